@@ -1,0 +1,1 @@
+"""One subpackage for each place where people talk to the team."""

@@ -1,0 +1,1 @@
+"""Settings, the command line, HTTP endpoints and wiring."""

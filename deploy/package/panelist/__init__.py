@@ -1,0 +1,1 @@
+"""Panelist: a team of AI agents for Slack, Discord, the terminal and Python."""
