@@ -1,0 +1,249 @@
+"""The contract between the core and a platform.
+
+An adapter only translates. Events go to its `Inbox`; the core calls back to post. What is safe
+to repeat is the core's decision, so an adapter makes one attempt at anything that creates a
+message and reports the outcome by the errors below.
+"""
+
+from abc import ABC, abstractmethod
+from collections.abc import Mapping, Sequence
+from contextlib import AbstractAsyncContextManager
+from dataclasses import dataclass, field
+from typing import Literal, Protocol
+
+from panelist.core.controls import Button, CommandReply
+from panelist.core.errors import PanelistError
+from panelist.core.messages import Attachment, Message, Person, Room
+from panelist.core.team import Persona, Team
+
+
+class RetryLater(PanelistError):
+    """The platform certainly did nothing (a 429, no connection). The core waits and repeats."""
+
+    def __init__(self, seconds: float = 1.0, *, rate_limited: bool = False) -> None:
+        super().__init__(f"the platform asks for a pause of {seconds:g} s")
+        self.seconds = seconds
+        self.rate_limited = rate_limited
+
+
+class Refused(PanelistError):
+    """The platform will never accept this. The text names the cause and the fix."""
+
+
+class Gone(PanelistError):
+    """The message to be finished no longer exists or cannot be edited. The core posts anew."""
+
+
+# Any other exception means that the outcome is unknown: the core calls `find` before it repeats.
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """As much of a reply as fits in one platform message."""
+
+    text: str
+    """In the platform's markup, with pings defused."""
+    file: str = ""
+    """The whole reply as Markdown, to attach when it is too long to post."""
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """One platform message to be made."""
+
+    room: Room
+    key: str
+    """The same on every attempt, unique, opaque, at most 25 characters: a nonce or a marker."""
+    persona: Persona | None
+    """None for a notice, which comes from the app."""
+    part: Part
+    markdown: str = ""
+    """The whole reply, unrendered; in a preview, the reply so far."""
+    index: int = 0
+    count: int = 1
+    """How many parts the reply has."""
+    asker: str = ""
+    """The id of the person whose task this answers."""
+    people: Mapping[str, str] = field(default_factory=dict)
+    """Name to id, of those who may be notified by this reply."""
+    buttons: tuple[Button, ...] = ()
+
+
+@dataclass(frozen=True, slots=True)
+class Finding:
+    """One line of `panelist check`."""
+
+    level: Literal["ok", "warning", "failure"]
+    subject: str
+    detail: str
+    """For a warning or a failure: the cause and the fix."""
+
+
+@dataclass(frozen=True, slots=True)
+class Receipt:
+    """What became of a message."""
+
+    outcome: Literal["task", "history", "command", "duplicate", "refused"]
+    task: str = ""
+    """The task's id, when it made one."""
+
+
+class Inbox(Protocol):
+    """The core, as an adapter sees it. After a `StoreError`, do not acknowledge the event."""
+
+    async def receive(self, message: Message, *, live: bool = True) -> Receipt:
+        """Store a message, and its task if it addresses agents. Repeats are harmless.
+
+        Call it in the order of arrival within a channel, and acknowledge when it returns.
+        `live` is false while catching up. `@panel COMMAND` is handled here too.
+        """
+
+    async def edited(self, room: Room, message_id: str, text: str) -> None:
+        """Change a stored message. Unknown ids and unchanged text are ignored."""
+
+    async def deleted(self, room: Room, message_id: str) -> None:
+        """Drop a message, ours or a person's, from the history."""
+
+    async def command(
+        self, room: Room, person: Person, line: str, fields: Mapping[str, str] | None = None
+    ) -> CommandReply:
+        """Run what follows `/panel`; a menu choice, a button and a form end up here too.
+
+        The adapter shows the reply: to the room if it is `public`, else to that person.
+        """
+
+    async def stop_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
+        """Someone put a stop sign on a message. `room` may be the channel of its thread."""
+
+    async def team_in(self, room: Room) -> Team:
+        """The team of the room's workspace, with the agents that were made in chat."""
+
+    def admits(self, room: Room) -> bool:
+        """Whether the allow and deny lists let us work in this room."""
+
+    def catching_up(self, platform: str) -> AbstractAsyncContextManager[int]:
+        """Gives the time from which to read history and `receive` it with `live=False`.
+
+        Enter it on every new connection, before its events flow. New discussions wait, for a
+        few seconds at most, so that missed tasks keep their place in the order.
+        """
+
+    async def recent_rooms(self, platform: str) -> list[Room]:
+        """The channels and threads of the last week, most recently active first."""
+
+    async def recall(self, key: str) -> str | None:
+        """Read what `remember` stored."""
+
+    async def remember(self, key: str, value: str) -> None:
+        """Keep a small value across restarts, such as the ids of roles we made. No secrets."""
+
+
+class Adapter(ABC):
+    """A place where people talk to the team."""
+
+    platform: str
+    reply_in: Literal["thread", "channel"] = "channel"
+    """Where the platform's habit puts the answer to a task at the top of a channel."""
+    local: bool = False
+    """The owner is at the keyboard: no access lists, no rate limit, nothing to catch up."""
+    preview_interval: float | None = None
+    """Seconds between previews of a reply being written; None posts replies whole."""
+    settle: float = 1.5
+    """Seconds that a new post may take to show up in `find`."""
+    inbox: Inbox
+
+    @property
+    def ready(self) -> bool:
+        """Whether events can arrive now."""
+        return True
+
+    async def open(self, inbox: Inbox) -> None:
+        """Get ready to post. `ConfigError` is fatal for this platform; others are retried."""
+        self.inbox = inbox
+
+    async def listen(self) -> None:
+        """Feed the inbox until cancelled, reconnecting for ever. Errors are as for `open`.
+
+        Never called in a worker process, where every other method must work without it.
+        """
+
+    async def close(self) -> None:
+        """Release every socket. Safe after a failed `open`."""
+
+    async def check(self, team: Team) -> list[Finding]:
+        """Try the tokens, scopes and permissions, changing nothing. Called without `open`."""
+        return []
+
+    async def team_changed(self) -> None:
+        """Bring autocomplete into step with `inbox.team_in`."""
+
+    def render(
+        self, markdown: str, room: Room, persona: Persona | None, people: Mapping[str, str]
+    ) -> list[Part]:
+        """A reply in the platform's markup, split within its limits. `@name` of one of `people`
+        becomes a real mention; nothing else can notify anybody."""
+        return [Part(markdown)]
+
+    @abstractmethod
+    async def post(self, post: Post) -> str:
+        """Make the message, with one attempt, and return its id."""
+
+    async def find(self, post: Post, since: int, known: frozenset[str]) -> list[str]:
+        """The ids, oldest first, of the messages that earlier attempts at `post` or at its first
+        preview left behind. They began at `since`, by our clock; `known` are the ids of our other
+        recent posts in this room. Only one part in a room is ever in doubt."""
+        return []
+
+    def can_preview(self, room: Room, started: bool) -> bool:
+        """Whether the rate limits leave room for a preview: the first, or a later one."""
+        return True
+
+    async def preview(self, post: Post, message_id: str | None) -> str:
+        """Show `post.markdown`, a reply so far, as far as one message holds it; return the id.
+
+        `post.part` is empty. With no `message_id` this creates the message, with one attempt.
+        """
+        raise Refused("this platform shows no previews")
+
+    async def finish(self, post: Post, message_id: str) -> None:
+        """Make an existing message show `post.part`. Safe to repeat, from any process.
+
+        It may be a preview, a stream left open by a crash, or already complete. The text need not
+        begin with what was previewed, and `post.persona` is None when the turn failed.
+        """
+
+    async def remove(self, room: Room, message_id: str) -> None:
+        """Delete a second copy of one of our posts."""
+
+    async def whisper(self, room: Room, person: Person, reply: CommandReply, about: str) -> None:
+        """Tell one person something, as privately as the platform allows. `about` is the id of
+        their message. `RetryLater` is honoured; nothing else is repeated."""
+        part = self.render(reply.text, room, None, {})[0]
+        await self.post(Post(room, about, None, part, reply.text))
+
+    async def activity(
+        self, room: Room, message_id: str, persona: Persona | None, tool: str = ""
+    ) -> None:
+        """Show a sign of life in `room` for the task `message_id`, best effort.
+
+        Called with no persona when the task is stored, then at the start of each turn, and with
+        `tool` when one starts. The room must be able to see which tool that is.
+        """
+
+    async def idle(self, room: Room, message_id: str) -> None:
+        """The discussion of that task is over and posted: end the sign of life."""
+
+    async def open_thread(self, room: Room, message_id: str) -> None:
+        """Make sure that the thread `room` exists under that message. Safe to repeat.
+
+        On `Refused`, the discussion is posted in the channel.
+        """
+
+    async def earlier(self, room: Room, before: str, limit: int) -> Sequence[Message]:
+        """Up to `limit` messages by others that precede the message `before`, in any order.
+        For a thread, its first message is one of them, in the room `room.top`."""
+        return ()
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        """The file's bytes. `Refused` if it cannot be had or passes `limit` bytes."""
+        raise Refused("files cannot be fetched here")

@@ -1,0 +1,110 @@
+"""What the engine tells its listeners: the Python API's streams, the command line, the metrics."""
+
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from panelist.core.messages import Room
+
+
+@dataclass(frozen=True, slots=True)
+class TurnStarted:
+    room: Room
+    task: str
+    turn: str
+    agent: str
+    caller: str
+    """The agent that is consulting this one; empty for a turn that the room sees."""
+
+
+@dataclass(frozen=True, slots=True)
+class TurnGrew:
+    room: Room
+    task: str
+    turn: str
+    text: Callable[[], str]
+    """The reply so far, as it may be shown. Call it only if needed: it cleans the whole text."""
+
+
+@dataclass(frozen=True, slots=True)
+class FirstWord:
+    """The first text of a discussion arrived."""
+
+    room: Room
+    task: str
+    seconds: float
+    """Since the task was stored."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolStarted:
+    room: Room
+    task: str
+    turn: str
+    call: str
+    name: str
+    arguments: str
+    """JSON."""
+
+
+@dataclass(frozen=True, slots=True)
+class ToolEnded:
+    room: Room
+    task: str
+    turn: str
+    call: str
+    name: str
+    result: str
+
+
+@dataclass(frozen=True, slots=True)
+class TurnEnded:
+    room: Room
+    task: str
+    turn: str
+    agent: str
+    caller: str
+    state: str
+    """written, passed, failed or stopped."""
+    text: str
+    """The reply; for a failed turn, the notice."""
+
+
+@dataclass(frozen=True, slots=True)
+class Spent:
+    """A model call ended."""
+
+    model: str
+    prompt_tokens: int
+    reply_tokens: int
+    dollars: float | None
+    """None when the price is unknown."""
+
+
+@dataclass(frozen=True, slots=True)
+class DiscussionEnded:
+    """Every turn of the task is stored, and posted or refused."""
+
+    room: Room
+    task: str
+
+
+@dataclass(frozen=True, slots=True)
+class Trouble:
+    source: str
+    """A platform's name, `model`, `tool` or `store`."""
+    rate_limited: bool = False
+
+
+Event = (
+    TurnStarted
+    | TurnGrew
+    | FirstWord
+    | ToolStarted
+    | ToolEnded
+    | TurnEnded
+    | Spent
+    | DiscussionEnded
+    | Trouble
+)
+Listener = Callable[[Event], None]
+"""Called on the engine's loop, so it must not block."""
