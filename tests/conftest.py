@@ -1,0 +1,28 @@
+import os
+
+import pytest
+from hypothesis import settings
+
+from tests.servers.model import ModelServer
+
+settings.register_profile("seeded", derandomize=True, deadline=None, database=None)
+settings.load_profile("seeded")
+
+_OWNERS_SETTINGS = ("PANELIST_", "SLACK_", "DISCORD_")
+
+
+@pytest.fixture(autouse=True)
+def clean_environment(monkeypatch):
+    """No test may reach a real provider or platform through its owner's variables."""
+    for name in list(os.environ):
+        if name.startswith(_OWNERS_SETTINGS) or name.upper().endswith(("_API_KEY", "_PROXY")):
+            monkeypatch.delenv(name)
+
+
+@pytest.fixture
+async def model(clean_environment, monkeypatch):
+    """A scripted model. Name it `openai/ANYTHING`, with `api_base=model.url`."""
+    monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")
+    async with ModelServer() as server:
+        yield server
+    assert server.faults == []
