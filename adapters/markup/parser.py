@@ -1,0 +1,94 @@
+"""The Markdown parser, set up so that it drops no text.
+
+Raw HTML, reference definitions and links that a chat cannot open all stay as they were typed.
+"""
+
+import re
+
+from markdown_it import MarkdownIt
+from markdown_it.rules_block import StateBlock
+from markdown_it.rules_block.table import escapedSplit, getLine, table
+from markdown_it.rules_inline import StateInline
+from markdown_it.token import Token
+
+_DEEPEST = 40
+_LINK = re.compile(r"(?:https?://|mailto:)\S", re.IGNORECASE)
+_REST_OF_URL = re.compile(r"://[^\s<>`\[\]]*[^\s<>`\[\]*_~.,;:!?)'\"]")
+_NEWLINE = re.compile(r"\r\n?")
+_UNSENDABLE = re.compile("[\0\ud800-\udfff]")
+
+
+class _Parser(MarkdownIt):
+    def validateLink(self, url: str) -> bool:
+        # On Slack, a link to `!channel` would be a ping.
+        return bool(_LINK.match(url))
+
+
+def _bare_url(state: StateInline, silent: bool) -> bool:
+    """Take a URL whole, so that its underscores and stars are not read as emphasis."""
+    if silent or not state.pending.endswith(("http", "https")):
+        return False
+    found = _REST_OF_URL.match(state.src, state.pos, state.posMax)
+    if found:
+        state.pending += found[0]
+        state.pos = found.end()
+    return bool(found)
+
+
+def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
+    """The table rule, but cells beyond the header's count join the last one instead of going."""
+    first = len(state.tokens)
+    if not table(state, start, end, silent):
+        return False
+    cells: list[Token] = []
+    line = start
+    for token in state.tokens[first:]:
+        if token.type == "tr_open" and token.map:
+            cells, line = [], token.map[0]
+        elif token.type == "inline":
+            cells.append(token)
+        elif token.type == "tr_close":
+            typed = escapedSplit(getLine(state, line).strip().removeprefix("|"))
+            if "".join(typed[len(cells) :]).strip():
+                cells[-1].content = "|".join(typed[len(cells) - 1 :]).strip("| ")
+    return True
+
+
+def _parser() -> MarkdownIt:
+    parser = _Parser("commonmark", {"html": False, "maxNesting": _DEEPEST})
+    parser.enable(["table", "strikethrough"]).disable(["reference", "text_join"])
+    parser.block.ruler.at("table", _whole_table, {"alt": ["paragraph"]})
+    parser.inline.ruler.after("text", "bare_url", _bare_url)
+    return parser
+
+
+_FULL = _parser()
+_BLOCKS_ONLY = _parser().disable("inline")
+
+
+def sendable(text: str) -> str:
+    """The text without what UTF-8 or a platform cannot carry, at the same length."""
+    return _UNSENDABLE.sub("\ufffd", text)
+
+
+def lines_of(text: str) -> list[str]:
+    """The lines as the parser counts them."""
+    return _NEWLINE.sub("\n", text).split("\n")
+
+
+def parse(markdown: str) -> list[Token] | None:
+    """The tokens, or None if the text nests so deep that the parser skipped some of it."""
+    tokens = _FULL.parse(markdown)
+    return None if any(token.level >= _DEEPEST - 1 for token in tokens) else tokens
+
+
+def open_blocks(markdown: str) -> list[Token]:
+    """The blocks that hold the last line, outermost first. A closed fence is not among them."""
+    last = len(lines_of(markdown)) - 1
+    return [
+        token
+        for token in _BLOCKS_ONLY.parse(markdown + "\n")
+        if token.map
+        and token.map[0] <= last < token.map[1]
+        and (token.type != "fence" or token.content.count("\n") == last - token.map[0])
+    ]
