@@ -1,0 +1,48 @@
+"""Fuzz the renderers: `python -m tests.fuzz.markup -max_total_time=120`. Needs atheris."""
+
+import sys
+
+import atheris
+
+with atheris.instrument_imports(include=["panelist"]):
+    from tests.markup.promises import (
+        check_parts,
+        check_preview,
+        check_stream,
+        check_words,
+        discord,
+        numbered,
+        slack,
+    )
+
+from tests.markup.test_properties import SHAPES
+
+
+def reply_from(data):
+    """Bytes stand for themselves, for a piece of Markdown, or for a repeat that forces a cut."""
+    text = ""
+    for byte in data:
+        if byte < 128:
+            text += chr(byte or 32)
+        elif byte < 254:
+            text += SHAPES[byte % len(SHAPES)]
+        else:
+            text += text[-3:] * 900 if byte == 254 else text[-24:] * 130
+    return numbered(text)[:4500]
+
+
+def one_input(data):
+    reply = reply_from(data)
+    for platform in (slack, discord):
+        parts = check_parts(platform, reply)
+        # A word in a host's name comes out as Punycode.
+        if not any("xn--" in part.text for part in parts):
+            check_words(reply, parts)
+    check_preview(reply)
+    cut = len(slack.first_source(reply))
+    check_stream(reply, {cut // 2, max(cut - 1, 0), cut, cut + 1, len(reply)})
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, one_input)
+    atheris.Fuzz()

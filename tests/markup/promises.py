@@ -1,0 +1,75 @@
+"""What must hold for any reply. The property tests and the fuzzer both call these."""
+
+import itertools
+import re
+
+from panelist.adapters.discord import markup as discord
+from panelist.adapters.slack import markup as slack
+
+PEOPLE = {"Ann": "1001", "Ann Lee": "1002", "田中": "1003"}
+WIDEST_NAME = "&" * 80
+
+_PINGS = {
+    slack: re.compile(r"<!|<@(?!100[123]>)|@(?:everyone|here|channel)"),
+    discord: re.compile(r"<@(?!100[123]>)[!&]?\d+>|@(?:everyone|here)"),
+}
+_STREAM_PING = re.compile(
+    r"<!(?:channel|here|everyone|group|subteam)|<@(?!100[123]>)\w|@(?:everyone|here|channel)"
+)
+
+
+def numbered(text):
+    """Each W becomes a word of its own, so that a test can tell which was lost or repeated."""
+    numbers = itertools.count()
+    return re.sub("W", lambda _: f"Ж{next(numbers)}Я", text)
+
+
+def words(text):
+    """The numbered words, joined again where a cut fell inside one."""
+    joined = re.sub(r"```[a-z]*|[\s*_~`>\u200b]", "", text)
+    return set(re.findall(r"(?:Ж|%D0%96)(\d+)(?:Я|%D0%AF)", joined))
+
+
+def check_words(markdown, parts):
+    if parts[0].file:
+        assert [part.file for part in parts] == [markdown]
+    else:
+        assert words("".join(part.text for part in parts)) >= words(markdown)
+
+
+def check_parts(platform, markdown):
+    """Within the limit even with a name, never empty, fences balanced, no ping, even joined."""
+    parts = platform.render(markdown, PEOPLE)
+    assert parts
+    for part in parts:
+        signed = platform.signed(WIDEST_NAME, part.text)
+        assert len(signed.encode()) <= 4000 if platform is slack else len(signed) <= 2000
+        assert part.text.strip()
+        fences = [line for line in part.text.split("\n") if "```" in line]
+        assert len(fences) % 2 == 0
+        assert all(re.fullmatch(r"```[\w+#.-]*", line) for line in fences[::2])
+        assert all(line == "```" for line in fences[1::2])
+    assert not _PINGS[platform].search("".join(part.text for part in parts))
+    return parts
+
+
+def check_stream(markdown, lengths):
+    """Each preview starts the next one and the final text, which pings nobody."""
+    final = slack.streamable(markdown, PEOPLE, final=True)
+    assert len(final.encode()) <= 12_000
+    assert not _STREAM_PING.search(final)
+    assert markdown.startswith(slack.first_source(markdown))
+    earlier = ""
+    for length in sorted(lengths):
+        shown = slack.streamable(markdown[:length], PEOPLE, final=False)
+        assert final.startswith(shown)
+        assert shown.startswith(earlier)
+        earlier = shown
+    return final
+
+
+def check_preview(markdown):
+    shown = discord.preview(markdown, PEOPLE, WIDEST_NAME)
+    assert len(shown) <= 2000
+    assert shown.count("```") % 2 == 0
+    assert not _PINGS[discord].search(shown)
