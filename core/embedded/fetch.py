@@ -27,6 +27,7 @@ class _Bar(tqdm):  # type: ignore[misc]
     """A progress bar that also shows in a log, where it is redrawn less often."""
 
     def __init__(self, *args: Any, **options: Any) -> None:
+        options["desc"] = "Downloading" if options.get("unit") == "B" else "Converting"
         options |= {"disable": False, "mininterval": 0.2 if sys.stderr.isatty() else 10}
         super().__init__(*args, **options)
 
@@ -81,19 +82,25 @@ def _build(model: Published, partial: Path) -> None:
             f"Downloading {model.title} ({_size(model.download_bytes)}), once. "
             f"{_size(model.kept_bytes)} will be kept in {partial.parent}."
         )
-        # The weights come last, so having them means having everything.
-        for name in (*SMALL_FILES, WEIGHTS):
-            _download(model, name, partial)
-        if not _is_intact(weights, model):
-            shutil.rmtree(partial)
-            raise PanelistError(
-                f"The download of {model.title} does not match its checksum and was removed. "
-                "Start again; if it repeats, check your proxy and HF_ENDPOINT."
-            )
-    convert(partial, converted, model, lambda names: _Bar(names, desc="Converting", unit=" parts"))
-    with converted.open("rb+") as file:
-        os.fsync(file.fileno())
-    converted.replace(model.path)
+        try:
+            # The weights come last, so having them means having everything.
+            for name in (*SMALL_FILES, WEIGHTS):
+                _download(model, name, partial)
+            if not _is_intact(weights, model):
+                raise PanelistError(
+                    f"The download of {model.title} does not match its checksum and was removed. "
+                    "Start again; if it repeats, check your proxy and HF_ENDPOINT."
+                )
+        except (OSError, PanelistError):
+            shutil.rmtree(partial, ignore_errors=True)
+            raise
+    try:
+        convert(partial, converted, model, lambda names: _Bar(names, unit=" parts"))
+        with converted.open("rb+") as file:
+            os.fsync(file.fileno())
+        converted.replace(model.path)
+    finally:
+        converted.unlink(missing_ok=True)  # or a full disk would stay full
     shutil.rmtree(partial)
 
 

@@ -31,7 +31,7 @@ def main() -> None:
     parent.start()
     answer: dict[str, object]
     try:
-        server = _serve(_model_file(request["name"]), request["key"])
+        server = _serve(request["name"], request["key"])
         address = server.listening_address
         answer = {"address": address, "context": _context(address, request["key"])}
     except PanelistError as error:
@@ -58,17 +58,23 @@ def _model_file(name: str) -> Path:
     return model.path
 
 
-def _serve(path: Path, key: str) -> Any:
-    # Workers that spin while they wait take the processor from the one they are waiting for.
+def _load_library() -> Any:
+    # Threads that spin while they wait are quicker on an idle machine, but tens of times slower
+    # as soon as anything else wants a core.
     os.environ.setdefault("OMP_WAIT_POLICY", "passive")
     try:
         import xllamacpp
     except ImportError as error:
         raise PanelistError(
-            f"llama.cpp does not load on this machine ({error}). "
-            "Set PANELIST_MODEL to a provider's model."
+            f"llama.cpp does not load on this machine ({error}). Install what is missing (on "
+            "Debian or Ubuntu: apt install libgomp1), or set PANELIST_MODEL to a provider's model."
         ) from error
+    return xllamacpp
 
+
+def _serve(name: str, key: str) -> Any:
+    xllamacpp = _load_library()  # first, so that no download is in vain
+    path = _model_file(name)
     params = xllamacpp.CommonParams()
     params.model.path = str(path)
     params.n_ctx = _CONTEXT
