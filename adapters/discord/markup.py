@@ -31,10 +31,8 @@ class _Discord(Dialect):
         # Discord masks web addresses only, and never behind a label that holds one.
         if not label:
             return f"<{url}>"
-        if url.lower().startswith("mailto:"):
-            return label if label == url[7:] else f"{label} ({url[7:]})"
-        if "://" in label:
-            return f"{label} (<{url}>)"
+        if url.lower().startswith("mailto:") or "://" in label:
+            return ""
         return f"[{label}]({url.replace('(', '%28').replace(')', '%29')})"
 
     def wrap(self, style: Style, text: str, before: str, after: str) -> str:

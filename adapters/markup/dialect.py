@@ -46,7 +46,8 @@ class Dialect(ABC):
 
     @abstractmethod
     def link(self, label: str, url: str) -> str:
-        """`label` is escaped already, and empty when the address is to show."""
+        """`label` is escaped already, and empty when the address is to show. Returns nothing
+        for a link that the platform cannot make."""
 
     def escape(self, text: str) -> str:
         return text

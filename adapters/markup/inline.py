@@ -92,7 +92,7 @@ class Inline:
         bare = label == url or (link.markup == "autolink" and not url.startswith("mailto:"))
         shown = "" if bare else dialect.escape(dialect.defuse(label))
         markup = dialect.link(shown, self._safe_url(url))
-        if url and dialect.size(markup) <= dialect.limit * 3 // 4:
+        if url and markup and dialect.size(markup) <= dialect.limit * 3 // 4:
             yield Span(markup, styles, ready=True)
             yield Span(_title(link), styles)
         else:

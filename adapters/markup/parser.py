@@ -14,6 +14,7 @@ from markdown_it.token import Token
 _DEEPEST = 40
 _LINK = re.compile(r"(?:https?://|mailto:)\S", re.IGNORECASE)
 _REST_OF_URL = re.compile(r"://[^\s<>`\[\]]*[^\s<>`\[\]*_~.,;:!?)'\"]")
+BARE_URL = re.compile("https?" + _REST_OF_URL.pattern)
 _NEWLINE = re.compile(r"\r\n?")
 _UNSENDABLE = re.compile("[\0\ud800-\udfff]")
 
@@ -38,6 +39,8 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
 def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     """The table rule, but cells beyond the header's count join the last one instead of going."""
     first = len(state.tokens)
+    if not table(state, start, end, True) or _mostly_missing(state, start, end):
+        return False
     if not table(state, start, end, silent):
         return False
     cells: list[Token] = []
@@ -54,7 +57,14 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
     return True
 
 
-def _parser() -> MarkdownIt:
+def _mostly_missing(state: StateBlock, start: int, end: int) -> bool:
+    """Short rows are padded, so under a very wide header a little text makes a vast table."""
+    columns = getLine(state, start + 1).count("|")
+    stop = next((line for line in range(start, end) if state.isEmpty(line)), end)
+    return columns * (stop - start) > state.eMarks[stop - 1] - state.bMarks[start] + 1000
+
+
+def new_parser() -> MarkdownIt:
     parser = _Parser("commonmark", {"html": False, "maxNesting": _DEEPEST})
     parser.enable(["table", "strikethrough"]).disable(["reference", "text_join"])
     parser.block.ruler.at("table", _whole_table, {"alt": ["paragraph"]})
@@ -62,8 +72,8 @@ def _parser() -> MarkdownIt:
     return parser
 
 
-_FULL = _parser()
-_BLOCKS_ONLY = _parser().disable("inline")
+_FULL = new_parser()
+_BLOCKS_ONLY = new_parser().disable("inline")
 
 
 def sendable(text: str) -> str:

@@ -82,9 +82,8 @@ def remainder(markdown: str, cut: int) -> str:
     elif "code_block" in kinds and mid_line:
         lines[0] = "    " + lines[0]
     elif kinds[:1] == ["table_open"] and lines and "|" in lines[0]:
-        header = next((b for b in blocks if b.type == "thead_open"), None)
         columns = max(line.count("|") + 1 - line.startswith("|") * 2 for line in lines[:2]) or 1
-        lines[:0] = ["|" + " |" * columns] + ([] if header else ["|" + "-|" * columns])
+        lines[:0] = ["|" + " |" * columns, "|" + "-|" * columns]
     return "\n".join(_outdented(lines) if "list_item_open" in kinds else lines)
 
 

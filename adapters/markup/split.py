@@ -100,8 +100,6 @@ def _cut(line: Line, dialect: Dialect, room: int, prose: bool) -> tuple[Line, Li
         ends = [found.end() for found in _GRAPHEME.finditer(text) if found.end() <= end]
     # Marks come and go with the cut, so a shorter head is not always a smaller one.
     end = next((at for at in reversed(ends) if size(at) <= room), end)
-    if end == 0 and line.prefix:
-        return _cut(Line("", [Span(line.prefix), *line.spans]), dialect, room, prose)
     quote = "> " if prose and line.prefix.startswith(">") else ""
     return Line(line.prefix, _slice(line.spans, 0, end)), Line(quote, _slice(line.spans, end, None))
 

@@ -115,7 +115,9 @@ def test_a_ping_shows_and_notifies_nobody(platform, frame, ping):
 
 
 @both
-@pytest.mark.parametrize("hidden", ["&#64;everyone", r"\@here", "@&#104;ere", "[x](!channel)"])
+@pytest.mark.parametrize(
+    "hidden", ["&#64;everyone", r"\@here", "@&#104;ere", "[x](!channel)", "@[here](mailto:a@b.c)"]
+)
 def test_a_ping_cannot_hide_in_markup(platform, hidden):
     check_parts(platform, hidden)
     check_stream(hidden, range(len(hidden)))
@@ -192,6 +194,12 @@ def test_a_name_goes_in_front_of_each_part_and_moves_no_cut(platform):
 @both
 def test_text_nested_beyond_the_parser_is_kept(platform):
     assert "deep" in shown(platform, "> " * 60 + "deep")
+
+
+@both
+def test_a_wide_header_over_short_rows_is_not_padded_out(platform):
+    reply = "|a" * 150 + "\n" + "|-" * 150 + "\n" + "x\n" * 300 + "end"
+    assert shown(platform, reply) == reply
 
 
 def test_a_discord_preview_closes_its_fence_and_waits_for_a_whole_name():
