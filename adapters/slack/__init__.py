@@ -1,0 +1,1 @@
+"""Slack. `manifest` and `markup` load no Slack library; `adapter` has `SlackAdapter`."""

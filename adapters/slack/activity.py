@@ -1,0 +1,119 @@
+"""Signs of life: a reaction on the task, the thread's status, and a line that names tools."""
+
+import asyncio
+import logging
+from contextlib import suppress
+from dataclasses import dataclass, field
+from time import monotonic
+
+from panelist.adapters.slack.api import FAILURES, Api, SlackRefused
+from panelist.adapters.slack.markup import render
+from panelist.adapters.slack.personas import persona_arguments
+from panelist.adapters.slack.posts import marker
+from panelist.adapters.slack.upkeep import Background, Recent
+from panelist.core.messages import Room
+from panelist.core.team import Persona
+
+log = logging.getLogger(__name__)
+
+_HEARD = "eyes"
+_STATUS = "assistant.threads.setStatus"
+_REST_AFTER_REFUSAL = 600
+_TOOLS_SHOWN = 12
+
+
+@dataclass(slots=True)
+class _Signs:
+    """What is showing for one task."""
+
+    in_order: asyncio.Lock = field(default_factory=asyncio.Lock)
+    reacted: bool | None = None
+    """None when the task was stored by another process, which may have reacted."""
+    status: bool = False
+    tools: list[str] = field(default_factory=list)
+    tools_ts: str = ""
+
+
+class Activity:
+    def __init__(self, api: Api, background: Background) -> None:
+        self._api, self._background = api, background
+        self._tasks: Recent[tuple[str, str], _Signs] = Recent(2000)
+        self._status_refused_until = 0.0
+
+    async def show(self, room: Room, ts: str, persona: Persona | None, tool: str) -> None:
+        signs = self._tasks.setdefault((room.channel, ts), _Signs())
+        async with signs.in_order:
+            with suppress(*FAILURES):
+                if persona is None:
+                    await self._react(room, ts, signs)
+                elif tool:
+                    await self._name_tool(room, ts, signs, f"{persona.display_name}: `{tool}`")
+                else:
+                    await self._set_status(room, signs, persona)
+
+    async def _react(self, room: Room, ts: str, signs: _Signs) -> None:
+        if signs.reacted:
+            return
+        spare = self._api.budget.spare("reactions.add")
+        signs.reacted = spare and not self._api.me.lacks("reactions:write")
+        if signs.reacted:
+            await self._api.call("reactions.add", channel=room.channel, timestamp=ts, name=_HEARD)
+
+    async def _set_status(self, room: Room, signs: _Signs, persona: Persona | None) -> None:
+        """No persona clears it. Slack may allow this only to apps that are declared as agents."""
+        if not room.thread or self._status_refused_until > monotonic():
+            return
+        if persona and not self._api.budget.spare(_STATUS):
+            return
+        try:
+            await self._api.call(
+                _STATUS,
+                channel_id=room.channel,
+                thread_ts=room.thread,
+                status="is thinking…" if persona else "",
+                **persona_arguments(persona),
+            )
+            signs.status = True
+        except SlackRefused as error:
+            log.debug("Slack: threads will show no status: %s", error)
+            self._status_refused_until = monotonic() + _REST_AFTER_REFUSAL
+
+    async def _name_tool(self, room: Room, ts: str, signs: _Signs, use: str) -> None:
+        """One line from the app for each discussion. It stays, so a crash leaves nothing amiss."""
+        if signs.tools[-1:] == [use]:
+            return
+        signs.tools = [*signs.tools[1 - _TOOLS_SHOWN :], use]
+        text = render(f"Tools: {', '.join(signs.tools)}", {})[0].text
+        if not signs.tools_ts:
+            made = await self._api.call(
+                "chat.postMessage",
+                channel=room.channel,
+                thread_ts=room.thread or None,
+                text=text,
+                metadata=marker(f"tools-{ts}"),
+                unfurl_links=False,
+            )
+            signs.tools_ts = made.get("ts", "")
+        elif self._api.budget.spare("chat.update"):
+            where = {"channel": room.channel, "ts": signs.tools_ts}
+            await self._api.call("chat.update", **where, text=text, parse="none")
+
+    async def end(self, room: Room, ts: str) -> None:
+        signs = self._tasks.pop((room.channel, ts), None) or _Signs()
+        async with signs.in_order:
+            if signs.status:
+                with suppress(*FAILURES):
+                    await self._set_status(room, signs, None)
+            if self._api.budget.spare("reactions.remove"):
+                if signs.reacted is not False:
+                    await self._unreact(room, ts)
+            elif signs.reacted:
+                self._background.start(self._unreact(room, ts))
+
+    async def _unreact(self, room: Room, ts: str) -> None:
+        while not self._api.budget.spare("reactions.remove"):
+            await asyncio.sleep(3)
+        with suppress(*FAILURES):
+            await self._api.call(
+                "reactions.remove", channel=room.channel, timestamp=ts, name=_HEARD
+            )

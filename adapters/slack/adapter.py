@@ -1,0 +1,150 @@
+"""The Slack adapter: wires this package's parts to the core's contract."""
+
+import asyncio
+from collections.abc import Mapping, Sequence
+
+from aiohttp import web
+
+from panelist.adapters.slack import files
+from panelist.adapters.slack.activity import Activity
+from panelist.adapters.slack.api import Api
+from panelist.adapters.slack.check import check
+from panelist.adapters.slack.commands import Commands, messages
+from panelist.adapters.slack.directory import Directory
+from panelist.adapters.slack.dispatch import bolt_app
+from panelist.adapters.slack.groups import Groups
+from panelist.adapters.slack.history import History
+from panelist.adapters.slack.incoming import Incoming
+from panelist.adapters.slack.links import HttpLink, SocketLink
+from panelist.adapters.slack.markup import render
+from panelist.adapters.slack.posts import Posts
+from panelist.adapters.slack.streams import Streams
+from panelist.adapters.slack.upkeep import Background
+from panelist.core.adapter import Adapter, Finding, Inbox, Part, Post
+from panelist.core.controls import CommandReply
+from panelist.core.errors import ConfigError
+from panelist.core.messages import Attachment, Message, Person, Room
+from panelist.core.secrets import protect
+from panelist.core.team import Persona, Team
+
+
+class SlackAdapter(Adapter):
+    """One Slack app in one workspace: over Socket Mode if there is an `app_token`, else HTTP."""
+
+    platform = "slack"
+    reply_in = "thread"
+    preview_interval = 0.7
+
+    def __init__(
+        self,
+        bot_token: str,
+        *,
+        app_token: str | None = None,
+        signing_secret: str | None = None,
+        api_url: str = "https://slack.com/api/",
+    ) -> None:
+        for secret in (bot_token, app_token, signing_secret):
+            protect((secret or "").strip())
+        self._link: SocketLink | HttpLink
+        if app_token and app_token.strip():
+            self._link = SocketLink(app_token, api_url)
+        elif signing_secret and signing_secret.strip():
+            self._link = HttpLink(signing_secret)
+        else:
+            raise ConfigError(
+                "SLACK_BOT_TOKEN needs SLACK_APP_TOKEN beside it for Socket Mode, "
+                "or SLACK_SIGNING_SECRET for HTTP"
+            )
+        self._api = Api(bot_token, api_url)
+        self._background = Background()
+        self._directory = Directory(self._api, self._background)
+        self._streams = Streams(self._api, self._directory, self._background)
+        self._posts = Posts(self._api, self._streams)
+        self._activity = Activity(self._api, self._background)
+
+    @property
+    def ready(self) -> bool:
+        return self._link.ready
+
+    async def open(self, inbox: Inbox) -> None:
+        await super().open(inbox)
+        self._groups = Groups(self._api, inbox, self._background)
+        self._incoming = Incoming(self._api, inbox, self._directory, self._groups)
+        self._history = History(self._api, inbox, self._directory, self._incoming)
+        await self._api.sign_in()
+
+    async def listen(self) -> None:
+        commands = Commands(
+            self._api, self.inbox, self._incoming, self._directory, self._groups, self._background
+        )
+        app = bolt_app(self._api, self._incoming, commands)
+        self._groups.sync()
+        await self._link.listen(app, self._history.catching_up)
+
+    async def handle(self, request: web.Request) -> web.Response:
+        """Serve `/slack/events`: events, slash commands and interactions."""
+        if isinstance(self._link, HttpLink):
+            return await self._link.handle(request)
+        return web.Response(status=404, text="Slack's events arrive over Socket Mode here.")
+
+    async def close(self) -> None:
+        self._streams.close()
+        await self._background.close()
+        await self._link.close()
+        await self._api.close()
+
+    async def check(self, team: Team) -> list[Finding]:
+        try:
+            return await check(self._api, self._link, team)
+        finally:
+            if not hasattr(self, "inbox"):
+                await self.close()
+
+    async def team_changed(self) -> None:
+        # A command may be waiting for this, and Slack lets only 20 groups be made a minute.
+        await asyncio.wait([self._groups.sync()], timeout=0.5)
+
+    def render(
+        self, markdown: str, room: Room, persona: Persona | None, people: Mapping[str, str]
+    ) -> list[Part]:
+        return render(markdown, people)
+
+    async def post(self, post: Post) -> str:
+        return await self._posts.post(post)
+
+    async def find(self, post: Post, since: int, known: frozenset[str]) -> list[str]:
+        return await self._posts.find(post, since, known)
+
+    def can_preview(self, room: Room, started: bool) -> bool:
+        return self._streams.can_preview(room, started)
+
+    async def preview(self, post: Post, message_id: str | None) -> str:
+        if message_id is None:
+            return await self._streams.start(post)
+        await self._streams.extend(post, message_id)
+        return message_id
+
+    async def finish(self, post: Post, message_id: str) -> None:
+        await self._posts.finish(post, message_id)
+
+    async def remove(self, room: Room, message_id: str) -> None:
+        await self._posts.remove(room, message_id)
+
+    async def whisper(self, room: Room, person: Person, reply: CommandReply, about: str) -> None:
+        for message in messages(reply, room.thread):
+            place = {"channel": room.channel, "thread_ts": room.thread or None}
+            await self._api.call("chat.postEphemeral", **place, user=person.id, **message)
+
+    async def activity(
+        self, room: Room, message_id: str, persona: Persona | None, tool: str = ""
+    ) -> None:
+        await self._activity.show(room, message_id, persona, tool)
+
+    async def idle(self, room: Room, message_id: str) -> None:
+        await self._activity.end(room, message_id)
+
+    async def earlier(self, room: Room, before: str, limit: int) -> Sequence[Message]:
+        return await self._history.earlier(room, before, limit)
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        return await files.download(self._api, attachment, limit)

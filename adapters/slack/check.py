@@ -1,0 +1,117 @@
+"""What `panelist check` finds out about the Slack app. Nothing here changes anything."""
+
+import re
+from collections.abc import AsyncIterator
+
+from panelist.adapters.slack.api import FAILURES, Api
+from panelist.adapters.slack.groups import handle_of, list_groups
+from panelist.adapters.slack.history import joined_channels
+from panelist.adapters.slack.links import HttpLink, SocketLink
+from panelist.adapters.slack.manifest import SCOPES
+from panelist.core.adapter import Finding
+from panelist.core.errors import ConfigError
+from panelist.core.team import Team
+
+_ESSENTIAL = ("chat:write", "chat:write.customize", "channels:history")
+_CHANNEL_ID = re.compile(r"[CDG][A-Z0-9]+")
+
+
+async def check(api: Api, link: SocketLink | HttpLink, team: Team) -> list[Finding]:
+    try:
+        await api.sign_in()
+    except ConfigError as error:
+        return [Finding("failure", "Slack bot token", str(error))]
+    except FAILURES:
+        unreachable = f"no answer from {api.url}; check the network and PANELIST_SLACK_API_URL"
+        return [Finding("failure", "Slack", unreachable)]
+    findings = [
+        Finding("ok", "Slack bot token", f"signed in to {api.me.team_name or api.me.team}"),
+        await _link(link),
+        *_scopes(api),
+    ]
+    findings += [finding async for finding in _channels(api, team)]
+    if team.autocomplete:
+        findings.append(await _autocomplete(api, team))
+    return findings
+
+
+async def _link(link: SocketLink | HttpLink) -> Finding:
+    if isinstance(link, HttpLink):
+        detail = "over HTTP at /slack/events; only a request from Slack can try the signing secret"
+        return Finding("ok", "Slack events", detail)
+    try:
+        await link.address()
+    except (ConfigError, *FAILURES) as error:
+        return Finding("failure", "Slack app token", str(error))
+    return Finding("ok", "Slack app token", "Socket Mode is available")
+
+
+def _scopes(api: Api) -> list[Finding]:
+    if api.me.scopes is None:
+        return [Finding("warning", "Slack scopes", "Slack did not list them; see the manifest")]
+    missing = [
+        Finding(
+            "failure" if scope in _ESSENTIAL else "warning",
+            "Slack scopes",
+            f"{scope} is missing, which is needed to {use}; add it and reinstall the app",
+        )
+        for scope, use in SCOPES.items()
+        if api.me.lacks(scope)
+    ]
+    return missing or [Finding("ok", "Slack scopes", "all are granted")]
+
+
+async def _channels(api: Api, team: Team) -> AsyncIterator[Finding]:
+    subject = "Slack channels"
+    try:
+        joined = await joined_channels(api)
+    except FAILURES as error:
+        yield Finding("warning", subject, str(error))
+        return
+    if count := sum(not channel.get("is_im") for channel in joined):
+        yield Finding("ok", subject, f"the app is in {count}")
+    else:
+        yield Finding("warning", subject, "the app is in none; write /invite @panel in one")
+    members = {channel["id"] for channel in joined}
+    for key in ("allow_channels", "deny_channels"):
+        for id in getattr(team.access, key):
+            if id not in members and (fault := await _listed(api, id, key == "allow_channels")):
+                yield Finding("failure", subject, f"access.{key} has {id}, {fault}")
+
+
+async def _listed(api: Api, id: str, allowed: bool) -> str:
+    """What is wrong with listing a channel that the app is not in."""
+    if re.fullmatch(r"[\d.]+", id):
+        return ""  # A Discord channel, or a thread.
+    if not _CHANNEL_ID.fullmatch(id):
+        return "which is no channel id; copy the id from the bottom of the channel's details"
+    if not allowed:
+        return ""
+    try:
+        await api.patiently("conversations.info", channel=id)
+    except FAILURES as error:
+        return f"but {error}"
+    return "but the app is not in it; write /invite @panel there"
+
+
+async def _autocomplete(api: Api, team: Team) -> Finding:
+    subject, typed = "Slack autocomplete", "Typed names still work"
+    if api.me.lacks("usergroups:write"):
+        return Finding("warning", subject, f"the usergroups:write scope is missing. {typed}")
+    try:
+        groups = {group.get("handle"): group for group in await list_groups(api)}
+    except FAILURES as error:
+        return Finding("warning", subject, f"{error}. {typed}")
+    handles = [handle_of(agent) for agent in team.agents if agent.entry]
+    others = [h for h in handles if h in groups and groups[h].get("created_by") != api.me.user]
+    if others:
+        detail = "is somebody else's user group, which we leave alone; rename it or the agent"
+        return Finding("warning", subject, f"@{', @'.join(others)} {detail}")
+    if missing := [h for h in handles if h not in groups or groups[h].get("date_delete")]:
+        detail = (
+            f"no user group yet for @{', @'.join(missing)}; `panelist run` makes them. If it has "
+            "run, they need a paid plan, permission for everyone to manage user groups, and a "
+            f"name that no person or channel has. {typed}"
+        )
+        return Finding("warning", subject, detail)
+    return Finding("ok", subject, "each agent has a user group")

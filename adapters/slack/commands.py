@@ -1,0 +1,177 @@
+"""`/panel`, and the menus, buttons and forms that it shows."""
+
+import asyncio
+import json
+import logging
+from collections.abc import Mapping
+from dataclasses import asdict, dataclass, replace
+
+import aiohttp
+
+from panelist.adapters.slack import blocks
+from panelist.adapters.slack.api import FAILURES, Api, Json
+from panelist.adapters.slack.directory import Directory
+from panelist.adapters.slack.groups import Groups
+from panelist.adapters.slack.incoming import Incoming
+from panelist.adapters.slack.markup import render
+from panelist.adapters.slack.reading import references
+from panelist.adapters.slack.upkeep import Background
+from panelist.core.adapter import Inbox
+from panelist.core.controls import CommandReply
+from panelist.core.errors import PanelistError
+from panelist.core.messages import Room
+
+log = logging.getLogger(__name__)
+
+_IN_TIME = 2.2
+"""A command that takes longer is acknowledged empty, and answered when it is done."""
+_RESPONSE_URL_USES = 5
+
+
+@dataclass(frozen=True, slots=True)
+class Origin:
+    """Where a command was given, and the ways to answer there."""
+
+    channel: str
+    thread: str
+    user: str
+    response_url: str = ""
+    trigger: str = ""
+
+
+def messages(reply: CommandReply, thread: str = "") -> list[Json]:
+    """A reply as Slack messages, with its controls on the last."""
+    *first, last = render(reply.text, {}, attach=False)
+    controls = blocks.content(last.text, reply.buttons, reply.menu, thread)
+    return [*({"text": part.text} for part in first), controls]
+
+
+class Commands:
+    def __init__(
+        self,
+        api: Api,
+        inbox: Inbox,
+        incoming: Incoming,
+        directory: Directory,
+        groups: Groups,
+        background: Background,
+    ) -> None:
+        self._api, self._inbox, self._incoming = api, inbox, incoming
+        self._directory, self._groups, self._background = directory, groups, background
+
+    async def slash(self, body: Json) -> Json:
+        """Run a slash command. Returns the acknowledgement's payload."""
+        origin = _origin(body, body["channel_id"], "", body["user_id"])
+        running = self._background.start(self._run_slash(origin, body))
+        await asyncio.wait([running], timeout=_IN_TIME)
+        if running.done() and (reply := running.result()):
+            [first, *rest] = messages(reply)
+            if not rest:
+                return {**first, "response_type": _audience(reply)}
+        self._background.start(self._answer_later(origin, running))
+        return {}
+
+    async def _run_slash(self, origin: Origin, body: Json) -> CommandReply | None:
+        text = body.get("text") or ""
+        await self._groups.recognise(references(body))
+        await self._directory.learn([origin.user, *self._incoming.to_look_up(body)])
+        # Erasing names a person by id; anywhere else their name reads better.
+        by_id = text.strip().lower().startswith("erase")
+        line = self._incoming.reader(for_mentions=by_id).line(text).strip() or "menu"
+        facts = {"user_name": body.get("user_name"), "team": body.get("team_id")}
+        return await self._run(origin, facts, line)
+
+    async def action(self, body: Json) -> None:
+        """A button was pressed or a menu used. Slack takes no answer with the acknowledgement."""
+        line, thread = blocks.read_action(body["actions"][0])
+        container, message = body.get("container") or {}, body.get("message") or {}
+        channel = (body.get("channel") or {}).get("id") or container.get("channel_id", "")
+        thread = thread or self._incoming.room(channel, message).thread
+        origin = _origin(body, channel, thread, body["user"]["id"])
+        running = self._background.start(self._run_control(origin, body, line))
+        self._background.start(self._answer_later(origin, running))
+        await asyncio.wait([running], timeout=_IN_TIME)
+
+    async def submission(self, body: Json) -> Json:
+        """A form was submitted. A mistake keeps it open, so that nothing typed is lost."""
+        context, fields = (
+            json.loads(body["view"]["private_metadata"]),
+            blocks.read_form(body["view"]),
+        )
+        line = context.pop("command")
+        origin = Origin(**{**context, "user": body["user"]["id"]})
+        running = self._background.start(self._run_control(origin, body, line, fields))
+        await asyncio.wait([running], timeout=_IN_TIME)
+        if running.done() and (reply := running.result()) and reply.failed and fields:
+            field = next((name for name in fields if name in reply.text), next(iter(fields)))
+            return {"response_action": "errors", "errors": {field: reply.text}}
+        self._background.start(self._answer_later(origin, running))
+        return {}
+
+    async def _run_control(
+        self, origin: Origin, body: Json, line: str, fields: Mapping[str, str] | None = None
+    ) -> CommandReply | None:
+        await self._directory.learn([origin.user])
+        user = body["user"]
+        facts = {"user_name": user.get("username"), "team": user.get("team_id")}
+        return await self._run(origin, facts, line, fields)
+
+    async def _run(
+        self, origin: Origin, facts: Json, line: str, fields: Mapping[str, str] | None = None
+    ) -> CommandReply | None:
+        """None when the answer was a form, which is now open."""
+        person = self._directory.person(origin.user, facts)
+        room = Room("slack", self._api.me.team, origin.channel, origin.thread)
+        try:
+            reply = await self._inbox.command(room, person, line, fields)
+        except PanelistError as error:
+            return CommandReply(f"That did not work: {error}", failed=True)
+        if reply.form and origin.trigger:
+            view = blocks.modal(reply.form, asdict(replace(origin, trigger="")))
+            try:
+                await self._api.call("views.open", trigger_id=origin.trigger, view=view)
+            except FAILURES as error:
+                log.warning("Slack: could not open a form: %s", error)
+            else:
+                return None
+        return reply
+
+    async def _answer_later(
+        self, origin: Origin, running: asyncio.Task[CommandReply | None]
+    ) -> None:
+        reply = await running
+        if reply is None:
+            return
+        for index, message in enumerate(messages(reply, origin.thread)):
+            # In a thread, only the Web API can show something to one person.
+            by_url = index < _RESPONSE_URL_USES and (reply.public or not origin.thread)
+            if by_url and await self._respond(origin, reply, message):
+                continue
+            place = {"channel": origin.channel, "thread_ts": origin.thread or None, **message}
+            if reply.public:
+                await self._api.call("chat.postMessage", **place, unfurl_links=False)
+            else:
+                await self._api.call("chat.postEphemeral", **place, user=origin.user)
+
+    async def _respond(self, origin: Origin, reply: CommandReply, message: Json) -> bool:
+        """Answer by `response_url`, which works even in a channel that the app is not in."""
+        if not origin.response_url:
+            return False
+        body = {**message, "response_type": _audience(reply), "replace_original": False}
+        if origin.thread:
+            body["thread_ts"] = origin.thread
+        try:
+            async with self._api.session.post(
+                origin.response_url, json=body, proxy=self._api.client.proxy
+            ) as response:
+                return response.status == 200
+        except (aiohttp.ClientError, TimeoutError):
+            return False
+
+
+def _origin(body: Json, channel: str, thread: str, user: str) -> Origin:
+    return Origin(channel, thread, user, body.get("response_url", ""), body.get("trigger_id", ""))
+
+
+def _audience(reply: CommandReply) -> str:
+    return "in_channel" if reply.public else "ephemeral"

@@ -1,0 +1,130 @@
+"""Files: fetching people's from Slack's own hosts, and uploading ours."""
+
+import logging
+from typing import Any
+
+import aiohttp
+from yarl import URL
+
+from panelist.adapters.slack.api import Api, Json, SlackRefused
+from panelist.core.adapter import Refused
+from panelist.core.messages import Attachment, Room
+
+log = logging.getLogger(__name__)
+
+_TOKEN_HOSTS = ("slack.com", "slack-gov.com")
+_OTHER_HOSTS = ("slack-edge.com", "slack-files.com")
+_MOST_REDIRECTS = 5
+_TIMEOUT = aiohttp.ClientTimeout(total=120, connect=10, sock_read=20)
+_TEXT_TYPES = ("text/", "application/xhtml")
+
+
+def attachments(entry: Json) -> tuple[Attachment, ...]:
+    """The files on a message and on what it forwards."""
+    holders = (entry, *(entry.get("attachments") or ()))
+    return tuple(
+        Attachment(
+            name=file.get("name") or file.get("title") or "file",
+            media_type=file.get("mimetype") or "",
+            size=file.get("size") or 0,
+            ref=f"{file.get('id', '')} {_address(file)}",
+        )
+        for holder in holders
+        for file in holder.get("files") or ()
+        if file.get("mode") != "tombstone"
+    )
+
+
+def _address(file: Json) -> str:
+    """Without its query, which in an export or a forward can hold a token."""
+    url = file.get("url_private_download") or file.get("url_private") or ""
+    return str(url).partition("?t=xox")[0]
+
+
+def _within(url: URL, domains: tuple[str, ...]) -> bool:
+    host = f".{url.raw_host or ''}"
+    secure = url.scheme == "https" and url.port == 443
+    return secure and host.endswith(tuple(f".{domain}" for domain in domains))
+
+
+def credentials(url: URL, api_url: str, token: str) -> dict[str, str]:
+    """The headers to fetch `url` with. `Refused` unless it is Slack's."""
+    api = URL(api_url)
+    at_api = (url.scheme, url.raw_host, url.port) == (api.scheme, api.raw_host, api.port)
+    if url.raw_user is None and url.raw_password is None:
+        if at_api or _within(url, _TOKEN_HOSTS):
+            return {"Authorization": f"Bearer {token}"}
+        if _within(url, _OTHER_HOSTS):
+            return {}
+    raise Refused("it is kept outside Slack; upload the file itself")
+
+
+async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
+    id, _, address = attachment.ref.partition(" ")
+    if not address:
+        # In a channel shared with another organisation, the event has only the file's id.
+        address = _address((await api.patiently("files.info", file=id)).get("file") or {})
+    try:
+        url = URL(address)
+        for _ in range(_MOST_REDIRECTS):
+            async with api.session.get(
+                url,
+                headers=credentials(url, api.url, api.token),
+                allow_redirects=False,
+                proxy=api.client.proxy,
+                timeout=_TIMEOUT,
+            ) as response:
+                if response.status not in (301, 302, 303, 307, 308):
+                    return await _body(response, attachment, limit)
+                url = url.join(URL(response.headers.get("Location", "")))
+    except (aiohttp.ClientError, TimeoutError, ValueError) as error:
+        raise Refused(f"fetching it from Slack failed ({type(error).__name__})") from None
+    raise Refused("Slack redirected the download too many times")
+
+
+async def _body(response: aiohttp.ClientResponse, attachment: Attachment, limit: int) -> bytes:
+    if response.status in (401, 403):
+        raise _not_allowed()
+    if response.status != 200:
+        raise Refused(f"Slack answered the download with HTTP {response.status}")
+    body = bytearray()
+    async for chunk in response.content.iter_any():
+        body += chunk
+        if len(body) > limit:
+            raise Refused(f"it is larger than {limit:,} bytes")
+    opening = bytes(body[:200]).lstrip().lower()
+    page = response.content_type == "text/html" or opening.startswith((b"<!doctype html", b"<html"))
+    # Slack refuses with HTTP 200 and its sign-in page. An uploaded page has its declared size.
+    uploaded = len(body) == attachment.size and attachment.media_type.startswith(_TEXT_TYPES)
+    if page and not uploaded:
+        raise _not_allowed()
+    return bytes(body)
+
+
+def _not_allowed() -> Refused:
+    reason = "Slack refused the download; the app probably lacks the files:read scope"
+    log.warning("%s. Add it and reinstall the app.", reason)
+    return Refused(reason)
+
+
+async def upload(api: Api, room: Room, name: str, text: str, **persona: Any) -> None:
+    """Share a file in the room, with one attempt at the step that makes it visible."""
+    data = text.encode()
+    slot = await api.call("files.getUploadURLExternal", filename=name, length=len(data))
+    if not slot.get("upload_url") or not slot.get("file_id"):
+        raise SlackRefused("files.getUploadURLExternal", "no_upload_url")
+    try:
+        async with api.session.post(
+            slot["upload_url"], data=data, proxy=api.client.proxy, timeout=_TIMEOUT
+        ) as response:
+            if response.status != 200:
+                raise Refused(f"Slack answered the upload with HTTP {response.status}")
+    except (aiohttp.ClientError, TimeoutError) as error:
+        raise Refused(f"the upload failed ({type(error).__name__})") from None
+    await api.call(
+        "files.completeUploadExternal",
+        files=[{"id": slot["file_id"], "title": "The whole reply"}],
+        channel_id=room.channel,
+        thread_ts=room.thread or None,
+        **persona,
+    )

@@ -1,0 +1,167 @@
+"""The two ways in for Slack's requests: Socket Mode, and signed HTTP."""
+
+import asyncio
+import json
+import logging
+import random
+from collections.abc import Callable
+from contextlib import AbstractAsyncContextManager, suppress
+
+import aiohttp
+from aiohttp import web
+from slack_bolt.adapter.aiohttp import to_aiohttp_response
+from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
+from slack_sdk.signature import SignatureVerifier
+
+from panelist.adapters.slack.api import Api, Json, SlackRefused
+from panelist.adapters.slack.upkeep import Background
+from panelist.core.adapter import RetryLater
+from panelist.core.errors import ConfigError, PanelistError
+
+log = logging.getLogger(__name__)
+
+CatchingUp = Callable[[], AbstractAsyncContextManager[None]]
+LARGEST_REQUEST = 2**20
+_LONGEST_PAUSE = 30
+_UNHANDLED = 404
+
+
+class SocketLink:
+    """Holds the WebSocket itself. The SDK's client would retry a revoked token for ever and
+    reconnect without saying so, and every reconnection needs a catch-up."""
+
+    def __init__(self, app_token: str, api_url: str) -> None:
+        self._api = Api(app_token, api_url)
+        self.ready = False
+
+    async def close(self) -> None:
+        await self._api.close()
+
+    async def address(self) -> str:
+        """A socket address that is good for one connection."""
+        try:
+            return str((await self._api.call("apps.connections.open"))["url"])
+        except SlackRefused as error:
+            raise ConfigError(
+                f"SLACK_APP_TOKEN: Slack refused it ({error.code}); turn Socket Mode on, and make "
+                "an app-level token (xapp-) with the connections:write scope on the app's Basic "
+                "Information page"
+            ) from None
+
+    async def listen(self, app: AsyncApp, catching_up: CatchingUp) -> None:
+        failures = 0
+        while True:
+            pause = 0.0
+            try:
+                failures = 0 if await self._connection(app, catching_up) else failures + 1
+            except ConfigError:
+                raise
+            except (PanelistError, aiohttp.ClientError, OSError) as error:
+                # An aiohttp error would show the socket's address, which is a credential.
+                cause = error if isinstance(error, PanelistError) else type(error).__name__
+                log.warning("Slack: no connection (%s); trying again", cause)
+                failures += 1
+                pause = error.seconds if isinstance(error, RetryLater) else 0
+            finally:
+                await self._api.close()
+            backoff = min(0.1 * 2 ** min(failures, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1)
+            await asyncio.sleep(max(pause, backoff))
+
+    async def _connection(self, app: AsyncApp, catching_up: CatchingUp) -> bool:
+        """Serve one socket until it ends. Returns whether Slack ever spoke on it."""
+        heard, answers = False, Background()
+        connecting = self._api.session.ws_connect(
+            await self.address(),
+            heartbeat=20,
+            timeout=aiohttp.ClientWSTimeout(ws_close=2),
+            proxy=self._api.client.proxy,
+        )
+        async with connecting as socket, catching_up():
+            self.ready = True
+            try:
+                async for frame in socket:
+                    envelope = _envelope(frame)
+                    if "envelope_id" in envelope:
+                        answers.start(_answer(app, socket, envelope))
+                    elif not _may_stay(envelope):
+                        break
+                    heard = heard or bool(envelope)
+            finally:
+                self.ready = False
+                await answers.close(grace=0 if socket.closed else 2)
+        log.info("Slack: the socket closed; reconnecting")
+        return heard
+
+
+def _envelope(frame: aiohttp.WSMessage) -> Json:
+    with suppress(ValueError):
+        if frame.type is aiohttp.WSMsgType.TEXT and isinstance(found := frame.json(), dict):
+            return found
+    return {}
+
+
+def _may_stay(frame: Json) -> bool:
+    if (connections := frame.get("num_connections") or 1) > 1:
+        log.warning(
+            "Slack reports %d connections for this app and shares its events between them. Unless "
+            "they are processes on one database, or one has just dropped, stop the others.",
+            connections,
+        )
+    if frame.get("reason") == "link_disabled":
+        raise ConfigError("Slack: Socket Mode was turned off; turn it on in the app's settings")
+    return frame.get("type") != "disconnect"
+
+
+async def _answer(app: AsyncApp, socket: aiohttp.ClientWebSocketResponse, envelope: Json) -> None:
+    request = AsyncBoltRequest(mode="socket_mode", body=envelope.get("payload") or {})
+    response = await app.async_dispatch(request)
+    if response.status in (200, _UNHANDLED):
+        ack = {"envelope_id": envelope["envelope_id"]}
+        if response.status == 200 and response.body:
+            ack["payload"] = json.loads(response.body)
+        # If the socket has gone, Slack sends the event again and the store knows it.
+        with suppress(ConnectionError):
+            await socket.send_json(ack)
+
+
+class HttpLink:
+    def __init__(self, signing_secret: str) -> None:
+        self._verifier = SignatureVerifier(signing_secret.strip())
+        self._app: AsyncApp | None = None
+
+    @property
+    def ready(self) -> bool:
+        return self._app is not None
+
+    async def close(self) -> None:
+        self._app = None
+
+    async def listen(self, app: AsyncApp, catching_up: CatchingUp) -> None:
+        async with catching_up():
+            self._app = app
+            try:
+                await asyncio.Future()
+            finally:
+                self._app = None
+
+    async def handle(self, request: web.Request) -> web.Response:
+        body = bytearray()
+        async for chunk in request.content.iter_any():
+            body += chunk
+            if len(body) > LARGEST_REQUEST:
+                return web.Response(status=413, text="The request is larger than 1 MiB.")
+        signed_at = request.headers.get("X-Slack-Request-Timestamp")
+        signature = request.headers.get("X-Slack-Signature")
+        if not self._verifier.is_valid(bytes(body), signed_at, signature):
+            return web.Response(status=401, text="The signature is missing, wrong or stale.")
+        if self._app is None:
+            return web.Response(status=503, text="Not connected to Slack yet.")
+        try:
+            headers = {"content-type": request.content_type}
+            parsed = AsyncBoltRequest(body=body.decode(), headers=dict(headers))
+        except (ValueError, TypeError, AttributeError):
+            return web.Response(status=400, text="The body is not a Slack request.")
+        response = await self._app.async_dispatch(parsed)
+        if response.status == _UNHANDLED:
+            return web.Response()
+        return await to_aiohttp_response(response)
