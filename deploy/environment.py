@@ -67,11 +67,13 @@ def _become(program: str, *arguments: str) -> NoReturn:
 
 
 def _install(lock: str, editable: bool) -> None:
-    print(f"Setting up {VENV}. The first time takes a minute or two.", file=sys.stderr)
+    print(f"Setting up {VENV}. The first time takes about a minute.", file=sys.stderr)
     if not _works(PYTHON, "-c", "import sys; sys.exit(sys.version_info < (3, 11))"):
         _run(sys.executable, "-m", "venv", "--clear", "--without-pip", VENV)
     install = [*_pip(), "install", "--quiet", "--disable-pip-version-check", "--no-deps"]
-    _run(*install, "--require-hashes", "-r", ROOT / f"deploy/requirements/{lock}.txt")
+    # Compiling every module would take most of the time; Python compiles those that it imports.
+    lock_file = ROOT / f"deploy/requirements/{lock}.txt"
+    _run(*install, "--no-compile", "--require-hashes", "-r", lock_file)
     # The lock holds the build tools, so nothing without a hash is fetched for the build.
     project = ["--editable", ROOT] if editable else [ROOT]
     _run(*install, "--no-build-isolation", "--force-reinstall", *project)

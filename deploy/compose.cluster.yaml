@@ -1,0 +1,48 @@
+# Postgres, one ingress and three workers. Add POSTGRES_PASSWORD (letters and digits) to .env, then:
+#   docker compose --env-file .env -f deploy/compose.cluster.yaml up -d --build
+name: panelist-cluster
+
+x-database: &database
+  PANELIST_DATABASE: postgresql://panelist:${POSTGRES_PASSWORD:?set it in .env}@postgres/panelist
+
+x-process: &process
+  extends:
+    file: compose.yaml
+    service: panelist
+  depends_on:
+    postgres:
+      condition: service_healthy
+
+services:
+  postgres:
+    image: postgres:17
+    environment:
+      POSTGRES_USER: panelist
+      POSTGRES_PASSWORD: ${POSTGRES_PASSWORD:?set it in .env}
+    volumes: ["postgres:/var/lib/postgresql/data"]
+    healthcheck:
+      test: [CMD, pg_isready, --host, 127.0.0.1, --username, panelist]
+      interval: 5s
+    restart: unless-stopped
+
+  ingress:
+    <<: *process
+    environment:
+      <<: *database
+      PANELIST_ROLE: ingress
+
+  worker:
+    <<: *process
+    environment:
+      <<: *database
+      PANELIST_ROLE: worker
+    ports: !reset []
+    # The ingress builds the image that both use.
+    build: !reset null
+    pull_policy: never
+    deploy:
+      replicas: 3
+
+volumes:
+  data:
+  postgres:
