@@ -1,0 +1,1 @@
+"""Discord: one bot, with a webhook in each channel that speaks for every persona."""

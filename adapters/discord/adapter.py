@@ -1,0 +1,178 @@
+"""Discord as the core sees it."""
+
+import asyncio
+import logging
+from collections.abc import Mapping, Sequence
+from contextlib import suppress
+
+from panelist.adapters.discord import check, markup
+from panelist.adapters.discord.directory import PLATFORM, Directory
+from panelist.adapters.discord.events import Events
+from panelist.adapters.discord.files import Files
+from panelist.adapters.discord.gateway import Client, Gateway
+from panelist.adapters.discord.history import preceding
+from panelist.adapters.discord.incoming import Reader
+from panelist.adapters.discord.personas import name_problems
+from panelist.adapters.discord.posts import Posts
+from panelist.adapters.discord.rest import FAILURES, NoAnswer, Rejected, Rest
+from panelist.adapters.discord.roles import Roles
+from panelist.adapters.discord.signs import Signs
+from panelist.adapters.discord.webhooks import Webhooks
+from panelist.core.adapter import Adapter, Finding, Inbox, Part, Post, Refused, RetryLater
+from panelist.core.controls import CommandReply
+from panelist.core.errors import ConfigError
+from panelist.core.messages import Attachment, Message, Person, Room
+from panelist.core.secrets import protect
+from panelist.core.team import Persona, Team
+
+_log = logging.getLogger(__name__)
+_THREAD_EXISTS = 160004
+_NOWHERE = Room(PLATFORM, "none", "")
+"""In no workspace, so its team is the team file's, without agents made in chat."""
+
+
+class DiscordAdapter(Adapter):
+    platform = PLATFORM
+    reply_in = "channel"
+    preview_interval = 1.0
+
+    def __init__(
+        self,
+        token: str,
+        *,
+        api_url: str = "https://discord.com/api/v10",
+        shard_ids: Sequence[int] | None = None,
+        shard_count: int | None = None,
+    ) -> None:
+        token = token.strip().removeprefix("Bot ")
+        protect(token)
+        self.rest = Rest(token, api_url)
+        self._directory = Directory(self.rest, Client())
+        self.gateway = Gateway(self.rest, self._directory, shard_ids, shard_count)
+        self._files = Files(self.rest)
+        self._signs = Signs(self.rest)
+        self._events: Events | None = None
+
+    @property
+    def ready(self) -> bool:
+        return self.gateway.ready
+
+    async def open(self, inbox: Inbox) -> None:
+        self.inbox = inbox
+        if problems := name_problems(await inbox.team_in(_NOWHERE)):
+            raise ConfigError(problems[0])
+        await self._directory.sign_in()
+        self._webhooks = Webhooks(self.rest, self._directory, inbox)
+        self._roles = Roles(self.rest, self._directory, inbox)
+        self._reader = Reader(self._directory, self._webhooks, self._roles, self._files, inbox)
+        self._posts = Posts(self.rest, self._webhooks)
+
+    async def listen(self) -> None:
+        self._events = events = Events(
+            self.rest, self._directory, self._webhooks, self._roles, self._reader, self.inbox
+        )
+        routing = asyncio.create_task(events.run())
+        events.lanes.spawn(self._warn())
+        try:
+            await self.gateway.run(events.put)
+        finally:
+            self._events = None
+            routing.cancel()
+            await asyncio.gather(routing, events.lanes.close(), return_exceptions=True)
+
+    async def close(self) -> None:
+        await self.rest.close()
+
+    async def check(self, team: Team) -> list[Finding]:
+        try:
+            return await check.check(self.rest, self._directory, team)
+        finally:
+            if not hasattr(self, "inbox"):
+                await self.close()
+
+    async def team_changed(self) -> None:
+        if events := self._events:
+            for guild in self._directory.client.guilds:
+                events.sync_roles(str(guild.id))
+            events.lanes.spawn(self._warn())
+
+    async def _warn(self) -> None:
+        team = await self.inbox.team_in(_NOWHERE)
+        for problem in name_problems(team) + await check.unresolved_channels(self.rest, team):
+            _log.warning("Discord: %s", problem)
+
+    def render(
+        self, markdown: str, room: Room, persona: Persona | None, people: Mapping[str, str]
+    ) -> list[Part]:
+        return markup.render(markdown, people)
+
+    async def post(self, post: Post) -> str:
+        return await self._posts.create(post)
+
+    async def find(self, post: Post, since: int, known: frozenset[str]) -> list[str]:
+        return await self._posts.find(post, since, known)
+
+    def can_preview(self, room: Room, started: bool) -> bool:
+        return self._posts.can_preview(room, started)
+
+    async def preview(self, post: Post, message_id: str | None) -> str:
+        return await self._posts.preview(post, message_id)
+
+    async def finish(self, post: Post, message_id: str) -> None:
+        await self._posts.finish(post, message_id)
+
+    async def remove(self, room: Room, message_id: str) -> None:
+        await self._posts.remove(room, message_id)
+
+    async def whisper(self, room: Room, person: Person, reply: CommandReply, about: str) -> None:
+        await self._signs.whisper(room, person, reply, about)
+
+    async def activity(
+        self, room: Room, message_id: str, persona: Persona | None, tool: str = ""
+    ) -> None:
+        with suppress(*FAILURES):
+            if persona is None:
+                await self._signs.mark(room, message_id)
+            elif tool:
+                await self._signs.tool(room, message_id, persona, tool)
+            else:
+                await self._signs.turn(room, message_id, persona)
+
+    async def idle(self, room: Room, message_id: str) -> None:
+        with suppress(*FAILURES):
+            await self._signs.unmark(room, message_id)
+
+    async def open_thread(self, room: Room, message_id: str) -> None:
+        if not room.workspace:
+            raise Refused("a direct message on Discord has no threads")
+        path = f"/channels/{room.channel}/messages/{message_id}"
+        data = await self.rest.attempt("GET", path)
+        first = data and await self._reader.read(room.top, data)
+        name = " ".join(first.text.split())[:80] if first else ""
+        try:
+            await self.rest.insist("POST", f"{path}/threads", {"name": name or "Discussion"})
+        except NoAnswer:
+            raise RetryLater from None
+        except Rejected as error:
+            if error.code != _THREAD_EXISTS:
+                raise Refused(
+                    f"Discord opened no thread in channel {room.channel}: {error}; "
+                    "give the bot Create Public Threads there"
+                ) from None
+        self._directory.note(
+            {"id": message_id, "type": 11, "parent_id": room.channel}, room.workspace
+        )
+
+    async def earlier(self, room: Room, before: str, limit: int) -> Sequence[Message]:
+        try:
+            found = await preceding(self.rest, room, before, limit)
+            messages = [await self._reader.read(place, data) for place, data in found]
+        except FAILURES as error:
+            _log.info("Discord: cannot read back in channel %s: %s", room.channel, error)
+            return ()
+        read = [message for message in messages if message]
+        # The first may be a thread's opening, which outranks the oldest of its replies.
+        return read[:1] + read[2:] if len(read) > limit else read
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        return await self._files.download(attachment, limit)

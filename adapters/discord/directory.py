@@ -1,0 +1,153 @@
+"""Who we are, and what we know of servers and channels, with a gateway connection or without."""
+
+import asyncio
+import time
+from collections.abc import Mapping
+from contextlib import suppress
+from typing import Any
+
+import discord
+
+from panelist.adapters.discord.recent import Recent
+from panelist.adapters.discord.rest import FAILURES, Json, Rejected, Rest
+from panelist.core.errors import ConfigError
+from panelist.core.messages import Person, Room
+
+PLATFORM = "discord"
+PORTAL = "https://discord.com/developers/applications"
+BAD_TOKEN = f"Discord refused DISCORD_TOKEN; reset the token on the Bot page at {PORTAL}"
+NO_INTENT = (
+    "the Message Content intent is off, so agents cannot read mentions; "
+    f"switch it on under Privileged Gateway Intents on the Bot page at {PORTAL}"
+)
+THREAD_TYPES = (10, 11, 12)
+_HIDDEN = 1 << 17
+_EPOCH = 1_420_070_400_000_000
+_FRESH_SECONDS = 60
+
+
+def time_of(snowflake: str) -> int:
+    """When an id was made, in microseconds. Its counter orders the ids of one millisecond."""
+    return _EPOCH + (int(snowflake) >> 22) * 1000 + min(int(snowflake) & 0xFFF, 999)
+
+
+def id_at(moment: int) -> int:
+    """The lowest id that could be made at that time."""
+    return max(0, (moment - _EPOCH) // 1000) << 22
+
+
+def place_of(room: Room) -> str:
+    """The id by which the API knows the room: to Discord, a thread is a channel."""
+    return room.thread or room.channel
+
+
+def name_of(user: Json, member: Json | None = None) -> str:
+    return str((member or {}).get("nick") or user.get("global_name") or user.get("username", ""))
+
+
+def is_hidden(flags: int) -> bool:
+    """Discord lists the channels that the bot cannot view, with this flag and no true name."""
+    return bool(flags & _HIDDEN)
+
+
+class Directory:
+    def __init__(self, rest: Rest, client: discord.Client) -> None:
+        self.client = client
+        """Its cache is full while the gateway is connected, and empty in a worker."""
+        self.user_id = self.application_id = ""
+        self.application: Json = {}
+        self._rest = rest
+        self._rooms: Recent[str, Room] = Recent(50_000)
+        self._guilds: Recent[str, tuple[float, discord.Guild | None]] = Recent(1000)
+
+    async def sign_in(self) -> Json:
+        """Learn our own ids, and return the bot's user."""
+        try:
+            user: Json = await self._rest.get("/users/@me")
+            self.application = await self._rest.get("/oauth2/applications/@me")
+        except Rejected as error:
+            if error.status == 401:
+                raise ConfigError(BAD_TOKEN) from None
+            raise
+        self.user_id, self.application_id = str(user["id"]), str(self.application["id"])
+        return user
+
+    def note(self, channel: Json, guild_id: str) -> Room:
+        """Remember which room a channel object stands for."""
+        id = str(channel["id"])
+        if channel.get("type") in THREAD_TYPES and channel.get("parent_id"):
+            room = Room(PLATFORM, guild_id, str(channel["parent_id"]), id)
+        else:
+            room = Room(PLATFORM, guild_id, id)
+        self._rooms[id] = room
+        return room
+
+    def known_room(self, guild_id: str, channel_id: str) -> Room | None:
+        if not guild_id:
+            return Room(PLATFORM, "", channel_id)
+        guild = self.cached_guild(guild_id)
+        channel = guild and guild.get_channel_or_thread(int(channel_id))
+        if isinstance(channel, discord.Thread):
+            return Room(PLATFORM, guild_id, str(channel.parent_id), channel_id)
+        return Room(PLATFORM, guild_id, channel_id) if channel else self._rooms.get(channel_id)
+
+    async def room(self, event: Json) -> Room:
+        """The room of an event. Events give a thread's id, but not its channel's."""
+        guild_id, channel_id = str(event.get("guild_id") or ""), str(event["channel_id"])
+        if room := self.known_room(guild_id, channel_id):
+            return room
+        channel = event.get("channel") or await self._rest.get(f"/channels/{channel_id}")
+        return self.note(channel, guild_id)
+
+    def cached_guild(self, guild_id: str) -> discord.Guild | None:
+        guild = self.client.get_guild(int(guild_id)) if guild_id.isdigit() else None
+        return guild if guild and not guild.unavailable else None
+
+    async def guild(self, guild_id: str) -> discord.Guild | None:
+        """The server with its roles and channels; None in a direct message, or on failure."""
+        if (guild := self.cached_guild(guild_id)) or not guild_id:
+            return guild
+        fetched_at, guild = self._guilds.get(guild_id, (-_FRESH_SECONDS, None))
+        if time.monotonic() - fetched_at >= _FRESH_SECONDS:
+            with suppress(*FAILURES):
+                guild = await self.fetch_guild(guild_id)
+            self._guilds[guild_id] = time.monotonic(), guild
+        return guild
+
+    async def fetch_guild(self, guild_id: str) -> discord.Guild:
+        paths = ("", "/channels", f"/members/{self.user_id}")
+        data, channels, me = await asyncio.gather(
+            *(self._rest.get(f"/guilds/{guild_id}{path}") for path in paths)
+        )
+        whole: Any = {**data, "channels": channels, "members": [me]}
+        return discord.Guild(data=whole, state=self.client._connection)
+
+    def permissions(self, guild: discord.Guild | None, room: Room) -> discord.Permissions | None:
+        """The bot's permissions in a room, where they are known."""
+        me = guild and guild.get_member(int(self.user_id))
+        channel = guild and guild.get_channel(int(room.channel))
+        if not me or not channel:
+            return None
+        hidden = is_hidden(getattr(channel, "_flags", 0))
+        return discord.Permissions.none() if hidden else channel.permissions_for(me)
+
+    def person(self, guild: discord.Guild | None, user: Json, member: Json | None) -> Person:
+        return Person(
+            str(user["id"]),
+            name_of(user, member),
+            bot=bool(user.get("bot")),
+            admin=_manages(guild, int(user["id"]), member or {}),
+        )
+
+
+def _manages(guild: discord.Guild | None, user_id: int, member: Mapping[str, Any]) -> bool:
+    """Interactions state a member's permissions; messages only list the roles."""
+    bits = int(member.get("permissions") or 0)
+    if guild:
+        if user_id == guild.owner_id:
+            return True
+        for role_id in (guild.id, *member.get("roles", ())):
+            if role := guild.get_role(int(role_id)):
+                bits |= role.permissions.value
+    granted = discord.Permissions(bits)
+    return granted.administrator or granted.manage_guild

@@ -1,0 +1,46 @@
+"""Reading a room's messages back."""
+
+from collections.abc import AsyncIterator
+from contextlib import suppress
+
+from panelist.adapters.discord.directory import place_of
+from panelist.adapters.discord.rest import Json, Rejected, Rest
+from panelist.core.messages import Room
+
+_PAGE = 100
+
+
+def _in_order(page: list[Json]) -> list[Json]:
+    return sorted(page, key=lambda message: int(message["id"]))
+
+
+async def history(rest: Rest, room: Room, after: int) -> AsyncIterator[Json]:
+    """Every message with a higher id, oldest first."""
+    while True:
+        page = await rest.get(f"/channels/{place_of(room)}/messages", after=after, limit=_PAGE)
+        page = _in_order([message for message in page if int(message["id"]) > after])
+        for message in page:
+            yield message
+        if len(page) < _PAGE:
+            return
+        after = int(page[-1]["id"])
+
+
+async def preceding(rest: Rest, room: Room, before: str, limit: int) -> list[tuple[Room, Json]]:
+    """The last `limit` messages before that one and, for a thread, the message that began it."""
+    path = f"/channels/{place_of(room)}/messages"
+    found: list[Json] = []
+    while (wanted := min(_PAGE, limit - len(found))) > 0:
+        page = await rest.get(path, before=found[0]["id"] if found else before, limit=wanted)
+        found[:0] = _in_order(page)
+        if len(page) < wanted:
+            break
+    placed = [(room, message) for message in found]
+    if room.thread not in ("", before, *(message["id"] for message in found)):
+        # A thread has the id of its first message. That lies in the channel, or in the thread
+        # itself for a forum post, where other posts must not see it. A private thread has none.
+        for home in (room.top, room):
+            with suppress(Rejected):
+                first = await rest.get(f"/channels/{place_of(home)}/messages/{room.thread}")
+                return [(home, first), *placed]
+    return placed
