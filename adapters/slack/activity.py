@@ -1,24 +1,20 @@
-"""Signs of life: a reaction on the task, the thread's status, and a line that names tools."""
+"""Signs of life: a reaction on the task, and a line that names the tools in use.
+
+Slack has no typing indicator for apps, and its thread status is for apps declared as agents.
+"""
 
 import asyncio
-import logging
 from contextlib import suppress
 from dataclasses import dataclass, field
-from time import monotonic
 
-from panelist.adapters.slack.api import FAILURES, Api, SlackRefused
+from panelist.adapters.slack.api import FAILURES, Api
 from panelist.adapters.slack.markup import render
-from panelist.adapters.slack.personas import persona_arguments
 from panelist.adapters.slack.posts import marker
 from panelist.adapters.slack.upkeep import Background, Recent
 from panelist.core.messages import Room
 from panelist.core.team import Persona
 
-log = logging.getLogger(__name__)
-
 _HEARD = "eyes"
-_STATUS = "assistant.threads.setStatus"
-_REST_AFTER_REFUSAL = 600
 _TOOLS_SHOWN = 12
 
 
@@ -29,7 +25,6 @@ class _Signs:
     in_order: asyncio.Lock = field(default_factory=asyncio.Lock)
     reacted: bool | None = None
     """None when the task was stored by another process, which may have reacted."""
-    status: bool = False
     tools: list[str] = field(default_factory=list)
     tools_ts: str = ""
 
@@ -38,7 +33,6 @@ class Activity:
     def __init__(self, api: Api, background: Background) -> None:
         self._api, self._background = api, background
         self._tasks: Recent[tuple[str, str], _Signs] = Recent(2000)
-        self._status_refused_until = 0.0
 
     async def show(self, room: Room, ts: str, persona: Persona | None, tool: str) -> None:
         signs = self._tasks.setdefault((room.channel, ts), _Signs())
@@ -48,8 +42,6 @@ class Activity:
                     await self._react(room, ts, signs)
                 elif tool:
                     await self._name_tool(room, ts, signs, f"{persona.display_name}: `{tool}`")
-                else:
-                    await self._set_status(room, signs, persona)
 
     async def _react(self, room: Room, ts: str, signs: _Signs) -> None:
         if signs.reacted:
@@ -58,25 +50,6 @@ class Activity:
         signs.reacted = spare and not self._api.me.lacks("reactions:write")
         if signs.reacted:
             await self._api.call("reactions.add", channel=room.channel, timestamp=ts, name=_HEARD)
-
-    async def _set_status(self, room: Room, signs: _Signs, persona: Persona | None) -> None:
-        """No persona clears it. Slack may allow this only to apps that are declared as agents."""
-        if not room.thread or self._status_refused_until > monotonic():
-            return
-        if persona and not self._api.budget.spare(_STATUS):
-            return
-        try:
-            await self._api.call(
-                _STATUS,
-                channel_id=room.channel,
-                thread_ts=room.thread,
-                status="is thinking…" if persona else "",
-                **persona_arguments(persona),
-            )
-            signs.status = True
-        except SlackRefused as error:
-            log.debug("Slack: threads will show no status: %s", error)
-            self._status_refused_until = monotonic() + _REST_AFTER_REFUSAL
 
     async def _name_tool(self, room: Room, ts: str, signs: _Signs, use: str) -> None:
         """One line from the app for each discussion. It stays, so a crash leaves nothing amiss."""
@@ -101,9 +74,6 @@ class Activity:
     async def end(self, room: Room, ts: str) -> None:
         signs = self._tasks.pop((room.channel, ts), None) or _Signs()
         async with signs.in_order:
-            if signs.status:
-                with suppress(*FAILURES):
-                    await self._set_status(room, signs, None)
             if self._api.budget.spare("reactions.remove"):
                 if signs.reacted is not False:
                     await self._unreact(room, ts)

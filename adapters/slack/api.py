@@ -184,7 +184,7 @@ class Api:
             raise RetryLater(pause)
         self.budget.spend(method, channel)
         # Every method reads a form, but only some read JSON.
-        as_json = method.startswith(("chat.", "views.", "assistant."))
+        as_json = method.startswith(("chat.", "views."))
         form = None if as_json else {key: _form_value(value) for key, value in args.items()}
         try:
             answer = await self.client.api_call(method, json=args if as_json else None, data=form)

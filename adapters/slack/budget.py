@@ -9,7 +9,6 @@ from time import monotonic
 
 # Calls a minute: four fifths of each method's tier, which leaves room for what cannot wait.
 _SHARE = {
-    "assistant.threads.setStatus": 80,
     "chat.appendStream": 80,
     "chat.startStream": 16,
     "chat.stopStream": 16,

@@ -26,7 +26,8 @@ def bolt_app(api: Api, incoming: Incoming, commands: Commands) -> AsyncApp:
         return authorized
 
     app = AsyncApp(
-        name="panelist",
+        # Bolt sets the level of the logger with this name, so it must not be one of ours.
+        name="slack_bolt.app",
         logger=library_log,
         client=AsyncWebClient(base_url=api.url, retry_handlers=[], logger=library_log),
         authorize=authorize,

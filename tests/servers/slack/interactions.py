@@ -58,12 +58,17 @@ class Interactions:
         return web.json_response({"ok": True})
 
     async def _answer(self, hook, kind, payload):
-        forms, answers = len(self.forms), self._hooks[hook]["answers"]
+        forms, whispers, context = len(self.forms), len(self.whispers), self._hooks[hook]
         ack = await self.delivery.request(kind, payload)
         if kind == "slash_commands" and ack.get("text"):
             self._show(hook, ack)
-        await until(lambda: answers or len(self.forms) > forms, 10)
-        return answers[0] if answers else Answer("", False)
+
+        def answers():
+            told = (text for person, text in self.whispers[whispers:] if person == context["by"])
+            opened = [Answer("", False) for _ in self.forms[forms:]]
+            return context["answers"] or opened or [Answer(text, False) for text in told]
+
+        return (await until(answers, 10))[0]
 
     async def slash(self, line, *, by="alice", channel="general"):
         """A command that opens a form answers with no text; the form is `forms[-1]`."""

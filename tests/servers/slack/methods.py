@@ -147,11 +147,6 @@ class WebApi:
         self._describe(message, args)
         self.server.announce_change(message, message.wire)
 
-    def assistant_threads_setStatus(self, args):
-        refuse(not self.quirks.status_works, "not_agent_app")
-        self._channel(args.get("channel_id"))
-        self.server.statuses[args["thread_ts"]] = (args.get("username", ""), args["status"])
-
     def _page(self, args, items, key):
         start = int(args.get("cursor") or 0)
         end = start + min(int(args.get("limit") or 100), self.quirks.page_size)

@@ -8,7 +8,6 @@ from dataclasses import dataclass
 # Method: (the scope that it needs, calls a minute). `*` is the kind of channel.
 METHODS = {
     "apps.connections.open": (None, 50),
-    "assistant.threads.setStatus": ("chat:write", 600),
     "auth.test": (None, 600),
     "chat.appendStream": ("chat:write", 100),
     "chat.delete": ("chat:write", 50),
@@ -53,8 +52,6 @@ class Quirks:
 
     edit_keeps_persona: bool = False
     persona_can_be_deleted: bool = False
-    status_works: bool = False
-    """Whether an app that is not declared as an agent may call assistant.threads.setStatus."""
     open_stream_shows_text: bool = False
     """Whether history has the text of a stream that is still open."""
     replies_repeat_parent: bool = True
@@ -72,7 +69,7 @@ class Quirks:
 
     @classmethod
     def kind(cls):
-        return cls(True, True, True, True, False, True, 0, 999, 20, 48_000, 600)
+        return cls(True, True, True, False, True, 0, 999, 20, 48_000, 600)
 
 
 class RateLimits:

@@ -46,7 +46,7 @@ class SlackServer(Interactions, PlatformServer):
         """By method: the error that it answers with until the entry is removed."""
         self.holds = {}
         """By method: an `asyncio.Event` that its calls wait for."""
-        self.reactions, self.statuses, self.forms, self.private = set(), {}, [], {}
+        self.reactions, self.forms, self.private = set(), [], {}
         self.triggers, self._hooks = {}, {}
         self._limits = RateLimits(self.quirks) if rate_limits else None
         self._api = WebApi(self)
