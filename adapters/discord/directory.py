@@ -119,8 +119,10 @@ class Directory:
         data, channels, me = await asyncio.gather(
             *(self._rest.get(f"/guilds/{guild_id}{path}") for path in paths)
         )
-        whole: Any = {**data, "channels": channels, "members": [me]}
-        return discord.Guild(data=whole, state=self.client._connection)
+        whole: Any = {**data, "channels": channels}
+        guild = discord.Guild(data=whole, state=self.client._connection)
+        guild._add_member(discord.Member(data=me, guild=guild, state=self.client._connection))
+        return guild
 
     def permissions(self, guild: discord.Guild | None, room: Room) -> discord.Permissions | None:
         """The bot's permissions in a room, where they are known."""

@@ -182,11 +182,12 @@ class Gateway:
                 task.result()
         finally:
             self._client = None
+            # Closing comes first: while it reconnects, discord.py swallows a cancellation.
+            with suppress(Exception):
+                await asyncio.wait_for(client.close(), 2)
             for task in tasks:
                 task.cancel()
             await asyncio.gather(*tasks, return_exceptions=True)
-            with suppress(Exception):
-                await asyncio.wait_for(client.close(), 2)
             await client.http.close()
 
     async def _wait_for_starts(self, limit: Json, shards: list[int]) -> None:
