@@ -1,0 +1,1 @@
+"""The terminal: `panelist chat` and `panelist ask`."""

@@ -1,0 +1,59 @@
+"""The terminal as one more platform."""
+
+import asyncio
+
+from panelist.adapters.terminal.screen import Screen
+from panelist.core.adapter import Adapter, Post
+from panelist.core.controls import CommandReply
+from panelist.core.messages import Person, Room
+from panelist.core.team import Persona
+
+OWNER = Person("owner", "User", admin=True)
+
+
+def terminal_room(name: str) -> Room:
+    return Room("terminal", "", name)
+
+
+class TerminalAdapter(Adapter):
+    local = True
+    settle = 0
+
+    def __init__(self, platform: str, screen: Screen, *, stream: bool) -> None:
+        self.platform = platform
+        self.preview_interval = 0.03 if stream else None
+        self.offers: asyncio.Queue[CommandReply] = asyncio.Queue()
+        """Buttons, menus and forms that wait to be put to the owner as questions."""
+        self.whispered = asyncio.Event()
+        self._screen = screen
+
+    async def post(self, post: Post) -> str:
+        await self.finish(post, post.key)
+        return post.key
+
+    async def preview(self, post: Post, message_id: str | None) -> str:
+        message_id = message_id or post.key
+        if post.persona:
+            self._screen.grow(message_id, post.persona, post.markdown)
+        return message_id
+
+    async def finish(self, post: Post, message_id: str) -> None:
+        if post.persona:
+            self._screen.reply(message_id, post.persona, post.part.text)
+        else:
+            self._screen.notice(post.part.text)
+        if post.buttons:
+            self.offers.put_nowait(CommandReply("", buttons=post.buttons))
+
+    async def remove(self, room: Room, message_id: str) -> None:
+        self._screen.close()
+
+    async def whisper(self, room: Room, person: Person, reply: CommandReply, about: str) -> None:
+        self._screen.notice(reply.text)
+        self.whispered.set()
+
+    async def activity(
+        self, room: Room, message_id: str, persona: Persona | None, tool: str = ""
+    ) -> None:
+        if persona and tool:
+            self._screen.notice(f"{persona.display_name} is using {tool}")

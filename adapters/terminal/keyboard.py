@@ -1,0 +1,74 @@
+"""Reads a real terminal. Ctrl-C arrives as a key, so this works on any thread."""
+
+import asyncio
+from collections.abc import Iterator
+from contextlib import contextmanager
+
+from prompt_toolkit import PromptSession
+from prompt_toolkit.history import InMemoryHistory
+from prompt_toolkit.input import create_input
+from prompt_toolkit.input.typeahead import clear_typeahead, store_typeahead
+from prompt_toolkit.keys import Keys
+from prompt_toolkit.output import create_output
+from prompt_toolkit.output.vt100 import Vt100_Output
+
+from panelist.adapters.terminal.completion import ChatCompleter
+from panelist.adapters.terminal.reader import Cancelled, Reader
+from panelist.core.team import Team
+
+
+class Keyboard(Reader):
+    def __init__(self) -> None:
+        self._input = create_input()
+        self._output = create_output(always_prefer_tty=True)
+        if isinstance(self._output, Vt100_Output):
+            # Asking for the cursor's position stalls each prompt where nothing answers.
+            self._output.enable_cpr = False
+        self._history = InMemoryHistory()
+
+    @contextmanager
+    def holding(self) -> Iterator[None]:
+        with self._input.raw_mode():
+            yield
+
+    async def line(self, team: Team) -> str:
+        return await self._read(
+            PromptSession(
+                "> ",
+                completer=ChatCompleter(team),
+                complete_while_typing=False,
+                history=self._history,
+                reserve_space_for_menu=5,
+                input=self._input,
+                output=self._output,
+                interrupt_exception=Cancelled,
+            )
+        )
+
+    async def answer(self, question: str) -> str:
+        # What was typed before the question appeared must not approve a tool call.
+        clear_typeahead(self._input)
+        return await self._read(
+            PromptSession(
+                question, input=self._input, output=self._output, interrupt_exception=Cancelled
+            )
+        )
+
+    async def interruption(self) -> None:
+        pressed = asyncio.Event()
+
+        def read_keys() -> None:
+            for key in self._input.read_keys():
+                if key.key == Keys.ControlC:
+                    clear_typeahead(self._input)
+                    pressed.set()
+                else:
+                    store_typeahead(self._input, [key])
+            if self._input.closed:
+                pressed.set()
+
+        with self._input.attach(read_keys):
+            await pressed.wait()
+
+    async def _read(self, session: PromptSession[str]) -> str:
+        return await session.prompt_async(handle_sigint=False, set_exception_handler=False)
