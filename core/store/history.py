@@ -1,0 +1,192 @@
+"""The messages of each room, and which of them a room may see."""
+
+import json
+from collections.abc import Sequence
+from dataclasses import asdict
+from typing import Any, NamedTuple
+
+from panelist.core.messages import Attachment, Message, Room
+from panelist.core.secrets import storable
+from panelist.core.store.database import Queries
+from panelist.core.store.rooms import RoomState
+from panelist.core.store.turns import Turn
+
+END = 2**62
+"""A cut-off after everything."""
+
+
+class Entry(NamedTuple):
+    """One message of the history."""
+
+    id: str
+    position: int
+    kind: str
+    author: str
+    """A person's platform id, or an agent's name."""
+    name: str
+    text: str
+    files: str = ""
+    file_text: str = ""
+    task: str = ""
+
+    @property
+    def by_agent(self) -> bool:
+        return self.kind == "agent"
+
+    @property
+    def attachments(self) -> list[Attachment]:
+        return [Attachment(**fields) for fields in json.loads(self.files or "[]")]
+
+
+COLUMNS = ", ".join(f"messages.{name}" for name in Entry._fields)
+SHOWN = "kind IN ('person', 'context', 'agent') AND position > :floor"
+SOURCES = (
+    "room = :room AND position <= :cutoff",
+    "also_in = :room AND also_in <> '' AND position <= :cutoff",
+    "room = :other AND position <= :other_cutoff",
+)
+"""A room's own messages; its channel's turns that it shows; and either its channel up to the
+fork, or the thread that its running discussion is posted in."""
+
+_LATEST = (
+    " UNION ALL ".join(
+        f"""SELECT * FROM (SELECT {COLUMNS} FROM messages WHERE {source} AND {SHOWN}
+                           ORDER BY position DESC LIMIT :limit) AS source{number}"""
+        for number, source in enumerate(SOURCES)
+    )
+    + " ORDER BY position DESC LIMIT :limit"
+)
+
+
+def visibility(state: RoomState, cutoff: int, hears: Room | None) -> dict[str, Any]:
+    """The values for `SOURCES` and `SHOWN`."""
+    room = state.room
+    other, other_cutoff = "", 0
+    if room.thread:
+        other, other_cutoff = room.top.key, state.fork
+    elif hears and hears != room:
+        other, other_cutoff = hears.key, cutoff
+    return {
+        "room": room.key,
+        "cutoff": cutoff,
+        "floor": state.floor,
+        "other": other,
+        "other_cutoff": other_cutoff,
+    }
+
+
+class History(Queries):
+    async def latest(
+        self,
+        state: RoomState,
+        limit: int,
+        *,
+        cutoff: int = END,
+        after: int = 0,
+        hears: Room | None = None,
+    ) -> list[Entry]:
+        """The last `limit` messages that the room sees past position `after`, oldest first."""
+        values = visibility(state, cutoff, hears) | {"floor": max(state.floor, after)}
+        rows = await self._db.query(_LATEST, limit=limit, **values)
+        return [Entry._make(row) for row in reversed(rows)]
+
+    async def get(self, room: Room, message_id: str) -> Entry | None:
+        """A stored message of the room's channel, of any kind."""
+        rows = await self._db.query(
+            f"SELECT {COLUMNS} FROM messages WHERE channel = :channel AND id = :id",
+            channel=room.top.key,
+            id=message_id,
+        )
+        return Entry._make(rows[0]) if rows else None
+
+    async def add(self, message: Message, kind: str, position: int) -> None:
+        """Store a person's message. One that was only read as context takes the new kind."""
+        files = [
+            asdict(file) | {"name": storable(file.name), "media_type": storable(file.media_type)}
+            for file in message.attachments
+        ]
+        entry = Entry(
+            message.id,
+            position,
+            kind,
+            message.author.id,
+            storable(message.author.name),
+            storable(message.text),
+            json.dumps(files) if files else "",
+        )
+        await self._insert(message.room, entry, message.sent_at, message.room)
+
+    async def add_turn(self, turn: Turn) -> None:
+        name = turn.agent
+        entry = Entry(turn.id, turn.position, "agent", name, name, turn.text, task=turn.task)
+        await self._insert(turn.room, entry, turn.ended_at, turn.reply_room)
+
+    async def _insert(self, room: Room, entry: Entry, sent_at: int, also_in: Room) -> None:
+        await self._db.query(
+            """INSERT INTO messages (channel, id, room, also_in, position, kind, author, name, text,
+                                     files, file_text, task, sent_at)
+               VALUES (:channel, :id, :room, :also_in, :position, :kind, :author, :name, :text,
+                       :files, :file_text, :task, :sent_at)
+               ON CONFLICT (channel, id) DO UPDATE SET kind = excluded.kind
+               WHERE messages.kind = 'context'""",
+            channel=room.top.key,
+            room=room.key,
+            also_in=also_in.key if also_in != room else "",
+            sent_at=sent_at,
+            **entry._asdict(),
+        )
+
+    async def set_text(self, room: Room, message_id: str, text: str) -> None:
+        await self._db.query(
+            "UPDATE messages SET text = :text WHERE channel = :channel AND id = :id",
+            channel=room.top.key,
+            id=message_id,
+            text=text,
+        )
+
+    async def set_files(
+        self, room: Room, message_id: str, images: Sequence[Attachment], text: str
+    ) -> None:
+        """Record what was read from a message's files. Only usable images stay listed."""
+        await self._db.query(
+            """UPDATE messages SET files = :files, file_text = :text
+               WHERE channel = :channel AND id = :id AND kind <> 'gone'""",
+            channel=room.top.key,
+            id=message_id,
+            files=json.dumps([asdict(image) for image in images]) if images else "",
+            text=storable(text),
+        )
+
+    async def drop(self, room: Room, message_id: str) -> None:
+        await self._db.query(
+            """UPDATE messages SET kind = 'gone', author = '', name = '', text = '', files = '',
+                                   file_text = ''
+               WHERE channel = :channel AND id = :id""",
+            channel=room.top.key,
+            id=message_id,
+        )
+
+    async def prune(self, room: Room, keep: int) -> None:
+        """Delete all but the last `keep` people's messages of a channel and its threads."""
+        await self._db.query(
+            """DELETE FROM messages WHERE channel = :channel AND kind = 'person' AND id NOT IN (
+                   SELECT id FROM messages WHERE channel = :channel AND kind = 'person'
+                   ORDER BY position DESC LIMIT :keep)""",
+            channel=room.top.key,
+            keep=keep,
+        )
+
+    async def thread_voices(self, thread: Room) -> tuple[set[str], str]:
+        """The people who have written in a thread, and the agent that spoke there last."""
+        rows = await self._db.query(
+            """SELECT kind, author, max(position) AS last FROM messages
+               WHERE kind IN ('person', 'context', 'agent') AND (room = :room
+                   OR (also_in = :room AND also_in <> '') OR (channel = :channel AND id = :first))
+               GROUP BY kind, author ORDER BY last""",
+            room=thread.key,
+            channel=thread.top.key,
+            first=thread.thread,
+        )
+        agents = [author for kind, author, _ in rows if kind == "agent"]
+        people = {author for kind, author, _ in rows if kind != "agent"}
+        return people, agents[-1] if agents else ""

@@ -1,0 +1,39 @@
+"""What was spent each day, by scope: a person, a channel, an agent, the installation."""
+
+from collections.abc import Sequence
+from typing import NamedTuple
+
+from panelist.core.store.database import Queries
+
+
+class Amount(NamedTuple):
+    tokens: int = 0
+    unpriced_tokens: int = 0
+    micros: int = 0
+
+
+class Spend(Queries):
+    async def add(self, day: int, scopes: Sequence[str], amount: Amount) -> dict[str, Amount]:
+        """Add to each scope, in one statement, and return their new totals."""
+        # Sorted, so that two processes lock the rows in the same order.
+        names = {f"scope{number}": scope for number, scope in enumerate(sorted(scopes))}
+        rows = ", ".join(f"(:day, :{name}, :tokens, :unpriced_tokens, :micros)" for name in names)
+        totals = await self._db.query(
+            f"""INSERT INTO spend (day, scope, tokens, unpriced_tokens, micros) VALUES {rows}
+                ON CONFLICT (day, scope) DO UPDATE SET tokens = spend.tokens + excluded.tokens,
+                    unpriced_tokens = spend.unpriced_tokens + excluded.unpriced_tokens,
+                    micros = spend.micros + excluded.micros
+                RETURNING scope, tokens, unpriced_tokens, micros""",
+            day=day,
+            **names,
+            **amount._asdict(),
+        )
+        return {row[0]: Amount(*row[1:]) for row in totals}
+
+    async def get(self, day: int, scope: str) -> Amount:
+        rows = await self._db.query(
+            "SELECT tokens, unpriced_tokens, micros FROM spend WHERE day = :day AND scope = :scope",
+            day=day,
+            scope=scope,
+        )
+        return Amount(*rows[0]) if rows else Amount()
