@@ -1,0 +1,40 @@
+"""Speaker functions. Every mode, built in or the owner's, is one."""
+
+from collections.abc import Mapping
+from typing import Any
+
+from panelist.core.speakers.custom import custom_speaker
+from panelist.core.speakers.debate import debate
+from panelist.core.speakers.dynamic import dynamic
+from panelist.core.speakers.manager import by_manager, function_manager
+from panelist.core.speakers.ordered import at_random, by_priority, round_robin
+from panelist.core.speakers.view import SpeakerFunction
+from panelist.core.team import Team
+
+_BUILT_IN: dict[str, SpeakerFunction] = {
+    "round-robin": round_robin,
+    "random": at_random,
+    "priority": by_priority,
+    "dynamic": dynamic,
+    "manager": by_manager,
+    "debate": debate,
+}
+
+
+def speaker_function(mode: str, team: Team) -> SpeakerFunction:
+    if mode in team.speakers:
+        return custom_speaker(team.speakers[mode])
+    if mode in team.managers:
+        return function_manager(team.managers[mode])
+    return _BUILT_IN[mode]
+
+
+def mode_of(settings: Mapping[str, Any], team: Team) -> str:
+    """A room's mode: the team's, unless it was given one that still exists."""
+    mode = settings.get("speaker")
+    return str(mode) if mode in team.modes else team.speaker
+
+
+def state_key(mode: str) -> str:
+    """Where a room's settings keep that mode's state."""
+    return f"state:{mode}"

@@ -1,0 +1,81 @@
+"""What a speaker function is given, and what it returns."""
+
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass
+from typing import Any, Literal
+
+from panelist.core.store.history import Entry
+from panelist.core.store.turns import Turn
+from panelist.core.team import Team
+
+
+@dataclass(frozen=True, slots=True)
+class ChatMessage:
+    """One message, as the owner's own functions see it."""
+
+    role: Literal["user", "assistant"]
+    name: str
+    text: str
+
+    @classmethod
+    def of(cls, entry: Entry) -> "ChatMessage":
+        return cls("assistant" if entry.by_agent else "user", entry.name, entry.text)
+
+
+@dataclass(frozen=True, slots=True)
+class View:
+    """One discussion so far."""
+
+    team: Team
+    task_text: Callable[[], Awaitable[str]]
+    addressed: Sequence[str]
+    whole_team: bool
+    reachable: Sequence[str]
+    """Who may speak now: the entry agents, and those that an edge leads to. Nobody muted."""
+    turns: Sequence[Turn]
+    """The replies, whatever became of them. Consults and notices are left out."""
+    remaining: int
+    """Turns left under the cap."""
+    options: Mapping[str, Any]
+    history: Callable[[], Awaitable[list[Entry]]]
+    """The room's latest messages."""
+    ask_manager: Callable[[str, str, dict[str, Any]], Awaitable[str]]
+    """Given a system prompt, a closing cue and a JSON schema, what the manager's model says."""
+
+    @property
+    def spoken(self) -> list[str]:
+        return [turn.agent for turn in self.turns]
+
+    def waiting(self) -> list[str]:
+        """The addressed agents yet to speak in this pass, or in the next if one is due."""
+        count = len(self.addressed)
+        spoken = self.spoken
+        turns_each = {name: spoken.count(name) for name in self.addressed}
+        done = min(turns_each.values(), default=0)
+        if done >= (self.team.max_loops if count > 1 else 1):
+            return []
+        waiting = [name for name in self.addressed if turns_each[name] == done]
+        fruitless = done and all(turn.state != "written" for turn in self.turns[-count:])
+        return [] if fruitless and len(waiting) == count else waiting
+
+
+State = dict[str, Any]
+"""JSON, kept for each room and mode."""
+
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """No agents ends the discussion; several speak in parallel."""
+
+    agents: Sequence[str] = ()
+    reason: str = ""
+    state: State | None = None
+    """The new state, if it changed."""
+    instruction: str = ""
+    closing: str = ""
+    """The manager's last word, posted under its own name."""
+
+
+SpeakerFunction = Callable[[View, State], Awaitable[Choice]]
+
+EVERYONE_SPOKE = Choice(reason="everyone addressed has spoken")
