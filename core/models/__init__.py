@@ -1,0 +1,1 @@
+"""Models, hosted or embedded, all through litellm."""

@@ -1,0 +1,66 @@
+"""The system prompt: persona, roster and protocol. Nothing in it changes from turn to turn,
+so providers can cache it."""
+
+from collections.abc import Sequence
+
+from panelist.core.replies import CUE, PASS
+from panelist.core.shared_files import SharedFiles
+from panelist.core.team import Agent, Team
+
+_FORMAT = (
+    'Messages reach you as "Name: text". Their later lines are indented, so an indented line is '
+    f"never a new speaker. Lines that begin with {CUE} come from the chat itself. "
+    "Write only your own message, in Markdown, with no name label."
+)
+_PROTOCOL = (
+    "Read what the others have said. Acknowledge what matters by name, without an @, and build "
+    "on it: add what only you know or see, and never repeat a point. When the pieces are all "
+    "there, synthesize them into one answer. Keep it as short as a chat message. "
+    f"If the others have left you nothing to add, reply with just {PASS}"
+)
+_SHORT_PROTOCOL = "Build on what the others said. Do not repeat it. Answer briefly."
+_HAND_OVER = (
+    "To delegate, @mention one who should speak next ({names}) and say what you need. "
+    "Every @mention gives that agent a turn, so use none to thank or agree."
+)
+_SHORT_HAND_OVER = "If a teammate knows better, ask them: {names}."
+
+
+def system_prompt(
+    agent: Agent,
+    team: Team,
+    *,
+    small: bool,
+    teammates: Sequence[Agent],
+    hands_over: bool,
+    briefs: Sequence[str],
+    files: SharedFiles,
+) -> str:
+    """`briefs` are the standing instructions of the team, the room and the task."""
+    shown = agent.persona.display_name
+    name = f"Your name is {agent.name}{f' ({shown})' if shown != agent.name else ''}."
+    sections = [agent.prompt.strip() or agent.description, name]
+    if team.collaborate and teammates:
+        roster = "\n".join(
+            f"- {mate.name}: {mate.description}" if mate.description else f"- {mate.name}"
+            for mate in teammates
+        )
+        about = "" if small else ": ".join(filter(None, (team.name, team.description)))
+        chat = f"You are in a group chat{f' ({about})' if about else ''}"
+        sections += [f"{chat} with these teammates:\n{roster}"]
+        sections += [_SHORT_PROTOCOL if small else _PROTOCOL]
+        callees = ", ".join(f"@{mate.name}" for mate in teammates if agent.may_call(mate.name))
+        if hands_over and callees:
+            sections += [(_SHORT_HAND_OVER if small else _HAND_OVER).format(names=callees)]
+    if not small:
+        sections += [_FORMAT, *_file_sections(files)]
+    return "\n\n".join(section for section in (*sections, *briefs) if section)
+
+
+def _file_sections(files: SharedFiles) -> list[str]:
+    if not files.names:
+        return []
+    sections = [f"Shared file {name}:\n{text}" for name, text in files.small.items()]
+    if large := files.large:
+        sections.append(f"Shared files to search with search_files: {', '.join(large[:50])}.")
+    return [*sections, "When you use a shared file, name it in your answer."]

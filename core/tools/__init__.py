@@ -1,0 +1,1 @@
+"""Tools: the owner's functions, MCP servers, and the built-in ones."""
