@@ -86,6 +86,8 @@ class Receipt:
     outcome: Literal["task", "history", "command", "duplicate", "refused"]
     task: str = ""
     """The task's id, when it made one."""
+    reason: str = ""
+    """Why it made none."""
 
 
 class Inbox(Protocol):

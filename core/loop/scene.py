@@ -1,0 +1,36 @@
+"""Everything that the turns of one round have in common."""
+
+import asyncio
+from collections.abc import Callable
+from dataclasses import dataclass
+
+from panelist.core.loop.asking import Asker
+from panelist.core.loop.attachments import Attachments
+from panelist.core.loop.claim import Claim
+from panelist.core.loop.memory import Memory
+from panelist.core.store.tasks import Task
+from panelist.core.store.turns import Turn
+from panelist.core.team import Agent, Team
+
+
+@dataclass(frozen=True, slots=True)
+class Scene:
+    claim: Claim
+    task: Task
+    team: Team
+    asker: Asker
+    memory: Memory
+    files: Attachments
+    start_consult: Callable[[Turn], asyncio.Task[None]]
+    """Runs a planned consult, unless it is running already."""
+
+    @property
+    def present(self) -> list[Agent]:
+        """The agents who are not muted in this room."""
+        muted = self.memory.state.settings.get("muted", ())
+        return [agent for agent in self.team.agents if agent.name not in muted]
+
+
+def cap_of(task: Task, team: Team) -> int:
+    """The most turns, consults included, that the task's discussion may have."""
+    return int(task.options.get("max_turns", team.max_turns))
