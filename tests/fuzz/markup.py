@@ -24,10 +24,10 @@ def reply_from(data):
     for byte in data:
         if byte < 128:
             text += chr(byte or 32)
-        elif byte < 254:
+        elif byte not in (170, 171):
             text += SHAPES[byte % len(SHAPES)]
         else:
-            text += text[-3:] * 900 if byte == 254 else text[-24:] * 130
+            text += text[-3:] * 900 if byte == 170 else text[-24:] * 130
     return numbered(text)[:4500]
 
 

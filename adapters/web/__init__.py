@@ -1,0 +1,1 @@
+"""The browser: a page on loopback with rooms, personas and streaming."""

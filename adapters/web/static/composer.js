@@ -1,0 +1,113 @@
+// The message box, with completion of @agents and /commands.
+import { avatar, byId, element } from "./dom.js";
+
+const box = byId("text");
+const list = byId("choices");
+const fold = (text) => text.normalize("NFKC").toLowerCase();
+
+export class Composer {
+  agents = [];
+  commands = [];
+  #choices = [];
+  #active = 0;
+  #start = 0;
+
+  /** `send(text)` resolves to whether the text was taken. */
+  constructor(send) {
+    byId("composer").onsubmit = async (event) => {
+      event.preventDefault();
+      const text = box.value;
+      if (!text.trim()) return;
+      this.#set("", 0);
+      if (!(await send(text))) this.#set(text + box.value, text.length);
+    };
+    box.oninput = box.onclick = () => this.#suggest();
+    box.onblur = () => this.#offer([]);
+    box.onkeydown = (event) => this.#key(event);
+  }
+
+  mention(name) {
+    this.#start = box.selectionStart;
+    const space = /\S$/.test(box.value.slice(0, this.#start)) ? " " : "";
+    this.#insert(`${space}@${name} `);
+  }
+
+  #set(text, caret) {
+    box.value = text;
+    box.focus();
+    box.setSelectionRange(caret, caret);
+    this.#resize();
+    this.#offer([]);
+  }
+
+  #insert(text) {
+    const head = box.value.slice(0, this.#start) + text;
+    this.#set(head + box.value.slice(box.selectionEnd), head.length);
+  }
+
+  #resize() {
+    box.style.height = "auto";
+    box.style.height = `${box.scrollHeight}px`;
+  }
+
+  #key(event) {
+    if (event.isComposing) return;
+    const count = this.#choices.length;
+    const step = { ArrowDown: 1, ArrowUp: count - 1 }[event.key];
+    const enter = event.key === "Enter" && !event.shiftKey;
+    const choice = this.#choices[this.#active];
+    // Enter on something already typed in full sends it.
+    const typed = box.value.slice(this.#start, box.selectionStart);
+    if (count && step !== undefined) this.#offer(this.#choices, (this.#active + step) % count);
+    else if (count && event.key === "Escape") this.#offer([]);
+    else if (count && event.key === "Tab" && !event.shiftKey) this.#insert(choice.text);
+    else if (count && enter && ![typed, typed.replace("/", "/panel ")].includes(choice.text.trim())) this.#insert(choice.text);
+    else if (enter) box.form.requestSubmit();
+    else return;
+    event.preventDefault();
+  }
+
+  #suggest() {
+    this.#resize();
+    const before = box.value.slice(0, box.selectionStart);
+    const mention = before.match(/(?<![\p{L}\p{N}@])@([\p{L}\p{N}\p{M}_.-]*)$/u);
+    const command = before.match(/^\/(?:panel\s+|p(?:a(?:n(?:el?)?)?)$)?([a-z ]*)$/);
+    this.#start = mention?.index ?? 0;
+    if (mention) this.#offer(this.#agentsLike(fold(mention[1])));
+    else this.#offer(command ? this.#commandsLike(command[1]) : []);
+  }
+
+  #agentsLike(typed) {
+    const everyone = { name: "panel", label: "panel", face: "👥", description: "The whole team" };
+    return [...this.agents.filter((agent) => agent.entry), everyone]
+      .filter(({ name, label }) => fold(name).startsWith(typed) || fold(label).startsWith(typed))
+      .sort((a, b) => (fold(b.name) === typed) - (fold(a.name) === typed))
+      .map(({ name, label, face, description }) =>
+        ({ text: `@${name} `, parts: [avatar(name, face), element("b", {}, label), element("small", {}, description)] }));
+  }
+
+  #commandsLike(typed) {
+    return this.commands
+      .filter(({ name }) => name.startsWith(typed))
+      .map(({ name, hint, summary }) =>
+        ({ text: `/panel ${name} `, parts: [element("b", {}, `/panel ${name}`), hint, element("small", {}, summary)] }));
+  }
+
+  #offer(choices, active = 0) {
+    this.#choices = choices;
+    this.#active = active;
+    list.hidden = !choices.length;
+    list.replaceChildren(...choices.map(({ text, parts }, index) => {
+      // Not onclick: by then the box has lost the focus and the list is gone.
+      const onmousedown = (event) => {
+        event.preventDefault();
+        this.#insert(text);
+      };
+      const ariaSelected = String(index === active);
+      return element("li", { id: `choice-${index}`, role: "option", ariaSelected, onmousedown }, ...parts);
+    }));
+    list.children[active]?.scrollIntoView({ block: "nearest" });
+    if (choices.length) box.setAttribute("aria-activedescendant", `choice-${active}`);
+    else box.removeAttribute("aria-activedescendant");
+  }
+}

@@ -1,0 +1,48 @@
+"""The JSON that the page is drawn from. Only fields named `html` are inserted as markup."""
+
+from dataclasses import asdict
+from typing import Any
+
+import emoji
+
+from panelist.adapters.web.html import to_html
+from panelist.adapters.web.transcript import Shown
+from panelist.core.controls import CommandReply
+from panelist.core.team import APP_NAME, Persona, Team
+
+View = dict[str, Any]
+
+
+def persona(who: Persona) -> View:
+    """An avatar that would have to be fetched shows as an initial."""
+    face = emoji.emojize(who.avatar, language="alias")
+    if not face or ":" in face:
+        face = who.display_name[:1].upper()
+    return {"name": who.name, "label": who.display_name, "face": face}
+
+
+def roster(team: Team) -> list[View]:
+    return [
+        persona(agent.persona) | {"description": agent.description, "entry": agent.entry}
+        for agent in team.agents
+    ]
+
+
+def message(shown: Shown, team: Team) -> View:
+    view: View = {
+        "id": shown.id,
+        "kind": shown.kind,
+        "html": to_html(shown.text, [APP_NAME, *team.names]),
+        "time": shown.sent_at // 1000,
+        "buttons": [asdict(button) for button in shown.buttons],
+        "writing": shown.writing,
+    }
+    if shown.kind == "agent":
+        # An agent that has left the team keeps its name on what it wrote.
+        agent = team.find(shown.agent)
+        view |= persona(agent.persona if agent else Persona(shown.agent, shown.agent, ""))
+    return view
+
+
+def reply(answer: CommandReply) -> View:
+    return asdict(answer) | {"html": to_html(answer.text)}
