@@ -9,7 +9,7 @@ from dataclasses import dataclass, field
 
 from panelist.adapters.slack.api import FAILURES, Api
 from panelist.adapters.slack.markup import render
-from panelist.adapters.slack.posts import marker
+from panelist.adapters.slack.posts import marker, placed
 from panelist.adapters.slack.upkeep import Background, Recent
 from panelist.core.messages import Room
 from panelist.core.team import Persona
@@ -22,7 +22,6 @@ _TOOLS_SHOWN = 12
 class _Signs:
     """What is showing for one task."""
 
-    in_order: asyncio.Lock = field(default_factory=asyncio.Lock)
     reacted: bool | None = None
     """None when the task was stored by another process, which may have reacted."""
     tools: list[str] = field(default_factory=list)
@@ -36,15 +35,14 @@ class Activity:
 
     async def show(self, room: Room, ts: str, persona: Persona | None, tool: str) -> None:
         signs = self._tasks.setdefault((room.channel, ts), _Signs())
-        async with signs.in_order:
-            with suppress(*FAILURES):
-                if persona is None:
-                    await self._react(room, ts, signs)
-                elif tool:
-                    await self._name_tool(room, ts, signs, f"{persona.display_name}: `{tool}`")
+        with suppress(*FAILURES):
+            if persona is None:
+                await self._react(room, ts, signs)
+            elif tool:
+                await self._name_tool(room, ts, signs, f"{persona.display_name}: `{tool}`")
 
     async def _react(self, room: Room, ts: str, signs: _Signs) -> None:
-        if signs.reacted:
+        if signs.reacted or not ts:
             return
         spare = self._api.budget.spare("reactions.add")
         signs.reacted = spare and not self._api.me.lacks("reactions:write")
@@ -58,14 +56,8 @@ class Activity:
         signs.tools = [*signs.tools[1 - _TOOLS_SHOWN :], use]
         text = render(f"Tools: {', '.join(signs.tools)}", {})[0].text
         if not signs.tools_ts:
-            made = await self._api.call(
-                "chat.postMessage",
-                channel=room.channel,
-                thread_ts=room.thread or None,
-                text=text,
-                metadata=marker(f"tools-{ts}"),
-                unfurl_links=False,
-            )
+            place = placed(room, marker(f"tools-{ts}"))
+            made = await self._api.call("chat.postMessage", **place, text=text)
             signs.tools_ts = made.get("ts", "")
         elif self._api.budget.spare("chat.update"):
             where = {"channel": room.channel, "ts": signs.tools_ts}
@@ -73,12 +65,11 @@ class Activity:
 
     async def end(self, room: Room, ts: str) -> None:
         signs = self._tasks.pop((room.channel, ts), None) or _Signs()
-        async with signs.in_order:
-            if self._api.budget.spare("reactions.remove"):
-                if signs.reacted is not False:
-                    await self._unreact(room, ts)
-            elif signs.reacted:
-                self._background.start(self._unreact(room, ts))
+        if self._api.budget.spare("reactions.remove"):
+            if ts and signs.reacted is not False:
+                await self._unreact(room, ts)
+        elif signs.reacted:
+            self._background.start(self._unreact(room, ts))
 
     async def _unreact(self, room: Room, ts: str) -> None:
         while not self._api.budget.spare("reactions.remove"):

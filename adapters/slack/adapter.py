@@ -8,12 +8,12 @@ from aiohttp import web
 from panelist.adapters.slack import files
 from panelist.adapters.slack.activity import Activity
 from panelist.adapters.slack.api import Api
+from panelist.adapters.slack.catch_up import CatchUp
 from panelist.adapters.slack.check import check
 from panelist.adapters.slack.commands import Commands, messages
 from panelist.adapters.slack.directory import Directory
 from panelist.adapters.slack.dispatch import bolt_app
 from panelist.adapters.slack.groups import Groups
-from panelist.adapters.slack.history import History
 from panelist.adapters.slack.incoming import Incoming
 from panelist.adapters.slack.links import HttpLink, SocketLink
 from panelist.adapters.slack.markup import render
@@ -70,7 +70,6 @@ class SlackAdapter(Adapter):
         await super().open(inbox)
         self._groups = Groups(self._api, inbox, self._background)
         self._incoming = Incoming(self._api, inbox, self._directory, self._groups)
-        self._history = History(self._api, inbox, self._directory, self._incoming)
         await self._api.sign_in()
 
     async def listen(self) -> None:
@@ -79,7 +78,7 @@ class SlackAdapter(Adapter):
         )
         app = bolt_app(self._api, self._incoming, commands)
         self._groups.sync()
-        await self._link.listen(app, self._history.catching_up)
+        await self._link.listen(app, CatchUp(self._api, self.inbox, self._incoming).running)
 
     async def handle(self, request: web.Request) -> web.Response:
         """Serve `/slack/events`: events, slash commands and interactions."""
@@ -101,8 +100,8 @@ class SlackAdapter(Adapter):
                 await self.close()
 
     async def team_changed(self) -> None:
-        # A command may be waiting for this, and Slack lets only 20 groups be made a minute.
-        await asyncio.wait([self._groups.sync()], timeout=0.5)
+        # Slack lets only 20 groups be made a minute, so a long sync goes on after this returns.
+        await asyncio.wait([self._groups.sync()], timeout=2)
 
     def render(
         self, markdown: str, room: Room, persona: Persona | None, people: Mapping[str, str]
@@ -144,7 +143,7 @@ class SlackAdapter(Adapter):
         await self._activity.end(room, message_id)
 
     async def earlier(self, room: Room, before: str, limit: int) -> Sequence[Message]:
-        return await self._history.earlier(room, before, limit)
+        return await self._incoming.earlier(room, before, limit)
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         return await files.download(self._api, attachment, limit)

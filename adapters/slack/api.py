@@ -154,6 +154,14 @@ class Api:
         """One attempt. Arguments that are None are left out."""
         return (await self._request(method, args))[0]
 
+    async def when_allowed(self, method: str, /, **args: Any) -> Json:
+        """One attempt that Slack takes up: it is repeated only after a 429 or the like."""
+        while True:
+            try:
+                return await self.call(method, **args)
+            except RetryLater as error:
+                await asyncio.sleep(error.seconds)
+
     async def patiently(self, method: str, /, **args: Any) -> Json:
         """For a call that is safe to repeat: waits out rate limits and brief failures."""
         failures = 0
@@ -169,10 +177,12 @@ class Api:
                     raise
                 await asyncio.sleep(failures / 4)
 
-    async def pages(self, method: str, key: str, /, **args: Any) -> AsyncIterator[list[Json]]:
+    async def pages(
+        self, method: str, key: str, /, *, patient: bool = True, **args: Any
+    ) -> AsyncIterator[list[Json]]:
         cursor = None
         while True:
-            page = await self.patiently(method, cursor=cursor, **args)
+            page = await (self.patiently if patient else self.call)(method, cursor=cursor, **args)
             yield page.get(key) or []
             if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
                 return

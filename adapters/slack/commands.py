@@ -14,6 +14,7 @@ from panelist.adapters.slack.directory import Directory
 from panelist.adapters.slack.groups import Groups
 from panelist.adapters.slack.incoming import Incoming
 from panelist.adapters.slack.markup import render
+from panelist.adapters.slack.posts import marker, placed
 from panelist.adapters.slack.reading import references
 from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import Inbox
@@ -121,9 +122,8 @@ class Commands:
     ) -> CommandReply | None:
         """None when the answer was a form, which is now open."""
         person = self._directory.person(origin.user, facts)
-        room = Room("slack", self._api.me.team, origin.channel, origin.thread)
         try:
-            reply = await self._inbox.command(room, person, line, fields)
+            reply = await self._inbox.command(self._room(origin), person, line, fields)
         except PanelistError as error:
             return CommandReply(f"That did not work: {error}", failed=True)
         if reply.form and origin.trigger:
@@ -136,6 +136,9 @@ class Commands:
                 return None
         return reply
 
+    def _room(self, origin: Origin) -> Room:
+        return Room("slack", self._api.me.team, origin.channel, origin.thread)
+
     async def _answer_later(
         self, origin: Origin, running: asyncio.Task[CommandReply | None]
     ) -> None:
@@ -143,23 +146,24 @@ class Commands:
         if reply is None:
             return
         for index, message in enumerate(messages(reply, origin.thread)):
-            # In a thread, only the Web API can show something to one person.
-            by_url = index < _RESPONSE_URL_USES and (reply.public or not origin.thread)
+            # Only the Web API is sure to put an answer in the thread.
+            by_url = index < _RESPONSE_URL_USES and not origin.thread
             if by_url and await self._respond(origin, reply, message):
                 continue
-            place = {"channel": origin.channel, "thread_ts": origin.thread or None, **message}
             if reply.public:
-                await self._api.call("chat.postMessage", **place, unfurl_links=False)
+                place = placed(self._room(origin), marker("answer"))
+                await self._api.when_allowed("chat.postMessage", **place, **message)
             else:
-                await self._api.call("chat.postEphemeral", **place, user=origin.user)
+                place = {"channel": origin.channel, "thread_ts": origin.thread or None}
+                await self._api.when_allowed(
+                    "chat.postEphemeral", **place, **message, user=origin.user
+                )
 
     async def _respond(self, origin: Origin, reply: CommandReply, message: Json) -> bool:
         """Answer by `response_url`, which works even in a channel that the app is not in."""
         if not origin.response_url:
             return False
         body = {**message, "response_type": _audience(reply), "replace_original": False}
-        if origin.thread:
-            body["thread_ts"] = origin.thread
         try:
             async with self._api.session.post(
                 origin.response_url, json=body, proxy=self._api.client.proxy

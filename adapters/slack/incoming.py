@@ -1,18 +1,22 @@
 """Slack's events and history entries, as the core's messages."""
 
 import asyncio
+import logging
 from collections.abc import Awaitable, Callable
 from dataclasses import replace
 from time import monotonic
 from weakref import WeakValueDictionary
 
-from panelist.adapters.slack.api import Api, Json, micros
+from panelist.adapters.slack.api import FAILURES, Api, Json, micros
 from panelist.adapters.slack.directory import PATIENCE, Directory
 from panelist.adapters.slack.files import attachments
 from panelist.adapters.slack.groups import Groups
+from panelist.adapters.slack.history import messages_before
 from panelist.adapters.slack.reading import Reader, references
 from panelist.core.adapter import Inbox
 from panelist.core.messages import Message, Person, Room
+
+log = logging.getLogger(__name__)
 
 _CONTENT = (None, "", "file_share", "thread_broadcast", "bot_message", "me_message")
 _STOP_SIGNS = ("octagonal_sign", "stop_sign", "black_square_for_stop")
@@ -42,6 +46,26 @@ class Incoming:
         author = [] if entry.get("bot_id") else [entry.get("user")]
         ids = (*author, *references(entry)[:_MOST_LOOKUPS])
         return [id for id in ids if id and id != self._api.me.user and not id.startswith("S")]
+
+    async def learn_names(self, entries: list[Json], patience: float) -> None:
+        ids = {id for entry in entries for id in self.to_look_up(entry)}
+        await self._directory.learn(ids, patience)
+
+    async def earlier(self, room: Room, before: str, limit: int) -> list[Message]:
+        found: dict[str, Json] = {}
+        try:
+            async for entry in messages_before(self._api, room, before, limit):
+                if self.is_content(entry):
+                    found[entry["ts"]] = entry
+        except FAILURES as error:
+            if not found:
+                raise
+            log.warning("Slack: read only part of what came before in %s: %s", room.channel, error)
+        first = [found.pop(room.thread)] if room.thread in found else []
+        entries = [found[ts] for ts in sorted(found, key=micros)]
+        entries = first + entries[max(len(entries) + len(first) - limit, 0) :]
+        await self.learn_names(entries, 2)
+        return [await self.message(room.channel, entry) for entry in entries]
 
     async def event(self, body: Json) -> None:
         """Store what an event says. Slack may be acknowledged when this returns."""

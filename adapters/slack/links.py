@@ -32,9 +32,11 @@ class SocketLink:
 
     def __init__(self, app_token: str, api_url: str) -> None:
         self._api = Api(app_token, api_url)
+        self._answers = Background()
         self.ready = False
 
     async def close(self) -> None:
+        await self._answers.close()
         await self._api.close()
 
     async def address(self) -> str:
@@ -69,7 +71,7 @@ class SocketLink:
 
     async def _connection(self, app: AsyncApp, catching_up: CatchingUp) -> bool:
         """Serve one socket until it ends. Returns whether Slack ever spoke on it."""
-        heard, answers = False, Background()
+        heard = False
         connecting = self._api.session.ws_connect(
             await self.address(),
             heartbeat=20,
@@ -82,13 +84,14 @@ class SocketLink:
                 async for frame in socket:
                     envelope = _envelope(frame)
                     if "envelope_id" in envelope:
-                        answers.start(_answer(app, socket, envelope))
+                        self._answers.start(_answer(app, socket, envelope))
                     elif not _may_stay(envelope):
                         break
                     heard = heard or bool(envelope)
             finally:
                 self.ready = False
-                await answers.close(grace=0 if socket.closed else 2)
+                if not socket.closed:
+                    await self._answers.wait(2)
         log.info("Slack: the socket closed; reconnecting")
         return heard
 

@@ -3,19 +3,18 @@
 Slack has no idempotency key, so each message carries its post's key as metadata.
 """
 
-import asyncio
 import logging
 from contextlib import suppress
 from dataclasses import replace
 from zlib import crc32
 
-from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused, Unanswered, micros
+from panelist.adapters.slack.api import Api, Json, SlackRefused, Unanswered, micros
 from panelist.adapters.slack.blocks import content
 from panelist.adapters.slack.files import upload
+from panelist.adapters.slack.history import messages_since, replies_since
 from panelist.adapters.slack.markup import render, signed
 from panelist.adapters.slack.personas import persona_arguments
 from panelist.adapters.slack.streams import Streams
-from panelist.adapters.slack.timeline import messages_since, replies_since
 from panelist.core.adapter import Gone, Post, Refused, RetryLater
 from panelist.core.messages import SECOND, Room
 
@@ -34,6 +33,12 @@ def marker(key: str, text: str = "") -> Json:
     return {"event_type": _MARKER, "event_payload": payload}
 
 
+def placed(room: Room, metadata: Json) -> Json:
+    """What every chat.postMessage has. In a thread, only a stream is ever without a marker."""
+    place = {"channel": room.channel, "thread_ts": room.thread or None, "metadata": metadata}
+    return {**place, "unfurl_links": False, "unfurl_media": False}
+
+
 def _marked(entry: Json) -> Json:
     metadata = entry.get("metadata") or {}
     return (metadata.get("event_type") == _MARKER and metadata.get("event_payload")) or {}
@@ -44,7 +49,7 @@ class Posts:
         self._api, self._streams = api, streams
 
     async def post(self, post: Post) -> str:
-        ts = await self._send(post)
+        ts = str((await self._api.call("chat.postMessage", **self._arguments(post)))["ts"])
         if post.part.file:
             try:
                 await self._attach(post, [])
@@ -53,21 +58,15 @@ class Posts:
                 raise Unanswered(str(error)) from None
         return ts
 
-    async def _send(self, post: Post) -> str:
+    def _arguments(self, post: Post) -> Json:
         text, persona = post.part.text, post.persona
         if persona and self._api.me.lacks("chat:write.customize"):
             text = signed(persona.display_name, text)
-        made = await self._api.call(
-            "chat.postMessage",
-            channel=post.room.channel,
-            thread_ts=post.room.thread or None,
-            metadata=marker(post.key, post.part.text),
-            unfurl_links=False,
-            unfurl_media=False,
+        return {
+            **placed(post.room, marker(post.key, post.part.text)),
             **content(text, post.buttons, thread=post.room.thread),
             **persona_arguments(persona),
-        )
-        return str(made["ts"])
+        }
 
     async def _attach(self, post: Post, ours: list[Json]) -> None:
         """Share the whole reply as a file, or else in further messages. `ours` are our posts
@@ -86,15 +85,8 @@ class Posts:
         parts = render(post.part.file, post.people, attach=False)
         for index, part in enumerate(parts[1:], 1):
             if (key := f"{post.key}+{index}") not in keys:
-                await self._send_in_turn(replace(post, key=key, part=part, buttons=()))
-
-    async def _send_in_turn(self, post: Post) -> None:
-        while True:
-            try:
-                await self._send(post)
-                return
-            except RetryLater as error:
-                await asyncio.sleep(error.seconds)
+                further = self._arguments(replace(post, key=key, part=part, buttons=()))
+                await self._api.when_allowed("chat.postMessage", **further)
 
     async def _ours(self, room: Room, since: int) -> list[Json]:
         """Our messages in the room from `since` on, oldest first."""
@@ -119,18 +111,16 @@ class Posts:
         ]
 
     def _could_be(self, post: Post, since: int, entry: Json) -> bool:
-        """A stream gets its metadata only when it is stopped, so an unmarked persona message
-        that the core does not know is the one whose start went unanswered."""
+        """A stream gets its metadata only when it is stopped, so an unmarked message that the
+        core does not know is the stream whose start went unanswered."""
         if _marked(entry) or entry.get("files") or micros(entry["ts"]) < since - _UNMARKED_SKEW:
             return False
-        name = entry.get("username")
-        if self._streams.is_open(post.room.channel, entry["ts"]) or post.index:
+        if self._streams.is_open(post.room.channel, entry["ts"]):
             return False
-        if post.persona and name == post.persona.display_name:
-            return True
-        # The turn may have failed since, or an edit may have cost the message its persona.
-        streamed = "streaming_state" in entry or bool(name)
-        return bool(post.room.thread) and streamed and not (post.persona and name)
+        if post.persona and entry.get("username"):
+            return bool(entry["username"] == post.persona.display_name)
+        # The turn may have failed since, or Slack may not have kept the persona.
+        return bool(post.room.thread) and post.index == 0
 
     async def finish(self, post: Post, ts: str) -> None:
         wanted = marker(post.key, post.part.text)
@@ -153,8 +143,6 @@ class Posts:
         try:
             await self._edit(post.room.channel, ts, **shown, metadata=metadata)
         except SlackRefused as error:
-            with suppress(*FAILURES):
-                await self._api.call("chat.delete", channel=post.room.channel, ts=ts)
             raise Gone(str(error)) from None
 
     async def _edit(self, channel: str, ts: str, **shown: object) -> None:

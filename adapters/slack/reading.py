@@ -58,11 +58,7 @@ class Reader:
 
     def own_words(self, message: Json) -> str:
         """What the author wrote. Rich text is preferred: it says exactly what is code or quote."""
-        blocks = message.get("blocks") or []
-        only_rich = all(block.get("type") == "rich_text" for block in blocks)
-        if only_rich and blocks and (text := self._blocks(blocks)):
-            return text
-        return self._blocks(blocks) or self.mrkdwn(message.get("text") or "")
+        return self._tolerantly(message.get("blocks")) or self.mrkdwn(message.get("text") or "")
 
     def forwarded(self, message: Json) -> str:
         """Shared messages, pasted tables and other apps' cards, quoted. Link previews too."""
@@ -78,7 +74,7 @@ class Reader:
             lines = [
                 f"Forwarded from {author or 'someone'}:" if shared else "",
                 *(self.mrkdwn(card.get(key) or "") for key in ("pretext", "title")),
-                self.mrkdwn(card.get("text") or "") or self._blocks(blocks),
+                self.mrkdwn(card.get("text") or "") or self._tolerantly(blocks),
                 *(
                     self.mrkdwn(f"{field.get('title', '')}: {field.get('value', '')}")
                     for field in card.get("fields") or ()
@@ -128,6 +124,13 @@ class Reader:
     def _others(self, id: str, name: str) -> str:
         self.mentions_people = True
         return id if self._for_mentions else f"@{name or id}"
+
+    def _tolerantly(self, blocks: Any) -> str:
+        """Slack keeps adding kinds of block. One of an unforeseen shape must not lose a message."""
+        try:
+            return self._blocks(blocks or [])
+        except (AttributeError, TypeError, ValueError):
+            return ""
 
     def _blocks(self, blocks: list[Json]) -> str:
         return "\n\n".join(text for block in blocks for text in self._block(block) if text.strip())

@@ -42,11 +42,11 @@ class Background:
         if not task.cancelled() and (error := task.exception()):
             log.warning("Slack: %s: %s", type(error).__name__, error)
 
-    async def close(self, grace: float = 0) -> None:
-        try:
-            if grace and self._tasks:
-                await asyncio.wait(self._tasks, timeout=grace)
-        finally:
-            for task in self._tasks:
-                task.cancel()
-            await asyncio.gather(*self._tasks, return_exceptions=True)
+    async def wait(self, seconds: float) -> None:
+        if self._tasks:
+            await asyncio.wait(self._tasks, timeout=seconds)
+
+    async def close(self) -> None:
+        for task in self._tasks:
+            task.cancel()
+        await asyncio.gather(*self._tasks, return_exceptions=True)

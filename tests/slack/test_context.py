@@ -33,7 +33,8 @@ async def test_earlier_in_a_thread_keeps_its_first_message(either):
     async with opened(either) as adapter:
         earlier = await adapter.earlier(room, task, 3)
         either.scopes.remove("channels:history")
-        assert await adapter.earlier(room, task, 3) == []
+        with pytest.raises(Refused, match="add the scope channels:history"):
+            await adapter.earlier(room, task, 3)
     assert [(m.room, m.text) for m in earlier] == [
         (room.top, "the launch is on 9 May"),
         (room, "line 38"),

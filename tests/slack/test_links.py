@@ -13,7 +13,7 @@ from panelist.core.policy import Access
 from tests.servers.slack import SlackServer
 from tests.servers.slack.delivery import SIGNING_SECRET, signed
 from tests.servers.slack.server import APP_TOKEN, BOT_TOKEN
-from tests.slack.harness import heard, listening, opened, room_of, running, team_of
+from tests.slack.harness import heard, listening, opened, post_of, room_of, running, team_of
 from tests.support import until
 
 
@@ -138,7 +138,11 @@ async def test_catching_up_reads_channels_threads_and_direct_messages_in_order(i
         await slack.edit(old, "reworded")
         async with listening(slack, inbox):
             pass
-    assert [m.id for m in inbox.missed if not m.direct] == missed
+    found = [m for m in inbox.missed if not m.direct]
+    assert sorted(m.id for m in found) == missed
+    for room in {m.room for m in found}:
+        ids = [m.id for m in found if m.room == room]
+        assert ids == sorted(ids)
     assert [(m.id, m.author.name) for m in inbox.missed if m.direct] == [(direct, "alice")]
     assert inbox.changes == [("edited", "", old, "reworded")]
 
@@ -150,3 +154,31 @@ async def test_catching_up_falls_back_on_recent_rooms_and_passes_a_refusal(slack
     missed = await slack.say("hello")
     async with listening(slack, inbox):
         assert [message.id for message in inbox.missed] == [missed]
+
+
+async def test_catching_up_spends_no_call_on_a_thread_with_nothing_new(inbox):
+    async with SlackServer(harsh=False, redelivers_after_outage=False) as slack:
+        ours, quiet, busy = [await slack.say("task") for _ in range(3)]
+        async with opened(slack) as adapter:
+            await adapter.post(post_of(slack, adapter, "Answer.", ours))
+        for thread in (quiet, busy):
+            await slack.say("reply", thread=thread)
+        a_minute_on = f"{float(busy) + 60:.6f}"
+        await slack.say("later", thread=busy, ts=a_minute_on)
+        inbox.rooms = [room_of(slack, thread) for thread in (ours, quiet, busy)]
+        for _ in range(2):
+            async with listening(slack, inbox):
+                pass
+    read = [args["ts"] for args in slack.called("conversations.replies")]
+    assert sorted(read) == [quiet, busy, busy]
+
+
+async def test_a_thread_that_cannot_be_read_holds_up_nothing_and_is_tried_again(slack, inbox):
+    ids = [await slack.say("hello", channel=name) for name in ("general", "random")]
+    slack.errors["conversations.replies"] = "internal_error"
+    late = await slack.say("in a thread", thread=ids[0])
+    async with opened(slack, inbox) as adapter, running(adapter):
+        await until(lambda: len(slack.called("conversations.replies")) >= 3, 10)
+        assert {message.id for message in inbox.missed} == set(ids)
+        del slack.errors["conversations.replies"]
+        await until(lambda: late in {message.id for message in inbox.missed}, 10)

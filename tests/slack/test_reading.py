@@ -1,7 +1,10 @@
 """Slack's markup reaches the model as readable text, and addresses only whom it should."""
 
 import pytest
+from hypothesis import given
+from hypothesis import strategies as st
 
+from panelist.adapters.slack.reading import Reader
 from panelist.core.mentions import read_mentions
 from tests.slack.harness import heard, listening
 from tests.support import until
@@ -101,3 +104,19 @@ async def test_a_pasted_table_and_a_bots_blocks(read):
     card = await read("", by="ci", bot=True, blocks=[section])
     assert pasted.text == "sum\n\n> | a | b |\n> | --- | --- |\n> | 1 | 2 |"
     assert card.text == "Build & test failed"
+
+
+_WORDS = ["table", "mrkdwn", "link", "user", "channel", "<@U1|a>", "<!", "```", "&gt; a\nb"]
+_WORDS += [f"rich_text_{kind}" for kind in ("section", "list", "quote", "preformatted")]
+_KEYS = ["type", "elements", "text", "rows", "style", "indent", "url", "user_id", "fields"]
+_ANY_JSON = st.recursive(
+    st.none() | st.integers(-2, 5) | st.sampled_from(_WORDS),
+    lambda inner: st.lists(inner, max_size=3) | st.dictionaries(st.sampled_from(_KEYS), inner),
+    max_leaves=12,
+)
+
+
+@given(st.lists(_ANY_JSON, max_size=3))
+def test_blocks_of_any_shape_leave_something_to_read(blocks):
+    reader = Reader("U0", name=lambda _: "", agent=lambda _: "")
+    assert reader.own_words({"text": "plain", "blocks": blocks}).strip()

@@ -34,6 +34,14 @@ def assert_repaired(slack):
     assert (text.count("Revenue"), streaming) == (1, False)
 
 
+def assert_complete(slack, provably):
+    """A stream is edited only when nothing proves that it was completed."""
+    if provably:
+        assert shown(slack) == [("Analyst", REPLY, False)]
+    else:
+        assert_repaired(slack)
+
+
 async def test_a_stream_grows_and_ends_without_an_edit(either):
     async with opened(either) as adapter:
         post = post_of(either, adapter, REPLY, await either.say("task"))
@@ -41,11 +49,13 @@ async def test_a_stream_grows_and_ends_without_an_edit(either):
         await preview(adapter, post, 17, id)
         assert shown(either) == [("Analyst", "Revenue is **up**", True)]
         await adapter.finish(post, id)
+    assert shown(either) == [("Analyst", REPLY, False)]
+    assert (either.called("chat.update"), either.refusals) == ([], [])
+
     async with opened(either) as another_process:
         assert await another_process.find(post, now(), NONE) == [id]
         await another_process.finish(post, id)
-    assert shown(either) == [("Analyst", REPLY, False)]
-    assert (either.called("chat.update"), either.refusals) == ([], [])
+    assert_complete(either, provably=either.quirks.stop_keeps_metadata)
 
 
 @pytest.mark.parametrize("shape", ["{}.\n\n", "{} ", "{} é漢字 ", "- {}\n", "    x = {}\n"])
@@ -89,7 +99,7 @@ async def test_a_failed_stop_is_repeated_without_doubling_the_text(either, fault
             await adapter.finish(post, id)
         await asyncio.sleep(getattr(failure.value, "seconds", 0))
         await adapter.finish(post, id)
-    assert shown(either) == [("Analyst", REPLY, False)]
+    assert_complete(either, provably=either.quirks.stop_keeps_metadata or "stored" not in fault)
 
 
 @pytest.mark.parametrize("fault", ["500", "drop-stored"])

@@ -21,6 +21,11 @@ def escaped(text):
     return "".join(pieces)
 
 
+def _is_answer(args):
+    """In a thread, the adapter posts a public answer itself, and marks it so."""
+    return args.get("metadata", {}).get("event_payload", {}).get("key") == "answer"
+
+
 class Interactions:
     """The part of `SlackServer` that waits for an answer."""
 
@@ -58,15 +63,21 @@ class Interactions:
         return web.json_response({"ok": True})
 
     async def _answer(self, hook, kind, payload):
-        forms, whispers, context = len(self.forms), len(self.whispers), self._hooks[hook]
+        calls, context = len(self.calls), self._hooks[hook]
+        forms, whispers = len(self.forms), len(self.whispers)
         ack = await self.delivery.request(kind, payload)
         if kind == "slash_commands" and ack.get("text"):
             self._show(hook, ack)
 
         def answers():
-            told = (text for person, text in self.whispers[whispers:] if person == context["by"])
-            opened = [Answer("", False) for _ in self.forms[forms:]]
-            return context["answers"] or opened or [Answer(text, False) for text in told]
+            told = [text for person, text in self.whispers[whispers:] if person == context["by"]]
+            posted = [args["text"] for _, args in self.calls[calls:] if _is_answer(args)]
+            return [
+                *context["answers"],
+                *(Answer("", False) for _ in self.forms[forms:]),
+                *(Answer(text, True) for text in posted),
+                *(Answer(text, False) for text in told),
+            ]
 
         return (await until(answers, 10))[0]
 

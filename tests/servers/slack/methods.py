@@ -144,7 +144,7 @@ class WebApi:
         message.stream_closes_at = 0
         if blocks:
             message.wire["blocks"] = blocks
-        self._describe(message, args)
+        self._describe(message, args if self.quirks.stop_keeps_metadata else {})
         self.server.announce_change(message, message.wire)
 
     def _page(self, args, items, key):

@@ -52,6 +52,8 @@ class Quirks:
 
     edit_keeps_persona: bool = False
     persona_can_be_deleted: bool = False
+    stop_keeps_metadata: bool = False
+    """Whether the metadata given to chat.stopStream can be read back."""
     open_stream_shows_text: bool = False
     """Whether history has the text of a stream that is still open."""
     replies_repeat_parent: bool = True
@@ -69,7 +71,7 @@ class Quirks:
 
     @classmethod
     def kind(cls):
-        return cls(True, True, True, False, True, 0, 999, 20, 48_000, 600)
+        return cls(True, True, True, True, False, True, 0, 999, 20, 48_000, 600)
 
 
 class RateLimits:

@@ -100,6 +100,8 @@ class Workspace:
         if parent := self.messages.get(message.thread):
             replies = parent.wire.get("reply_count", 0) + 1
             parent.wire.update(thread_ts=parent.ts, reply_count=replies, latest_reply=message.ts)
+            writers = [*parent.wire.get("reply_users", ()), wire.get("user") or wire["bot_id"]]
+            parent.wire["reply_users"] = list(dict.fromkeys(writers))[:5]
         return message
 
     def remove_message(self, message):
