@@ -19,6 +19,7 @@ from panelist.adapters.discord.roles import Roles
 from panelist.adapters.discord.signs import Signs
 from panelist.adapters.discord.webhooks import Webhooks
 from panelist.core.adapter import Adapter, Finding, Inbox, Part, Post, Refused, RetryLater
+from panelist.core.background import cancel
 from panelist.core.controls import CommandReply
 from panelist.core.errors import ConfigError
 from panelist.core.messages import Attachment, Message, Person, Room
@@ -77,8 +78,8 @@ class DiscordAdapter(Adapter):
             await self.gateway.run(events.put)
         finally:
             self._events = None
-            routing.cancel()
-            await asyncio.gather(routing, events.lanes.close(), return_exceptions=True)
+            await cancel([routing])
+            await events.lanes.close()
 
     async def close(self) -> None:
         await self.rest.close()
@@ -104,7 +105,8 @@ class DiscordAdapter(Adapter):
     def render(
         self, markdown: str, room: Room, persona: Persona | None, people: Mapping[str, str]
     ) -> list[Part]:
-        return markup.render(markdown, people)
+        granted = self._directory.permissions(self._directory.cached_guild(room.workspace), room)
+        return markup.render(markdown, people, attach=granted is None or granted.attach_files)
 
     async def post(self, post: Post) -> str:
         return await self._posts.create(post)
@@ -137,6 +139,8 @@ class DiscordAdapter(Adapter):
                 await self._signs.tool(room, message_id, persona, tool)
             else:
                 await self._signs.turn(room, message_id, persona)
+                # While the model works, so that its first words need not wait for this.
+                await self._webhooks.get(room)
 
     async def idle(self, room: Room, message_id: str) -> None:
         with suppress(*FAILURES):
@@ -167,9 +171,8 @@ class DiscordAdapter(Adapter):
         try:
             found = await preceding(self.rest, room, before, limit)
             messages = [await self._reader.read(place, data) for place, data in found]
-        except FAILURES as error:
-            _log.info("Discord: cannot read back in channel %s: %s", room.channel, error)
-            return ()
+        except Rejected as error:
+            raise Refused(f"Discord shows no history of channel {room.channel}: {error}") from None
         read = [message for message in messages if message]
         # The first may be a thread's opening, which outranks the oldest of its replies.
         return read[:1] + read[2:] if len(read) > limit else read

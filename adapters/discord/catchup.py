@@ -84,7 +84,7 @@ class CatchUp:
                 missed += await self._fetch(room, after)
             except (NoAnswer, RetryLater):
                 # Live events wait behind this job, so it goes on trying elsewhere.
-                self._lanes.spawn(persist(partial(self._read_late, room, after), for_ever=True))
+                self._lanes.spawn(persist(partial(self._read_late, room, after)))
         await self._deliver(missed, stop_at_live=True)
 
     async def _read_late(self, room: Room, after: int) -> None:
@@ -117,4 +117,6 @@ class CatchUp:
                 members[author["id"]] = await self._rest.send("GET", path)
         data = {"member": members.get(author["id"]), **data}
         if message := await self._reader.read(room, data):
-            await self._inbox.receive(message, live=False)
+            receipt = await self._inbox.receive(message, live=False)
+            if receipt.outcome == "duplicate" and data.get("edited_timestamp"):
+                await self._inbox.edited(room, message.id, message.text)

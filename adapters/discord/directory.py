@@ -9,7 +9,7 @@ from typing import Any
 import discord
 
 from panelist.adapters.discord.recent import Recent
-from panelist.adapters.discord.rest import FAILURES, Json, Rejected, Rest
+from panelist.adapters.discord.rest import FAILURES, BadToken, Json, Rest
 from panelist.core.errors import ConfigError
 from panelist.core.messages import Person, Room
 
@@ -62,13 +62,13 @@ class Directory:
 
     async def sign_in(self) -> Json:
         """Learn our own ids, and return the bot's user."""
+        if not (self._rest.token.isascii() and self._rest.token.isprintable()):
+            raise ConfigError("DISCORD_TOKEN has a character that no token has; copy it again")
         try:
             user: Json = await self._rest.get("/users/@me")
             self.application = await self._rest.get("/oauth2/applications/@me")
-        except Rejected as error:
-            if error.status == 401:
-                raise ConfigError(BAD_TOKEN) from None
-            raise
+        except BadToken:
+            raise ConfigError(BAD_TOKEN) from None
         self.user_id, self.application_id = str(user["id"]), str(self.application["id"])
         return user
 

@@ -2,7 +2,6 @@
 
 import asyncio
 import logging
-from contextlib import suppress
 from dataclasses import dataclass, field
 from functools import partial
 
@@ -16,6 +15,7 @@ from panelist.adapters.discord.rest import Json, Rejected, Rest
 from panelist.adapters.discord.roles import Roles
 from panelist.adapters.discord.webhooks import Webhooks
 from panelist.core.adapter import Inbox
+from panelist.core.background import wait
 from panelist.core.messages import SECOND, Room, now
 
 _log = logging.getLogger(__name__)
@@ -74,11 +74,11 @@ class Events:
             self._queue.put_nowait((name, data))
 
     async def run(self) -> None:
-        self.lanes.spawn(persist(self._register_commands, for_ever=True))
+        self.lanes.spawn(persist(self._register_commands))
         while True:
             name, data = await self._queue.get()
             try:
-                await self._route(name, data)
+                await persist(partial(self._route, name, data))
             except Exception:
                 _log.exception("Discord: could not read a %s event", name)
 
@@ -114,17 +114,20 @@ class Events:
         else:
             channel_id = str(data["channel_id"])
             room = self._directory.known_room(str(data.get("guild_id") or ""), channel_id)
-            self.lanes.add(room.channel if room else channel_id, partial(self._pass_on, name, data))
+            # A thread that we had to look up keeps its own lane until that is empty.
+            lane = room.channel if room and channel_id not in self.lanes else channel_id
+            self.lanes.add(lane, partial(self._pass_on, name, data))
 
     async def _guild_came(self, data: Json) -> None:
         if data.get("unavailable"):
             return
         guild_id = str(data["id"])
-        down_since = self._down_since.pop(guild_id, None)
+        down_since = self._down_since.get(guild_id)
         if guild_id not in self._awaited and down_since:
             limits = (await self._inbox.team_in(Room(PLATFORM, guild_id, ""))).limits
             oldest = now() - int(limits.catch_up_minutes * 60 * SECOND)
             await self._begin(_Arrival({guild_id}, not_after=max(down_since, oldest)))
+        self._down_since.pop(guild_id, None)
         # A server that has only now invited us is not caught up with.
         if arrival := self._awaited.pop(guild_id, None):
             arrival.jobs += self._catch_up.guild(data, arrival.since, arrival.recent)
@@ -153,10 +156,8 @@ class Events:
                 if arrival.with_direct:
                     arrival.jobs += self._catch_up.direct(arrival.since, arrival.recent)
                 arrival.begun.set()
-            with suppress(TimeoutError):
-                while arrival.expected:
-                    await asyncio.wait_for(arrival.progress.wait(), _GUILD_WAIT)
-                    arrival.progress.clear()
+            while arrival.expected and await wait(arrival.progress, _GUILD_WAIT):
+                arrival.progress.clear()
             for guild_id in arrival.expected:
                 self._down_since.setdefault(guild_id, arrival.since)
                 if self._awaited.get(guild_id) is arrival:

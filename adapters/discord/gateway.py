@@ -15,7 +15,8 @@ from discord.http import Route
 from yarl import URL
 
 from panelist.adapters.discord.directory import BAD_TOKEN, NO_INTENT, Directory
-from panelist.adapters.discord.rest import Json, Rejected, Rest
+from panelist.adapters.discord.rest import BadToken, Json, NoAnswer, Rest
+from panelist.core.background import cancel
 from panelist.core.errors import ConfigError, PanelistError
 
 _log = logging.getLogger(__name__)
@@ -83,6 +84,7 @@ class Client(discord.AutoShardedClient):
         self.live_shards: set[int] = set()
         self.flapping = asyncio.Event()
         self._pace = pace or Pace()
+        self._launched: set[int] = set()
         self._drops: deque[float] = deque(maxlen=20)
         parsers = self._connection.parsers
         for name in (*_TAKEN, *_SHARED):
@@ -110,6 +112,13 @@ class Client(discord.AutoShardedClient):
             if len(self._drops) == self._drops.maxlen and self._drops[-1] - self._drops[0] < 10:
                 self.flapping.set()
         super().dispatch(event, *args, **kwargs)
+
+    async def launch_shard(self, gateway: URL, shard_id: int, *, initial: bool = False) -> None:
+        # After a failed handshake discord.py calls this again, recursively and without end.
+        if shard_id in self._launched:
+            raise NoAnswer("the gateway's handshake failed")
+        self._launched.add(shard_id)
+        await super().launch_shard(gateway, shard_id, initial=initial)
 
     async def before_identify_hook(self, shard_id: int | None, *, initial: bool = False) -> None:
         delay = self._pace.delay(shard_id or 0)
@@ -145,7 +154,7 @@ class Gateway:
         return client is not None and client.live_shards >= set(client.shard_ids or ())
 
     async def run(self, listener: Listener) -> None:
-        """Returns never; raises only `ConfigError`."""
+        """Runs until it is cancelled, or ends in a `ConfigError`."""
         pause = 0.5
         while True:
             began = time.monotonic()
@@ -185,9 +194,7 @@ class Gateway:
             # Closing comes first: while it reconnects, discord.py swallows a cancellation.
             with suppress(Exception):
                 await asyncio.wait_for(client.close(), 2)
-            for task in tasks:
-                task.cancel()
-            await asyncio.gather(*tasks, return_exceptions=True)
+            await cancel(tasks)
             await client.http.close()
 
     async def _wait_for_starts(self, limit: Json, shards: list[int]) -> None:
@@ -209,5 +216,4 @@ def _fix_for(error: Exception) -> str | None:
         return NO_INTENT
     if isinstance(error, discord.ConnectionClosed):
         return _FATAL.get(error.code)
-    refused = isinstance(error, Rejected) and error.status == 401
-    return BAD_TOKEN if refused or isinstance(error, discord.LoginFailure) else None
+    return BAD_TOKEN if isinstance(error, BadToken | discord.LoginFailure) else None

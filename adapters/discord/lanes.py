@@ -4,42 +4,40 @@ import asyncio
 import logging
 from collections import deque
 from collections.abc import Awaitable, Callable, Coroutine
-from contextlib import suppress
 from itertools import count
 from typing import Any
 
 from panelist.adapters.discord.rest import NoAnswer
 from panelist.core.adapter import RetryLater
+from panelist.core.background import backoff, cancel, wait
 from panelist.core.errors import PanelistError, StoreError
 
 _log = logging.getLogger(__name__)
 Job = Callable[[], Awaitable[object]]
-_NETWORK_TRIES = 6
 
 
-async def persist(job: Job, *, for_ever: bool = False) -> None:
-    """Run a job that is safe to repeat. Discord never sends an event again, so this outwaits
-    the database for as long as that takes, and Discord's API too if told `for_ever`."""
+async def persist(job: Job) -> None:
+    """Run a job that is safe to repeat, through any outage of the database or of Discord's API.
+    Discord never sends an event again, so nobody else would."""
     for attempt in count():
-        pause = min(0.1 * 2 ** min(attempt, 10), 60 if for_ever else 5)
         try:
             await job()
-        except StoreError as error:
+        except (StoreError, NoAnswer, RetryLater) as error:
             if attempt == 0:
-                _log.warning("Discord: events wait until the database works again: %s", error)
-        except (NoAnswer, RetryLater) as error:
-            if attempt >= _NETWORK_TRIES and not for_ever:
-                raise
-            pause = max(pause, error.seconds if isinstance(error, RetryLater) else 0)
+                _log.warning("Discord: some work must wait, and will be tried again: %s", error)
+            pause = backoff(attempt, 5 if isinstance(error, StoreError) else 60)
+            await asyncio.sleep(max(pause, error.seconds if isinstance(error, RetryLater) else 0))
         else:
             return
-        await asyncio.sleep(pause)
 
 
 class Lanes:
     def __init__(self) -> None:
         self._waiting: dict[str, deque[tuple[Job, asyncio.Event]]] = {}
         self._tasks: set[asyncio.Task[None]] = set()
+
+    def __contains__(self, key: str) -> bool:
+        return key in self._waiting
 
     def add(self, key: str, job: Job) -> asyncio.Event:
         """The event is set when the job is over, however it went."""
@@ -52,8 +50,7 @@ class Lanes:
     async def settled(self, key: str, seconds: float) -> None:
         """Wait, for so long at most, for the jobs that the key has now."""
         if jobs := self._waiting.get(key):
-            with suppress(TimeoutError):
-                await asyncio.wait_for(jobs[-1][1].wait(), seconds)
+            await wait(jobs[-1][1], seconds)
 
     def spawn(self, work: Coroutine[Any, Any, None]) -> None:
         """Run something beside the lanes."""
@@ -62,9 +59,7 @@ class Lanes:
         task.add_done_callback(self._ended)
 
     async def close(self) -> None:
-        for task in self._tasks:
-            task.cancel()
-        await asyncio.gather(*self._tasks, return_exceptions=True)
+        await cancel(self._tasks)
 
     async def _drain(self, key: str) -> None:
         jobs = self._waiting[key]

@@ -23,6 +23,8 @@ from panelist.core.team import Persona
 _log = logging.getLogger(__name__)
 CURSOR = "▌"
 """Ends every preview. Webhooks take no nonce, so this is also how `find` knows a preview."""
+_LONGEST_PREVIEW = 1898
+"""Leaves room for the cursor and for a name in front."""
 _SUPPRESS_EMBEDS = 1 << 2
 _CLOCK_MARGIN = 5 * SECOND
 _UNKNOWN_CHANNEL, _UNKNOWN_MESSAGE, _INVALID_BODY, _ARCHIVED = 10003, 10008, 50035, 50083
@@ -45,6 +47,8 @@ class _Made:
     """Empty for the bot's own."""
     notified: frozenset[str] | None = None
     """For a preview that this process made: whom it notified."""
+    shown: int | None = None
+    """The hash of its latest preview."""
 
 
 def refusal(room: Room, error: Rejected) -> Refused:
@@ -91,12 +95,16 @@ class Posts:
     async def preview(self, post: Post, message_id: str | None) -> str:
         text = markup.preview(post.markdown, post.people)
         gap = "\n" if text.endswith("```") else " "
-        post = replace(post, part=Part(text[:1898] + gap + CURSOR), buttons=())
-        if message_id:
-            await self._edit(post, message_id, await self._maker(post.room, message_id))
-            return message_id
-        message_id = await self.create(post)
-        self._made[message_id] = replace(self._made[message_id], notified=_mentioned(text))
+        post = replace(post, part=Part(text[:_LONGEST_PREVIEW] + gap + CURSOR), buttons=())
+        if message_id is None:
+            message_id = await self.create(post)
+            made = replace(self._made[message_id], notified=_mentioned(text))
+        else:
+            made = await self._maker(post.room, message_id)
+            # Once a reply has outgrown one message, its preview stays the same.
+            if made.shown != hash(text):
+                await self._edit(post, message_id, made)
+        self._made[message_id] = replace(made, shown=hash(text))
         return message_id
 
     async def finish(self, post: Post, message_id: str) -> None:
@@ -167,7 +175,7 @@ class Posts:
                     raise
                 continue
             id = str(message["id"])
-            if str(message.get("channel_id")) in (room.channel, room.thread):
+            if str(message.get("channel_id", room.channel)) in (room.channel, room.thread):
                 self._made[id] = _Made(hook.id)
                 return id
             # An admin has moved the webhook, and the reply went with it.

@@ -53,6 +53,22 @@ class NoAnswer(PanelistError):
     """A 5xx, a timeout or a broken connection: Discord may have acted."""
 
 
+class Unreachable(RetryLater):
+    """No connection was made, so nothing was sent."""
+
+    def __init__(self, address: str) -> None:
+        super().__init__(2.0)
+        self.args = (redact(f"cannot connect to {address}"),)
+
+
+class BadToken(RetryLater):
+    """The token was reset. Replies wait for the next start, which is to bring a new one."""
+
+    def __init__(self) -> None:
+        super().__init__(60.0)
+        self.args = ("Discord refused the token",)
+
+
 FAILURES = (Rejected, NoAnswer, RetryLater)
 
 
@@ -121,8 +137,9 @@ class Rest:
         return now < self._paused_until or (len(self._sent) == _CROWDED and now < self._sent[0] + 1)
 
     async def calm(self) -> None:
-        """Wait until background work would not crowd out a reply."""
-        while self.crowded:
+        """Wait, for a second at most, until background work would not crowd out a reply."""
+        deadline = time.monotonic() + 1
+        while self.crowded and time.monotonic() < deadline:
             await asyncio.sleep(0.05)
 
     def has_room(self, method: str, path: str, requests: int = 1) -> bool:
@@ -130,7 +147,11 @@ class Rest:
         scope, route = self._locate(method, path)
         bucket = scope.bucket(route)
         enough = bucket.remaining >= requests or bucket.resets <= time.monotonic()
-        return enough and not scope.lock.locked() and not self.crowded
+        return enough and not self.busy(method, path)
+
+    def busy(self, method: str, path: str) -> bool:
+        """Whether an optional request would queue behind others, or crowd them out."""
+        return self.crowded or self._locate(method, path)[0].lock.locked()
 
     async def get(self, path: str, **query: str | int) -> Any:
         return await self.insist("GET", path, query=query)
@@ -193,6 +214,8 @@ class Rest:
             raise RetryLater(pause, rate_limited=True)
         if status >= 500 or status == 408:
             raise NoAnswer(f"Discord answered HTTP {status}")
+        if status == 401 and not _TOKENED.match(path):
+            raise BadToken
         if status >= 300:
             raise Rejected(status, data)
         return data
@@ -249,11 +272,3 @@ class Rest:
         else:
             key = f"{major} {rest if '/reactions/' in rest else route}"
         return self._scopes.setdefault(key, _Scope()), route
-
-
-class Unreachable(RetryLater):
-    """No connection was made, so nothing was sent."""
-
-    def __init__(self, address: str) -> None:
-        super().__init__(2.0)
-        self.args = (redact(f"cannot connect to {address}"),)

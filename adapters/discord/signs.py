@@ -26,15 +26,17 @@ class Signs:
         self._unmarked: Recent[str, bool] = Recent(10_000)
 
     async def mark(self, room: Room, message_id: str) -> None:
-        """Show that a task was heard."""
+        """Show that a task was heard. One that a slash command made has no message."""
+        if not message_id:
+            return
         paths = _reaction_paths(room, message_id)
-        if self._rest.crowded:
+        if self._rest.busy("PUT", paths[0]):
             self._unmarked[message_id] = True
         else:
             await self._react("PUT", paths)
 
     async def unmark(self, room: Room, message_id: str) -> None:
-        if not self._unmarked.pop(message_id, False):
+        if message_id and not self._unmarked.pop(message_id, False):
             await self._react("DELETE", _reaction_paths(room, message_id))
 
     async def _react(self, method: str, paths: list[str]) -> None:

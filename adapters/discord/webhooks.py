@@ -8,7 +8,7 @@ from dataclasses import dataclass, field
 
 from panelist.adapters.discord.directory import Directory
 from panelist.adapters.discord.recent import Recent
-from panelist.adapters.discord.rest import Json, NoAnswer, Rejected, Rest
+from panelist.adapters.discord.rest import FAILURES, Json, NoAnswer, Rejected, Rest
 from panelist.core.adapter import Inbox, RetryLater
 from panelist.core.errors import StoreError
 from panelist.core.messages import Room
@@ -93,7 +93,7 @@ class Webhooks:
             if await self._inbox.recall(_key(hook_id)):
                 self._ours[hook_id] = True
             else:
-                with suppress(Rejected):
+                with suppress(*FAILURES):
                     await self._find(room)
                 self._ours.setdefault(hook_id, False)
         return self.plainly_ours(message)

@@ -147,6 +147,12 @@ async def test_a_wrong_token(rig, server):
     await adapter.close()
 
 
+async def test_a_token_that_no_header_can_hold(rig, server):
+    server.token = "one\ntwo"
+    with pytest.raises(ConfigError, match="copy it again"):
+        await rig.open()
+
+
 async def test_an_api_that_is_down_is_worth_a_retry(rig):
     async with DiscordServer() as stopped:
         adapter = stopped.adapter()
@@ -155,9 +161,13 @@ async def test_an_api_that_is_down_is_worth_a_retry(rig):
     await adapter.close()
 
 
-async def test_start_up_outlasts_a_failing_gateway(rig, server):
+async def test_start_up_outlasts_a_failing_gateway(rig, server, caplog):
     server.fail_next("404", on="GET /gateway/bot")
-    await rig.listen()
+    working, server.gateway.url = server.gateway.url, server.gateway.url + "nowhere"
+    listening = asyncio.create_task(rig.listen())
+    await until(lambda: "Failed to connect" in caplog.text)
+    server.gateway.url = working
+    await listening
     await rig.heard("hello")
 
 

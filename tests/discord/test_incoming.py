@@ -113,6 +113,17 @@ async def test_events_keep_their_order_through_a_locked_database(rig, server):
     ]
 
 
+async def test_a_thread_that_was_never_announced_is_looked_up(rig, server):
+    await rig.listen()
+    thread = server.world.add_channel("old", 11, parent=server.channel("general")).id
+    server.fail_next("500", on=f"GET /channels/{thread}")
+    said = [await server.say(f"line {n}", thread=thread) for n in range(3)]
+    await until(lambda: len(rig.inbox.messages) == 3)
+    assert [(m.id, m.room) for m in rig.inbox.messages] == [
+        (id, rig.room(thread=thread)) for id in said
+    ]
+
+
 async def test_a_malformed_event_costs_only_itself(rig, server):
     adapter = await rig.listen()
     server.gateway.emit("MESSAGE_CREATE", {"nonsense": True})
@@ -185,6 +196,7 @@ async def test_a_forum_posts_opening_stays_in_its_own_room(rig, server):
         assert (found[0].room, found[0].text) == (room, "An idea")
 
 
-async def test_earlier_degrades(rig, server):
+async def test_earlier_in_a_hidden_channel(rig, server):
     server.deny("view_channel")
-    assert not await (await rig.open()).earlier(rig.room(), await server.say("hi"), 10)
+    with pytest.raises(Refused, match="Missing Access"):
+        await (await rig.open()).earlier(rig.room(), await server.say("hi"), 10)

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from contextlib import nullcontext
 from dataclasses import replace
 
 import pytest
@@ -227,6 +228,13 @@ async def test_a_refusal_names_the_fix(rig, server):
         await (await rig.open()).post(rig.post("one"))
 
 
+async def test_a_reply_waits_out_a_reset_token(rig, server):
+    adapter = await rig.open()
+    server.token = "another"
+    with pytest.raises(RetryLater, match="token"):
+        await adapter.post(rig.post("one"))
+
+
 async def test_threads_open_once_and_wake_from_the_archive(rig, server):
     adapter, task = await rig.open(), await server.say("@analyst what\nof Q3?")
     room = rig.room(thread=task)
@@ -244,6 +252,19 @@ async def test_threads_open_once_and_wake_from_the_archive(rig, server):
     server.archive(task, locked=True)
     with pytest.raises(Refused, match="unlock"):
         await adapter.post(rig.post("A notice", None, room=room))
+
+
+async def test_a_persona_in_a_locked_thread_is_posted_or_reported(rig, server, harsh):
+    adapter, thread = await rig.open(), server.private_thread()
+    server.archive(thread, locked=True)
+    with pytest.raises(Refused, match="unlock") if harsh else nullcontext():
+        await adapter.post(rig.post("one", room=rig.room(thread=thread)))
+    assert len(server.seen()) == (not harsh)
+
+
+async def test_a_name_that_discord_may_refuse_shows_either_way(rig, server, harsh):
+    await (await rig.open()).post(rig.post("one", Persona("sphere", "Sphere", "🦊")))
+    assert rig.shown() == [("", "**Sphere**: one") if harsh else ("Sphere", "one")]
 
 
 async def test_no_thread_without_the_permission(rig, server):
