@@ -3,6 +3,7 @@
 import argparse
 import importlib
 import io
+import os
 import sys
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any
@@ -30,11 +31,23 @@ def main(argv: Sequence[str] | None = None) -> int:
         return 2 if isinstance(error, ConfigError | InteractiveGroupChatError) else 1
     except KeyboardInterrupt:
         return INTERRUPTED
+    except BrokenPipeError:
+        return 1
     except Exception:
         import traceback
 
         print(redact(traceback.format_exc()), end="", file=sys.stderr)
         return 1
+    finally:
+        _flush()
+
+
+def _flush() -> None:
+    """When the reader has gone, as `head` does, Python would complain of it at exit."""
+    try:
+        sys.stdout.flush()
+    except BrokenPipeError:
+        os.dup2(os.open(os.devnull, os.O_WRONLY), sys.stdout.fileno())
 
 
 def _dispatch(args: argparse.Namespace) -> int:
@@ -124,7 +137,8 @@ class _Version(argparse.Action):
 
 
 def _task(word: str) -> str:
-    return sys.stdin.read().removeprefix("\ufeff") if word == "-" else word
+    # On lines of its own, so that a code fence in it still opens a line.
+    return "\n" + sys.stdin.read().removeprefix("\ufeff") + "\n" if word == "-" else word
 
 
 def _room(name: str) -> str:

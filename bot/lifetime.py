@@ -28,7 +28,12 @@ async def opened_engine(team: Team, database: str, grace: float = 2) -> AsyncIte
         try:
             yield engine
         finally:
-            await engine.close(grace=grace)
+            try:
+                await engine.close(grace=grace)
+            except asyncio.CancelledError:
+                # Told to hurry. Discussions and child processes must still end before the store.
+                await engine.close(grace=0)
+                raise
     finally:
         await store.close()
 
@@ -57,7 +62,7 @@ async def local_engine(settings: Settings) -> AsyncIterator[Engine]:
 async def until_signal(work: Coroutine[Any, Any, T]) -> T | None:
     """Run `work`. SIGTERM or SIGINT cancels it, and the result is None once it has cleaned up.
 
-    A second signal cancels the cleaning up as well.
+    A second signal hurries the cleaning up.
     """
     loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
     signalled = False

@@ -5,6 +5,7 @@ import logging
 import random
 import time
 from collections.abc import Callable
+from contextlib import suppress
 from functools import partial
 
 from panelist.bot.settings import Settings
@@ -40,7 +41,7 @@ class Link:
             return "connecting"
         return "up"
 
-    async def run(self, engine: Engine, *, listen: bool = True, resume: bool = True) -> None:
+    async def run(self, engine: Engine, *, listen: bool = True) -> None:
         """Attach and listen until cancelled. Returns only when the platform refuses for good."""
         self._listens = listen
         pause = self._first_pause
@@ -48,7 +49,7 @@ class Link:
             began = time.monotonic()
             self._failing = False
             try:
-                adapter = self.adapter or await self._attach(engine, resume)
+                adapter = self.adapter or await self._attach(engine)
                 if listen:
                     await adapter.listen()
                 # Nothing to listen to: events come by HTTP, or to another process.
@@ -66,13 +67,15 @@ class Link:
             await asyncio.sleep(pause * random.uniform(1, 1.25))
             pause = min(pause * 2, LONGEST_PAUSE)
 
-    async def _attach(self, engine: Engine, resume: bool) -> Adapter:
+    async def _attach(self, engine: Engine) -> Adapter:
         # A fresh adapter each time: a client whose session was closed cannot be opened again.
         adapter = self.make()
         try:
-            await engine.attach(adapter, resume=resume)
+            # A worker finds unfinished rooms in the queue.
+            await engine.attach(adapter, resume=self._listens)
         except BaseException:
-            await adapter.close()
+            with suppress(Exception):  # it must not hide why opening failed
+                await adapter.close()
             raise
         self.adapter = adapter
         self.opened.set()

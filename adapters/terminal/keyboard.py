@@ -5,9 +5,12 @@ from collections.abc import Iterator
 from contextlib import contextmanager
 
 from prompt_toolkit import PromptSession
+from prompt_toolkit.completion import CompleteEvent
+from prompt_toolkit.filters import has_completions
 from prompt_toolkit.history import InMemoryHistory
 from prompt_toolkit.input import create_input
 from prompt_toolkit.input.typeahead import clear_typeahead, store_typeahead
+from prompt_toolkit.key_binding import KeyBindings, KeyPressEvent
 from prompt_toolkit.keys import Keys
 from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
@@ -15,6 +18,19 @@ from prompt_toolkit.output.vt100 import Vt100_Output
 from panelist.adapters.terminal.completion import ChatCompleter
 from panelist.adapters.terminal.reader import Cancelled, Reader
 from panelist.core.team import Team
+
+_KEYS = KeyBindings()
+
+
+@_KEYS.add("tab", filter=~has_completions)
+def _complete(event: KeyPressEvent) -> None:
+    """The library completes in the background, and gives up if the next key comes first."""
+    buffer = event.current_buffer
+    found = list(buffer.completer.get_completions(buffer.document, CompleteEvent()))
+    if len(found) == 1:
+        buffer.apply_completion(found[0])
+    else:
+        buffer.start_completion(insert_common_part=True)
 
 
 class Keyboard(Reader):
@@ -37,6 +53,7 @@ class Keyboard(Reader):
                 "> ",
                 completer=ChatCompleter(team),
                 complete_while_typing=False,
+                key_bindings=_KEYS,
                 history=self._history,
                 reserve_space_for_menu=5,
                 input=self._input,

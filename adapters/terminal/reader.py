@@ -18,6 +18,7 @@ class Reader:
 
     present = True
     """Whether questions can be put."""
+    _reading: Future[str] | None = None
 
     def holding(self) -> AbstractContextManager[None]:
         """Wraps the whole conversation."""
@@ -28,20 +29,11 @@ class Reader:
         return await self.answer("")
 
     async def answer(self, question: str) -> str:
-        read: Future[str] = Future()
-        read.set_running_or_notify_cancel()
-
-        def ask() -> None:
-            try:
-                read.set_result(input(question).removeprefix("\ufeff"))
-            except (EOFError, KeyboardInterrupt, OSError, RuntimeError, StopIteration):
-                read.set_exception(EOFError())
-            except Exception as error:
-                read.set_exception(error)
-
-        # Not the loop's executor: the process could not exit while that waits for a line.
-        threading.Thread(target=ask, daemon=True).start()
-        return await asyncio.wrap_future(read)
+        # A read cannot be called off, so the line of one that nobody awaits goes to the next.
+        self._reading = self._reading or _start_reading(question)
+        line = await asyncio.wrap_future(self._reading)
+        self._reading = None
+        return line
 
     async def interruption(self) -> None:
         """Returns when the owner wants the discussion stopped."""
@@ -52,6 +44,24 @@ class Nobody(Reader):
     """For a script, which cannot answer a question."""
 
     present = False
+
+
+def _start_reading(question: str) -> Future[str]:
+    """Not on the loop's executor: the process could not exit while that waits for a line."""
+    read: Future[str] = Future()
+    read.set_running_or_notify_cancel()
+
+    def ask(kept_open: object) -> None:
+        try:
+            read.set_result(input(question).removeprefix("\ufeff"))
+        except (EOFError, KeyboardInterrupt, OSError, RuntimeError, StopIteration):
+            read.set_exception(EOFError())
+        except Exception as error:
+            read.set_exception(error)
+
+    # Python aborts if it closes stdin at exit while this thread reads; a reference prevents that.
+    threading.Thread(target=ask, args=[sys.stdin], daemon=True).start()
+    return read
 
 
 def at_keyboard() -> bool:

@@ -1,7 +1,10 @@
+import logging
 import os
 import sys
 
 import pytest
+
+from panelist.bot.logs import Formatter
 
 
 @pytest.fixture(autouse=True)
@@ -13,3 +16,14 @@ def folder(clean_environment, tmp_path, monkeypatch):
     yield tmp_path
     os.environ.clear()
     os.environ.update(before)
+
+
+@pytest.fixture(autouse=True)
+def logging_restored():
+    root = logging.getLogger()
+    level = root.level
+    yield
+    root.handlers = [each for each in root.handlers if not isinstance(each.formatter, Formatter)]
+    root.setLevel(level)
+    logging.getLogger("panelist").setLevel(logging.NOTSET)
+    logging.captureWarnings(False)

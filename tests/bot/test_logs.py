@@ -3,26 +3,13 @@ import json
 import logging
 import warnings
 
-import pytest
-
 from panelist.bot.logs import configure_logs
 from panelist.core import logs
 from panelist.core.secrets import protect
 
 SECRET = "xoxb-logged-0123456789"
 ours = logging.getLogger("panelist.anything")
-
-
-@pytest.fixture(autouse=True)
-def own_logging(monkeypatch):
-    root = logging.getLogger()
-    monkeypatch.setattr(root, "handlers", [])
-    level = root.level
-    protect(SECRET)
-    yield
-    root.setLevel(level)
-    logging.getLogger("panelist").setLevel(logging.NOTSET)
-    logging.captureWarnings(False)
+protect(SECRET)
 
 
 def fail_in_a_room():
