@@ -60,6 +60,8 @@ class Intake:
                 known = await self._store.history.get(room, message.id)
                 if known and known.kind != "context":
                     return Receipt("duplicate")
+                if not live and await self._store.erasure.covers(message):
+                    return Receipt("duplicate")
                 state = await self._store.rooms.ensure(room, message.thread_started_at)
                 if line and not stale:
                     return await self._obey(message, state, line, live)

@@ -3,15 +3,16 @@
 from dataclasses import dataclass
 
 import regex
-from markdown_it import MarkdownIt
 
 from panelist.core.errors import AgentNotFoundError, InvalidTaskFormatError, nearest
 from panelist.core.team import APP_NAME, Team, fold
 
-# Chat has no indented code, and a quote there ends with its line, so only fences need a parser.
-_FENCES = MarkdownIt("zero").enable(["fence", "list"])
+# Chat is not CommonMark: a fence may open and close in mid-line, indenting makes no code, and a
+# quote ends with its line.
 _NOT_SPOKEN = regex.compile(
-    r"""(?<!`)(`{3,}+)(?s:.+?)(?<!`)\1(?!`)       # a fence that opens in mid-line, as chat allows
+    r"""^[ \t]*```(?!(?s:.*)```)(?s:.*)           # a fence that never closes
+      | (?<!`)(`{3,}+)(?s:.+?)\1`*
+      | ^[ \t]*~~~(?s:.*?)(?:^[ \t]*~~~|\Z)
       | (?<!`)(`{1,2}+)(?!`).+?(?<!`)\2(?!`)
       | ^[ \t]*>>>(?s:.*)                         # Discord quotes all the rest
       | ^[ \t]*>.*
@@ -43,7 +44,7 @@ def read_mentions(text: str, team: Team) -> Mentions:
     for agent in team.agents:
         names[fold(agent.name)] = names[fold(agent.persona.display_name)] = agent.name
     longest_first = sorted(names, key=len, reverse=True)
-    text = _spoken(text)
+    text = _NOT_SPOKEN.sub(" ", text.replace("\r", "\n"))
     found: dict[str, None] = {}
     unknown: dict[str, None] = {}
     malformed = False
@@ -80,21 +81,3 @@ def require_known(mentions: Mentions, team: Team) -> None:
 
 def _stands_at(text: str, start: int, name: str) -> bool:
     return text.startswith(name, start) and not _GOES_ON.match(text, start + len(name))
-
-
-def _spoken(text: str) -> str:
-    """The text without its code, quotes and addresses."""
-    text = text.replace("\r\n", "\n").replace("\r", "\n")
-    if "```" in text or "~~~" in text:
-        lines = text.split("\n")
-        for token in _FENCES.parse(text):
-            if token.type == "fence" and token.map and _is_block(token.markup, token.content):
-                first, last = token.map
-                lines[first:last] = [""] * (last - first)
-        text = "\n".join(lines)
-    return _NOT_SPOKEN.sub(" ", text)
-
-
-def _is_block(marker: str, content: str) -> bool:
-    """False for a fence that chat would close at the end of a line of code."""
-    return not any(line.rstrip().endswith(marker) for line in content.splitlines())

@@ -17,9 +17,10 @@ _HIDDEN = re.compile(
     rf"|(?P<stray></(?:{_ANY_TAG})>)|<\|(?:im_end|im_start|endoftext|eot_id)\|>",
     re.DOTALL | re.IGNORECASE,
 )
-_DRESS = "*_#[]()@ \t"
+_DRESS = '*_#[]()@"“ \t'
 _LABEL = re.compile(
-    r"""[ \t]*(?:\#+[ \t]*)?(?P<open>[*_]{0,3})\[?(?P<at>@?)(?P<name>[^:：\n*\]]{1,80}?)\]?
+    r"""[ \t]*+(?:\#++[ \t]*+)?["“]?(?P<open>[*_]{0,3})
+        \[?(?P<at>@?)(?P<name>[^:：\n*\]"]{1,80}?)\]?
         (?:(?P=open)[:：]|[:：](?P=open))(?!//)[ \t]*""",
     re.VERBOSE,
 )
@@ -48,13 +49,13 @@ class Cleaner:
             start = text.rfind(marker[0], max(0, len(text) - len(marker) - 2))
             if start >= 0 and marker.startswith(text[start:].lower().rstrip("*_`. \n")):
                 text = text[:start]
-        head, _, last = text.rpartition("\n")
-        if self._may_become_label(last):
-            text = head
-        text = self._own_lines(text)
+        whole, _, last = text.rpartition("\n")
+        text = self._own_lines(whole if self._may_become_label(last) else text)
         return "" if "PASS".startswith(text.strip("*_`")) else text
 
     def _may_become_label(self, line: str) -> bool:
+        while (label := _LABEL.match(line)) and fold(label["name"].strip()) in self._own:
+            line = line[label.end() :]
         begun = fold(line.strip(_DRESS + ":："))
         return any(name.startswith(begun) for name in (*self._own, *self._others, "panel"))
 

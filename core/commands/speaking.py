@@ -87,9 +87,9 @@ async def instructions(call: Call) -> CommandReply:
     if len(text) > _LONGEST_BRIEF:
         raise Mistake(f"A brief has at most {_LONGEST_BRIEF:,} characters; that is {len(text):,}.")
     if text.lower() == "clear":
-        await call.configure(instructions="")
+        await call.configure(instructions="", instructions_by=None)
         return CommandReply(f"{call.person.name} cleared this room's brief.", public=True)
-    await call.configure(instructions=text)
+    await call.configure(instructions=text, instructions_by=call.person.id)
     return CommandReply(f"{call.person.name} set this room's brief:\n\n{text}", public=True)
 
 

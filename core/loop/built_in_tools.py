@@ -83,6 +83,7 @@ class Consulting:
             caller=turn.agent, depth=turn.depth + 1,
         )  # fmt: skip
         async with claim.write():
+            await claim.still_open(turn)
             turns = [t for t in await claim.store.turns.of(turn.task) if t.kind != "notice"]
             if all(other.id != call_id for other in turns):
                 if len(turns) >= cap_of(scene.task, scene.team):

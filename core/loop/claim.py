@@ -6,9 +6,11 @@ from contextlib import asynccontextmanager
 
 from panelist.core.background import Signal
 from panelist.core.controls import Button
+from panelist.core.errors import PanelistError
 from panelist.core.messages import Room
 from panelist.core.services import Services
 from panelist.core.store.tasks import Task
+from panelist.core.store.turns import Turn
 
 
 class Claim:
@@ -35,6 +37,13 @@ class Claim:
             if self.store.db.shared:
                 await self.store.rooms.check_claim(self.room, self.epoch)
             yield
+
+    async def still_open(self, turn: Turn) -> None:
+        """In a write: after a stop or an erasure that the runner has yet to notice, the turn must
+        store and run nothing more."""
+        stored = await self.store.turns.get(turn.id)
+        if stored is None or stored.state != "planned":
+            raise PanelistError("it was stopped")
 
     async def notice(self, task: Task | None, text: str, buttons: tuple[Button, ...] = ()) -> None:
         async with self.write():

@@ -59,7 +59,8 @@ async def _read_earlier(claim: Claim, task: Task, team: Team) -> None:
         before = (asked.position if asked else now()) - 1
         for message in messages:
             near = message.room in (task.room, task.room.top)
-            if near and not team.access.bars_person(message.author):
+            barred = team.access.bars_person(message.author)
+            if near and not barred and not await claim.store.erasure.covers(message):
                 await claim.store.history.add(message, "context", min(message.sent_at, before))
         await claim.store.rooms.mark_seen(task.room)
 

@@ -77,6 +77,7 @@ class ToolUse:
     async def record(self, said: str, requested: Sequence[RequestedCall]) -> None:
         step = self.steps
         async with self._claim.write():
+            await self._claim.still_open(self._turn)
             for number, wanted in enumerate(requested[:_CALLS_PER_STEP]):
                 call_id = new_id()
                 call = ToolCall(
@@ -155,6 +156,7 @@ class ToolUse:
 
     async def _move(self, call: ToolCall, state: CallState, result: str = "") -> ToolCall:
         async with self._claim.write(durable=state == "running"):
+            await self._claim.still_open(self._turn)
             await self._claim.store.tool_calls.move(call.id, call.state, state, result)
         return replace(call, state=state, result=result)
 

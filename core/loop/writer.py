@@ -143,7 +143,7 @@ class Writer:
                 await use.record(own, completion.calls)
             elif text:
                 return "\n\n".join(filter(None, (*use.said, own))) or PASS
-            elif (tries := tries - 1) == 0 or completion.calls or completion.cut_short:
+            elif (tries := tries - 1) == 0 or completion.calls or _out_of_tokens(completion):
                 raise ModelFailure(_why_empty(completion))
 
     async def _request(
@@ -263,9 +263,14 @@ def _summariser(scene: Scene) -> Agent:
     return manager.model_copy(update={"function": None, "prompt": "", "tools": ()})
 
 
+def _out_of_tokens(completion: Completion) -> bool:
+    """Whether it spent them all on reasoning, which another try would do again."""
+    return completion.cut_short and not Cleaner((), ()).final(completion.text)
+
+
 def _why_empty(completion: Completion) -> str:
     if completion.calls:
         return "it kept calling tools and never answered (limits.tool_steps)"
-    if completion.cut_short:
+    if _out_of_tokens(completion):
         return "it used up max_tokens before it said anything; raise that"
     return "the model's reply was empty, or written for someone else"

@@ -47,7 +47,9 @@ def classify(error: Exception, model: str) -> ModelFailure:
         return failure(f"the provider has no model {model} (404); check its name and api_base")
     if name == "Timeout":
         return failure(f"{model} timed out", "passing")
-    if re.search(r"connection error|cannot connect|connection refused", text, re.IGNORECASE):
+    if name != "MidStreamFallbackError" and re.search(
+        r"connection error|cannot connect|connection refused", text, re.IGNORECASE
+    ):
         return failure(f"could not connect to the server of {model}", "passing")
     if name in ("MidStreamFallbackError", "APIConnectionError"):
         return failure(f"the connection to {model} broke off", "passing")
