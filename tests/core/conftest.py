@@ -2,11 +2,14 @@ import pytest
 
 from panelist.core.store import Store
 from tests.core.rig import Rig
+from tests.servers import postgres
+
+database = postgres.database
 
 
 @pytest.fixture
-async def store(tmp_path):
-    store = await Store.open(tmp_path / "panelist.db")
+async def store(database):
+    store = await Store.open(database)
     yield store
     await store.close()
 
