@@ -149,10 +149,13 @@ class HttpLink:
 
     async def handle(self, request: web.Request) -> web.Response:
         body = bytearray()
-        async for chunk in request.content.iter_any():
-            body += chunk
-            if len(body) > LARGEST_REQUEST:
-                return web.Response(status=413, text="The request is larger than 1 MiB.")
+        try:
+            async for chunk in request.content.iter_any():
+                body += chunk
+                if len(body) > LARGEST_REQUEST:
+                    return web.Response(status=413, text="The request is larger than 1 MiB.")
+        except ConnectionError:
+            return web.Response(status=400, text="The request was cut off.")
         signed_at = request.headers.get("X-Slack-Request-Timestamp")
         signature = request.headers.get("X-Slack-Signature")
         if not self._verifier.is_valid(bytes(body), signed_at, signature):

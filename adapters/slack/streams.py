@@ -18,6 +18,7 @@ from panelist.core.messages import Room
 log = logging.getLogger(__name__)
 
 _REST_AFTER_REFUSAL = 600
+_PROMISE_SECONDS = 10
 
 
 @dataclass(slots=True)
@@ -36,25 +37,34 @@ class Streams:
         self._api, self._directory, self._background = api, directory, background
         self._open: dict[tuple[str, str], _Stream] = {}
         self._starting = 0
+        self._promised: dict[Room, float] = {}
+        """The rooms that were told that they may start a stream, and until when."""
         self._refused_until: Recent[str, float] = Recent(1000)
 
     def can_preview(self, room: Room, started: bool) -> bool:
-        budget = self._api.budget
         if started:
-            return budget.spare_evenly("chat.appendStream")
-        # Each stream's stop is set aside before it starts, so final text never meets the limit.
-        return (
+            return self._api.budget.spare_evenly("chat.appendStream")
+        now, budget = monotonic(), self._api.budget
+        self._promised = {r: until for r, until in self._promised.items() if until > now}
+        # The core stores its intent between asking and starting, so a yes holds a place. A
+        # stream's stop is set aside with it, and final text never meets the limit.
+        others = len(self._promised) - (room in self._promised)
+        allowed = (
             bool(room.thread)
             and not self._api.me.lacks("chat:write.customize")
-            and self._refused_until.get(room.channel, 0) < monotonic()
-            and budget.spare("chat.startStream")
-            and budget.spare("chat.stopStream", len(self._open) + self._starting)
+            and self._refused_until.get(room.channel, 0) < now
+            and budget.spare("chat.startStream", others)
+            and budget.spare("chat.stopStream", others + self._starting + len(self._open))
         )
+        if allowed:
+            self._promised[room] = now + _PROMISE_SECONDS
+        return allowed
 
     async def start(self, post: Post) -> str:
         room, text = post.room, streamable(post.markdown, post.people, False)
         if not text.strip() or not self.can_preview(room, False):
             raise RetryLater(0.2)
+        del self._promised[room]
         self._starting += 1
         try:
             made = await self._api.call(

@@ -189,3 +189,11 @@ async def test_previews_in_many_rooms_draw_no_429_and_hold_up_no_reply(slack):
     assert [(seen.name, seen.text[-5:]) for seen in replies] == [("Analyst", "flat.")] * 40
     assert slack.called("chat.appendStream")
     assert slack.refusals == []
+
+
+async def test_a_room_that_was_told_it_may_stream_can(slack):
+    async with opened(slack) as adapter:
+        posts = [post_of(slack, adapter, REPLY, await slack.say("task")) for _ in range(40)]
+        allowed = [post for post in posts if adapter.can_preview(post.room, False)]
+        ids = await asyncio.gather(*(preview(adapter, post, 7) for post in allowed))
+    assert (len(set(ids)), slack.refusals) == (16, [])
