@@ -1,5 +1,5 @@
 # Postgres, one ingress and three workers. Add POSTGRES_PASSWORD (letters and digits) to .env, then:
-#   docker compose --env-file .env -f deploy/compose.cluster.yaml up -d --build
+#   docker compose --env-file .env -f deploy/compose.cluster.yaml up -d
 name: panelist-cluster
 
 x-database: &database
@@ -36,10 +36,9 @@ services:
     environment:
       <<: *database
       PANELIST_ROLE: worker
+    # A name of its own, since two builds of one image at once collide.
+    image: panelist-worker
     ports: !reset []
-    # The ingress builds the image that both use.
-    build: !reset null
-    pull_policy: never
     deploy:
       replicas: 3
 

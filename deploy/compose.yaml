@@ -1,10 +1,12 @@
 # One machine, on SQLite. From the repository's root, beside .env and panelist.toml:
-#   docker compose -f deploy/compose.yaml up -d --build
+#   docker compose -f deploy/compose.yaml up -d
 name: panelist
 
 services:
   panelist:
     image: panelist
+    # An image of that name in a public registry would be a stranger's.
+    pull_policy: build
     build:
       context: ..
       dockerfile: deploy/Dockerfile
