@@ -1,0 +1,64 @@
+"""`panelist run` in a process forked from one that has done nothing but the imports.
+
+Importing litellm takes seconds, which a test with many restarts cannot spend each time. The child
+runs the command's own entry point, and shares no socket, file or state with an earlier child.
+"""
+
+import asyncio
+import contextlib
+import multiprocessing
+import multiprocessing.forkserver
+import os
+import sys
+from pathlib import Path
+
+from tests.servers.gateway import GatewayProcess
+
+_ROOT = Path(__file__).parents[2]
+_forks = multiprocessing.get_context("forkserver")
+_forks.set_forkserver_preload(["tests.chaos.warm"])
+
+
+def _run(folder, environment, log_file, arguments):
+    from panelist.bot.cli import main
+
+    os.chdir(folder)
+    for name in list(os.environ):
+        if name.startswith(("PANELIST_", "SLACK_", "DISCORD_")):
+            del os.environ[name]
+    os.environ.update(environment)
+    with open(log_file, "ab") as log:
+        os.dup2(log.fileno(), 1)
+        os.dup2(log.fileno(), 2)
+    sys.exit(main(["run", *arguments]))
+
+
+class _Child(_forks.Process):
+    """With as much of `asyncio.subprocess.Process` as `GatewayProcess` uses."""
+
+    @property
+    def returncode(self):
+        return self.exitcode
+
+    def send_signal(self, number):
+        os.kill(self.pid, number)
+
+    async def wait(self):
+        while self.exitcode is None:
+            await asyncio.sleep(0.01)
+        return self.exitcode
+
+
+class ForkedGateway(GatewayProcess):
+    async def start(self, *, ready=True):
+        assert not self.running
+        with contextlib.chdir(_ROOT):  # the fork server finds `tests` in its working directory
+            multiprocessing.forkserver.ensure_running()
+        self._started_at = len(self.log)
+        child = _Child(
+            target=_run, args=(self.folder, self.environment, self._log_file, self.arguments)
+        )
+        await asyncio.to_thread(child.start)
+        self.process = child
+        if ready:
+            await self.ready()
