@@ -1,0 +1,1 @@
+"""The benchmark: `python -m tests.benchmark --help`. docs/performance.md gives the method."""

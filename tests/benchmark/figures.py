@@ -1,0 +1,63 @@
+"""A measured ratio beside its target, and the little statistics that the benchmark needs."""
+
+from dataclasses import dataclass
+from math import ceil, comb, sqrt
+
+MB = 2**20
+
+
+@dataclass
+class Figure:
+    name: str
+    ours: float
+    baseline: float
+    unit: str
+    against: str
+    """What the baseline is."""
+    most: float | None = None
+    least: float | None = None
+    """The target for the ratio. A figure with neither is there to explain another."""
+    litellm: float | None = None
+    """How much of `ours` bare litellm needs for the same requests."""
+    note: str = ""
+
+    @property
+    def ratio(self):
+        return self.ours / self.baseline
+
+    @property
+    def met(self):
+        if self.most is not None:
+            return self.ratio <= self.most
+        return None if self.least is None else self.ratio >= self.least
+
+    def __str__(self):
+        share = "" if self.litellm is None else f" (litellm {self.litellm:.4g})"
+        target = f"at most {self.most:.3g}" if self.least is None and self.most else ""
+        target = target or (f"at least {self.least:.3g}" if self.least else "")
+        verdict = f"; {target}: {'met' if self.met else 'MISSED'}" if target else ""
+        return (
+            f"{self.name}: {self.ours:.5g} {self.unit}{share} / {self.against} {self.baseline:.5g}"
+            f" = {self.ratio:.3f}{verdict}" + (f"\n    {self.note}" if self.note else "")
+        )
+
+
+def percentile(values, percent):
+    """By nearest rank, so it is always a value that was measured."""
+    return sorted(values)[max(0, ceil(len(values) * percent / 100) - 1)]
+
+
+def wilson(hits, trials):
+    """The 95% interval for a proportion. `hits` may be a sum of fractions, one for each trial."""
+    z = 1.959964
+    centre = (hits + z * z / 2) / (trials + z * z)
+    half = z * sqrt(hits * (trials - hits) / trials + z * z / 4) / (trials + z * z)
+    return max(0.0, centre - half), min(1.0, centre + half)
+
+
+def sign_test(ours, theirs):
+    """For scores on the same tasks: our wins, our losses and the exact two-sided p."""
+    pairs = list(zip(ours, theirs, strict=True))
+    wins, losses = sum(a > b for a, b in pairs), sum(a < b for a, b in pairs)
+    tail = sum(comb(wins + losses, k) for k in range(min(wins, losses) + 1))
+    return wins, losses, min(1.0, 2 * tail / 2 ** (wins + losses))

@@ -1,0 +1,41 @@
+"""Stands between every system and the real model: one sampling for all, and each answer cached."""
+
+import hashlib
+import json
+
+from panelist.core.models.library import load
+from tests.benchmark.model import OpenServer
+from tests.benchmark.processes import CACHE
+from tests.servers.model import Reply
+
+# Three short facts fit twice over. A larger model may reason first, and keeps its usual limit.
+_SMALL_REPLY_TOKENS = 50
+
+
+class Relay(OpenServer):
+    def __init__(self, route):
+        super().__init__()
+        self._route = route
+        self.answers = []
+        """(request, text, the prompt's tokens) of each call."""
+
+    async def answer(self, request):
+        traits = self._route.traits
+        call = {
+            "messages": request.messages,
+            "temperature": 0,
+            "max_tokens": _SMALL_REPLY_TOKENS if traits.small else traits.max_tokens,
+        }
+        key = hashlib.sha256(json.dumps([self._route.name, call], sort_keys=True).encode())
+        file = CACHE / "answers" / f"{key.hexdigest()}.json"
+        if not file.exists():
+            litellm = await load()
+            answer = await litellm.acompletion(**self._route.arguments, **call, drop_params=True)
+            file.parent.mkdir(parents=True, exist_ok=True)
+            partial = file.with_suffix(".partial")
+            text = answer.choices[0].message.content or ""
+            partial.write_text(json.dumps([text, answer.usage.prompt_tokens]))
+            partial.replace(file)
+        text, tokens = json.loads(file.read_text())
+        self.answers.append((request, text, tokens))
+        return Reply([text])

@@ -1,0 +1,70 @@
+"""Seeded tasks in which each of three agents alone knows one fact that the answer needs."""
+
+import random
+from dataclasses import dataclass
+
+COUNT = 60
+_EVENTS = ("launch", "retreat", "workshop", "party", "conference", "festival", "banquet", "fair")
+# Name: (description, topic, values). No value is one that a model would guess first.
+_ROLES = {
+    "planner": ("Keeps the dates", "month", ["February", "April", "August", "November"]),
+    "scout": ("Finds the places", "city", ["Lisbon", "Oslo", "Krakow", "Quito", "Osaka"]),
+    "treasurer": ("Handles the money", "budget", [f"${n}" for n in range(313, 990, 37)]),
+    "chef": ("Plans the food", "main dish", ["paella", "goulash", "ramen", "falafel"]),
+    "designer": ("Chooses the look", "theme color", ["teal", "amber", "violet", "maroon"]),
+    "guard": ("Runs security", "door code", [str(n) for n in range(4172, 9000, 431)]),
+    "usher": ("Looks after the guests", "guest count", [str(n) for n in range(43, 99, 8)]),
+}
+
+
+@dataclass(frozen=True)
+class Knower:
+    name: str
+    description: str
+    topic: str
+    value: str
+
+
+@dataclass(frozen=True)
+class Puzzle:
+    event: str
+    knowers: tuple[Knower, ...]
+    holder: Knower
+    """Who knows what the first agent is asked for in the hand-over question."""
+
+    @property
+    def agents(self):
+        return [
+            {
+                "name": k.name,
+                "description": k.description,
+                "prompt": f"You are the {k.name}. You know that the {self.event}'s {k.topic} is "
+                f"{k.value}.",
+            }
+            for k in self.knowers
+        ]
+
+    @property
+    def question(self):
+        """For everybody."""
+        mentions = " ".join(f"@{k.name}" for k in self.knowers)
+        one, two, three = sorted(k.topic for k in self.knowers)
+        return f"{mentions} what are the {self.event}'s {one}, {two} and {three}?"
+
+    def question_about(self, knower):
+        """For the first agent alone."""
+        return f"@{self.knowers[0].name} what is the {self.event}'s {knower.topic}?"
+
+
+def puzzles(half):
+    """Prompts are tuned on the even tasks and reported on the odd ones."""
+    return [_puzzle(seed) for seed in range(half == "report", COUNT, 2)]
+
+
+def _puzzle(seed):
+    draw = random.Random(seed)
+    knowers = tuple(
+        Knower(name, *_ROLES[name][:2], draw.choice(_ROLES[name][2]))
+        for name in draw.sample(list(_ROLES), 3)
+    )
+    return Puzzle(draw.choice(_EVENTS), knowers, draw.choice(knowers[1:]))

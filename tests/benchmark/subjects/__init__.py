@@ -1,0 +1,1 @@
+"""The programs that are measured. Each runs in a process of its own."""
