@@ -1,0 +1,1 @@
+"""The Python API: thin fronts on the engine."""

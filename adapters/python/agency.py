@@ -1,0 +1,253 @@
+"""`Agency`: entry agents answer people, and consult the others along a chart's edges."""
+
+import asyncio
+import json
+from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from contextlib import suppress
+from functools import partial
+from itertools import pairwise
+from os import fspath
+from pathlib import Path
+from queue import SimpleQueue
+from typing import Any, TypedDict, Unpack
+
+from panelist.adapters.python.agent import (
+    Participant,
+    build_team,
+    fields_of,
+    name_of,
+    require_text,
+    team_file_keys,
+)
+from panelist.adapters.python.files import Source, listed, read_files
+from panelist.adapters.python.local import Address, LocalEngine, require_reply
+from panelist.adapters.python.session import Session
+from panelist.adapters.python.streams import Handler, Streams
+from panelist.adapters.python.threads import Job, blocking
+from panelist.core.errors import AgentNotFoundError, ConfigError, did_you_mean
+from panelist.core.events import Listener
+from panelist.core.mentions import read_mentions, require_known
+from panelist.core.policy import Limits
+from panelist.core.store.turns import Turn
+from panelist.core.team import Team
+
+_ASYNC_MODES = (None, "threading", "tools_threading")
+
+
+class Options(TypedDict, total=False):
+    """For one task alone."""
+
+    recipient_agent: Participant | str | None
+    additional_instructions: str | None
+    tool_choice: str | Mapping[str, Any] | None
+    """In OpenAI's form. It binds the recipient's first step."""
+    attachments: Iterable[Source] | None
+
+
+class Agency:
+    """Agents that send each other work in private, from left to right in the chart.
+
+        agency = Agency([ceo, [ceo, developer]])
+        print(agency.get_completion("Plan the launch."))
+
+    `defaults` are agent settings, such as `temperature`, for the agents that lack their own.
+    """
+
+    def __init__(
+        self,
+        agency_chart: Iterable[Participant | Sequence[Participant]],
+        shared_instructions: str = "",
+        *,
+        name: str = "",
+        shared_files: Source | Iterable[Source] | None = None,
+        async_mode: str | None = None,
+        settings_path: Source | None = None,
+        max_turns: int | None = None,
+        **defaults: Any,
+    ) -> None:
+        if async_mode not in _ASYNC_MODES:
+            raise ConfigError(f"{async_mode!r} is no async_mode; use threading or tools_threading")
+        self.name = name
+        self.shared_instructions = shared_instructions
+        self.shared_files = [_absolute(path) for path in listed(shared_files)]
+        self.async_mode = async_mode
+        self.max_turns = max_turns
+        self.agents: list[Participant] = []
+        self._entries: list[int] = []
+        self._edges: list[tuple[int, int]] = []
+        self._defaults = team_file_keys(defaults)
+        self._read_chart(agency_chart)
+        _ = self.team  # a mistake in the chart or the defaults is raised here
+        self.settings_path = _absolute(settings_path) if settings_path else None
+        self._session = Session(self.settings_path, name or "agency")
+        if self.settings_path:
+            blocking(self._session.open())
+
+    @property
+    def team(self) -> Team:
+        """The agency as it stands, for `serve`."""
+        agents = [fields_of(agent) for agent in self.agents]
+        for index, fields in enumerate(agents):
+            fields["entry"] = index in self._entries
+            callees = dict.fromkeys(callee for caller, callee in self._edges if caller == index)
+            fields["can_call"] = [agents[callee]["name"] for callee in callees]
+        # However deep or wide the chart, the default limits let work reach all of it.
+        depth = max(Limits().consult_depth, len(agents) - 1)
+        enough = max(Team.model_fields["max_turns"].default, 2 * len(agents))
+        return build_team(
+            agents,
+            name=self.name,
+            instructions=self.shared_instructions,
+            shared_files=self.shared_files,
+            defaults=self._defaults,
+            max_turns=enough if self.max_turns is None else self.max_turns,
+            limits={"consult_depth": depth},
+        )
+
+    def get_completion(self, message: str, **options: Unpack[Options]) -> str:
+        """The reply of `recipient_agent`, else of an entry agent that the message mentions, else
+        of the first. Raises `PanelistError` if it cannot answer."""
+        return blocking(self.aget_completion(message, **options))
+
+    async def aget_completion(self, message: str, **options: Unpack[Options]) -> str:
+        """As `get_completion`. Cancelling it stops the discussion."""
+        return await self._complete(message, (), **options)
+
+    def get_completion_stream(
+        self, message: str, event_handler: Handler, **options: Unpack[Options]
+    ) -> str:
+        """As `get_completion`, while the handler, on this thread, hears every agent write."""
+        jobs: SimpleQueue[Job | None] = SimpleQueue()
+        work = self._complete(message, [Streams(event_handler, jobs.put)], **options)
+        try:
+            return blocking(work, jobs)
+        finally:
+            event_handler.on_all_streams_end()
+
+    async def aget_completion_stream(
+        self, message: str, event_handler: Handler, **options: Unpack[Options]
+    ) -> str:
+        """As `get_completion_stream`. The handler runs on the caller's loop."""
+        jobs: asyncio.Queue[Job | None] = asyncio.Queue()
+        loop = asyncio.get_running_loop()
+        streams = Streams(
+            event_handler, lambda job: loop.call_soon_threadsafe(jobs.put_nowait, job)
+        )
+        work = asyncio.ensure_future(self._complete(message, [streams], **options))
+        work.add_done_callback(lambda _: jobs.put_nowait(None))
+        try:
+            while job := await jobs.get():
+                job()
+            return work.result()
+        finally:
+            work.cancel()
+            event_handler.on_all_streams_end()
+
+    def run_demo(self) -> None:
+        """Talk to the agency in the terminal, until `exit` or the end of the input."""
+        blocking(self.arun_demo())
+
+    async def arun_demo(self) -> None:
+        from panelist.adapters.terminal.chat import chat
+
+        await self._session.run(
+            self.team, lambda engine: self._host(engine, partial(chat, engine, engine.room))
+        )
+
+    def demo_gradio(self, height: int | None = None, *, port: int = 0) -> None:
+        """Serve the web page on loopback and print its address, until Ctrl-C."""
+        with suppress(KeyboardInterrupt):
+            blocking(self.ademo_gradio(height, port=port))
+
+    async def ademo_gradio(self, height: int | None = None, *, port: int = 0) -> None:
+        from panelist.adapters.web.server import serve
+
+        await self._session.run(
+            self.team,
+            lambda engine: self._host(engine, partial(serve, engine, height=height, port=port)),
+        )
+
+    def delete(self) -> None:
+        """Erase the history and the index of the shared files. The files themselves stay."""
+        blocking(self.adelete())
+
+    async def adelete(self) -> None:
+        await self._session.erase(self.team)
+
+    def _read_chart(self, chart: Iterable[Participant | Sequence[Participant]]) -> None:
+        if not isinstance(chart, list | tuple) or not chart:
+            raise ConfigError("the chart is a list of agents and flows, as in [ceo, [ceo, dev]]")
+        for item in chart:
+            if not isinstance(item, list | tuple):
+                self._entries.append(self._place(item))
+                continue
+            edges = list(pairwise(map(self._place, item)))
+            if not edges or any(caller == callee for caller, callee in edges):
+                raise ConfigError("a flow in the chart lists different agents, as in [ceo, dev]")
+            self._edges += edges
+        self._entries = self._entries or [0]
+
+    def _place(self, agent: Any) -> int:
+        if agent not in self.agents:
+            self.agents.append(agent)
+        return self.agents.index(agent)
+
+    def _address(self, message: str, team: Team, recipient: Participant | str | None) -> Address:
+        entries = [team.names[index] for index in self._entries]
+        options = {"wait": self.async_mode != "threading"}
+        if recipient is None:
+            mentioned = [name for name in read_mentions(message, team).agents if name in entries]
+            return Address((mentioned or entries)[:1], options)
+        name = name_of(recipient)
+        if (agent := team.find(name)) is None:
+            raise AgentNotFoundError(
+                f"There is no agent {name} in this agency.{did_you_mean(name, entries)} "
+                f"Send to one of {', '.join(entries)}."
+            )
+        if not agent.entry:
+            raise ConfigError(
+                f"{agent.name} takes work only from other agents. Send to one of "
+                f"{', '.join(entries)}, or add it to the top level of the chart."
+            )
+        return Address([agent.name], options)
+
+    async def _complete(
+        self,
+        message: str,
+        listeners: Sequence[Listener],
+        recipient_agent: Participant | str | None = None,
+        additional_instructions: str | None = None,
+        tool_choice: str | Mapping[str, Any] | None = None,
+        attachments: Iterable[Source] | None = None,
+    ) -> str:
+        team, text = self.team, require_text(message)
+        if recipient_agent is None:
+            require_known(read_mentions(text, team), team)
+        to = self._address(text, team, recipient_agent)
+        extras = {"instructions": additional_instructions, "tool_choice": tool_choice}
+        try:
+            given = json.loads(json.dumps({key: value for key, value in extras.items() if value}))
+        except (TypeError, ValueError):
+            raise ConfigError("additional_instructions is text, and tool_choice JSON") from None
+        address = Address(to.agents, {**to.options, **given})
+        files = await read_files(listed(attachments))
+
+        async def work(engine: LocalEngine) -> list[Turn]:
+            engine.listeners.extend(listeners)
+            try:
+                return await engine.discuss(text, address, files)
+            finally:
+                for listener in listeners:
+                    engine.listeners.remove(listener)
+
+        turns = await self._session.run(team, work)
+        return "".join(turn.text for turn in require_reply(turns))
+
+    async def _host(self, engine: LocalEngine, place: Callable[[], Awaitable[None]]) -> None:
+        await engine.host(place, partial(self._address, team=engine.team, recipient=None))
+
+
+def _absolute(path: Source) -> Path:
+    if "://" in fspath(path):
+        raise ConfigError("settings_path and shared_files take paths on this machine, not URLs")
+    return Path(path).expanduser().resolve()

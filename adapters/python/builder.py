@@ -1,0 +1,197 @@
+"""`GroupChatBuilder`, and the chat that it builds."""
+
+from collections.abc import Callable, Iterable, Iterator, Mapping
+from dataclasses import dataclass
+from typing import Any, Self
+
+from panelist.adapters.python.agent import Participant, build_team, fields_of, require_text
+from panelist.adapters.python.local import USER, Address, require_reply
+from panelist.adapters.python.managers import agent_as_manager, manager_fields
+from panelist.adapters.python.session import Session, run_once
+from panelist.adapters.python.threads import blocking
+from panelist.core.errors import ConfigError, did_you_mean
+from panelist.core.mentions import read_mentions, require_known
+from panelist.core.speakers.directives import GroupChatManager, GroupChatState
+from panelist.core.speakers.view import ChatMessage
+from panelist.core.team import Team
+
+
+@dataclass(frozen=True, slots=True)
+class Result:
+    """One run of a built chat. Iterating gives its messages; `str` gives the transcript."""
+
+    messages: list[ChatMessage]
+    """The task, then each reply."""
+    output: list[ChatMessage] | None
+    """The messages, unless `intermediate_output_from` was used."""
+    intermediate_output: list[ChatMessage] | None
+    """The messages, if it was."""
+    notices: list[str]
+    """Why a turn failed, and that the cap was reached."""
+
+    @property
+    def text(self) -> str:
+        """The last reply."""
+        return self.messages[-1].text if len(self.messages) > 1 else ""
+
+    def __iter__(self) -> Iterator[ChatMessage]:
+        return iter(self.messages)
+
+    def __len__(self) -> int:
+        return len(self.messages)
+
+    def __getitem__(self, index: int) -> ChatMessage:
+        return self.messages[index]
+
+    def __str__(self) -> str:
+        return "\n\n".join(f"{message.name}: {message.text}" for message in self.messages)
+
+
+class BuiltChat:
+    """What `GroupChatBuilder.build` returns. Each run sees the earlier ones."""
+
+    def __init__(self, team: Team, *, intermediate: bool) -> None:
+        self.team = team
+        self.name = team.name or "group-chat"
+        self._intermediate = intermediate
+        self._session = Session()
+
+    def run(self, task: str) -> Result:
+        """Discuss the task, among the participants that it mentions or else among all."""
+        return blocking(self.arun(task))
+
+    async def arun(self, task: str) -> Result:
+        """As `run`. Cancelling it stops the discussion."""
+        mentions = read_mentions(require_text(task), self.team)
+        require_known(mentions, self.team)
+        address = Address(mentions.agents or self.team.names)
+        turns = await self._session.run(self.team, lambda engine: engine.discuss(task, address))
+        replies = require_reply(turns)
+        messages = [ChatMessage("user", USER, task)]
+        messages += (ChatMessage("assistant", turn.agent, turn.text) for turn in replies)
+        notices = [turn.text for turn in turns if turn not in replies]
+        if self._intermediate:
+            return Result(messages, None, messages, notices)
+        return Result(messages, messages, None, notices)
+
+    async def _reply(self, transcript: str) -> str:
+        """A turn in another chat. The transcript holds that room's whole history, and no other
+        room's may show, so each turn starts afresh."""
+        address = Address(self.team.names)
+        turns = await run_once(self.team, lambda engine: engine.discuss(transcript, address))
+        return "".join(turn.text for turn in require_reply(turns)[-1:])
+
+
+class GroupChatBuilder:
+    """Builds a chat that a manager runs; by default, one that goes round the participants.
+
+    chat = GroupChatBuilder().participants([writer, reviewer]).max_rounds(4).build()
+    print(chat.run("Draft the release note."))
+    """
+
+    def __init__(self) -> None:
+        self._participants: list[tuple[Participant, dict[str, str]]] = []
+        self._manager: Callable[[], dict[str, Any]] | None = None
+        self._manager_name: str | None = None
+        self._max_rounds: int = Team.model_fields["max_turns"].default
+        self._settings: dict[str, Any] = {}
+        self._outputs: list[str] = []
+        self._intermediates: list[str] = []
+
+    @classmethod
+    def new(cls) -> Self:
+        return cls()
+
+    def participant(self, name: str, agent: Participant) -> Self:
+        self._participants.append((agent, {"name": name}))
+        return self
+
+    def participant_described(self, name: str, description: str, agent: Participant) -> Self:
+        """The description is what a manager reads when it chooses."""
+        self._participants.append((agent, {"name": name, "description": description}))
+        return self
+
+    def participants(
+        self,
+        participants: Mapping[str, Participant] | Iterable[tuple[str, Participant] | Participant],
+    ) -> Self:
+        """A mapping, pairs of name and agent, or agents under their own names."""
+        for item in participants.items() if isinstance(participants, Mapping) else participants:
+            if isinstance(item, tuple | list):
+                self.participant(*item)
+            else:
+                self._participants.append((item, {}))
+        return self
+
+    def round_robin(self) -> Self:
+        self._manager = None
+        return self
+
+    def manager(self, manager: GroupChatManager | Callable[[GroupChatState], Any]) -> Self:
+        self._manager = lambda: manager_fields(manager)
+        return self
+
+    def manager_fn(self, function: Callable[[GroupChatState], Any]) -> Self:
+        """The function, sync or async, returns a `GroupChatDirective`, a name, or None to end."""
+        return self.manager(function)
+
+    def manager_agent(self, agent: Participant) -> Self:
+        """The agent reads the roster and the discussion, and answers in JSON."""
+        self._manager = lambda: agent_as_manager(agent)
+        return self
+
+    def manager_name(self, name: str) -> Self:
+        """The name on the manager's closing message."""
+        self._manager_name = name
+        return self
+
+    def max_rounds(self, max_rounds: int) -> Self:
+        """The most turns of one run."""
+        self._max_rounds = max_rounds
+        return self
+
+    def termination_condition(self, condition: Callable[[list[ChatMessage]], Any]) -> Self:
+        """Asked before each turn, with this run's messages. True ends the run."""
+        self._settings["termination"] = condition
+        return self
+
+    def name(self, name: str) -> Self:
+        self._settings["name"] = name
+        return self
+
+    def output_from(self, names: str | Iterable[str]) -> Self:
+        """Keep the conversation as the result's `output`, as it is by default."""
+        self._outputs += [names] if isinstance(names, str) else names
+        return self
+
+    def intermediate_output_from(self, names: str | Iterable[str]) -> Self:
+        """Make the conversation the result's `intermediate_output`, for a later stage."""
+        self._intermediates += [names] if isinstance(names, str) else names
+        return self
+
+    def build(self) -> BuiltChat:
+        """Check everything, or raise `ConfigError`. The builder can be used again."""
+        if not isinstance(self._max_rounds, int) or self._max_rounds < 1:
+            raise ConfigError(f"max_rounds must be 1 or more, not {self._max_rounds!r}")
+        if not self._participants:
+            raise ConfigError("a group chat needs at least one participant")
+        manager = self._manager() if self._manager else {}
+        team = build_team(
+            [fields_of(agent) | given for agent, given in self._participants],
+            speaker="manager" if self._manager else "round-robin",
+            manager=manager | ({"name": self._manager_name} if self._manager_name else {}),
+            max_turns=self._max_rounds,
+            max_loops=self._max_rounds,
+            **self._settings,
+        )
+        if self._outputs and self._intermediates:
+            raise ConfigError(
+                "a group chat has one result; use output_from or intermediate_output_from, not both"
+            )
+        for name in (*self._outputs, *self._intermediates):
+            if not team.find(name):
+                raise ConfigError(
+                    f"the output source {name!r} is no participant."
+                    f"{did_you_mean(name, team.names)} Use one of {', '.join(team.names)}"
+                )
+        return BuiltChat(team, intermediate=bool(self._intermediates))

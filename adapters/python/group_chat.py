@@ -1,0 +1,155 @@
+"""`GroupChat`: a list of agents and a list of messages, both the caller's to change."""
+
+import logging
+import warnings
+from collections.abc import Iterable, Mapping
+from dataclasses import dataclass, field
+from typing import Any
+
+from panelist.adapters.python.agent import (
+    Participant,
+    build_team,
+    fields_of,
+    name_of,
+    require_text,
+)
+from panelist.adapters.python.local import Address, LocalEngine, require_reply
+from panelist.adapters.python.managers import agent_as_manager, understand
+from panelist.adapters.python.session import run_once
+from panelist.adapters.python.threads import blocking
+from panelist.core.errors import ConfigError, did_you_mean
+from panelist.core.store.turns import Turn
+from panelist.core.team import Team, fold
+
+log = logging.getLogger(__name__)
+
+
+@dataclass
+class GroupChat:
+    """Agents that take turns, for role play or a simulation.
+
+    chat = GroupChat([host, guest], [], max_round=4)
+    print(chat.format_history(chat.run("Begin the interview.")))
+    """
+
+    agents: list[Any]
+    messages: list[dict[str, Any]] = field(default_factory=list)
+    """Each has a `role`, which is its author's name, and a `content`."""
+    max_round: int = 10
+    admin_name: str = "Admin"
+    """The author of a task."""
+
+    @property
+    def agent_names(self) -> list[str]:
+        return [name_of(agent) for agent in self.agents]
+
+    @property
+    def team(self) -> Team:
+        """The chat as it stands, for `serve`."""
+        return self._team()
+
+    def reset(self) -> None:
+        self.messages.clear()
+
+    def agent_by_name(self, name: str) -> Any:
+        """The agent of that name, in any letter case. `ValueError` if there is none."""
+        return self.agents[self._index(name)]
+
+    def next_agent(self, agent: Participant) -> Any:
+        """The one after it in the list; after the last, the first."""
+        return self.agents[(self._index(name_of(agent)) + 1) % len(self.agents)]
+
+    def select_speaker_msg(self) -> str:
+        return (
+            f"These agents are in a group chat:\n{self._participant_roles()}\n\n"
+            f"Read the conversation, then choose who speaks next: {', '.join(self.agent_names)}. "
+            "Answer with the name alone."
+        )
+
+    def select_speaker(self, last_speaker: Participant, selector: Participant) -> Any:
+        """The agent that `selector` names, asked twice if need be; else the next in the list."""
+        self._warn_if_small()
+        return blocking(self._select(last_speaker, selector))
+
+    async def aselect_speaker(self, last_speaker: Participant, selector: Participant) -> Any:
+        """As `select_speaker`."""
+        self._warn_if_small()
+        return await self._select(last_speaker, selector)
+
+    def format_history(self, messages: Iterable[Mapping[str, Any]]) -> str:
+        return "\n".join(f"{message['role']}: {message['content']}" for message in messages)
+
+    def run(self, task: str, selector: Participant | None = None) -> list[dict[str, Any]]:
+        """Add the task and up to `max_round` replies to `messages`, and return `messages`.
+
+        The agents speak in the list's order, or as `selector` decides.
+        """
+        return blocking(self.arun(task, selector))
+
+    async def arun(self, task: str, selector: Participant | None = None) -> list[dict[str, Any]]:
+        """As `run`. Cancelling it stops the discussion."""
+        team, text = self._team(selector), require_text(task)
+        said = [(str(message["role"]), str(message["content"])) for message in self.messages]
+
+        async def work(engine: LocalEngine) -> list[Turn]:
+            await engine.recall(said)
+            return await engine.discuss(text, Address(team.names), author=self.admin_name)
+
+        replies = require_reply(await run_once(team, work))
+        self.messages.append({"role": self.admin_name, "content": task})
+        self.messages += ({"role": turn.agent, "content": turn.text} for turn in replies)
+        return self.messages
+
+    def _participant_roles(self) -> str:
+        roles = (
+            (fields["name"], fields.get("description") or fields.get("prompt"))
+            for fields in map(fields_of, self.agents)
+        )
+        return "\n".join(f"{name}: {about}" if about else name for name, about in roles)
+
+    def _team(self, selector: Participant | None = None) -> Team:
+        if not isinstance(self.max_round, int) or self.max_round < 1:
+            raise ConfigError(f"max_round must be 1 or more, not {self.max_round!r}")
+        managed = {"speaker": "manager", "manager": agent_as_manager(selector)} if selector else {}
+        agents = map(fields_of, self.agents)
+        return build_team(agents, max_turns=self.max_round, max_loops=self.max_round, **managed)
+
+    def _index(self, name: str) -> int:
+        names = self.agent_names
+        for index, known in enumerate(names):
+            if fold(known) == fold(name.strip().removeprefix("@")):
+                return index
+        raise ConfigError(
+            f"There is no agent {name!r}.{did_you_mean(name, names)} Use one of {', '.join(names)}"
+        )
+
+    def _warn_if_small(self) -> None:
+        if len(self.agents) < 3:
+            warnings.warn(
+                "With fewer than 3 agents there is little to select: direct communication, "
+                "or next_agent, saves a model call.",
+                stacklevel=3,
+            )
+
+    async def _select(self, last_speaker: Participant, selector: Participant) -> Any:
+        fallback, names = self.next_agent(last_speaker), self.agent_names
+        question = (
+            f"{self.select_speaker_msg()}\n\nThe conversation:\n"
+            f"{self.format_history(self.messages)}\n\n{name_of(last_speaker)} spoke last."
+        )
+
+        async def work(engine: LocalEngine) -> str | None:
+            for text in (question, f"Answer with just one of: {', '.join(names)}."):
+                for turn in await engine.discuss(text, Address(())):
+                    if turn.state == "failed":
+                        log.warning("The next agent in the list is taken, since %s", turn.text)
+                        return None
+                    if (directive := understand(turn.text, names)) and directive.agent_name:
+                        return directive.agent_name
+            return None
+
+        fields = fields_of(selector)
+        if "function" in fields:
+            fields["name"] = "selector"
+        name = await run_once(build_team([fields]), work)
+        return self.agent_by_name(name) if name else fallback

@@ -1,0 +1,275 @@
+"""`InteractiveGroupChat`: a chat in which a task addresses agents by @mention."""
+
+import inspect
+import random
+from collections.abc import Callable, Iterable, Mapping, Sequence
+from typing import Any
+from uuid import uuid4
+
+from panelist.adapters.python import speakers
+from panelist.adapters.python.agent import Participant, build_team, fields_of, require_text
+from panelist.adapters.python.files import Source, listed, read_files
+from panelist.adapters.python.local import USER, Address, LocalEngine
+from panelist.adapters.python.managers import manager_fields
+from panelist.adapters.python.output import SYSTEM, Record, form
+from panelist.adapters.python.session import Session
+from panelist.adapters.python.speakers import CUSTOM, Custom, round_robin_speaker
+from panelist.adapters.python.threads import blocking
+from panelist.core.errors import ConfigError, InteractiveGroupChatError, NoMentionedAgentsError
+from panelist.core.mentions import read_mentions, require_known
+from panelist.core.messages import now
+from panelist.core.speakers import mode_of, state_key
+from panelist.core.speakers.directives import GroupChatManager
+from panelist.core.store.history import END
+from panelist.core.team import Team, fold
+
+_DEFAULT_NAME = "InteractiveGroupChat"
+_DEFAULT_DESCRIPTION = "Agents answer when they are mentioned, and build on each other."
+
+
+class InteractiveGroupChat:
+    """The addressed agents answer in turn, each having read the others.
+
+    chat = InteractiveGroupChat(agents=[analyst, writer])
+    print(chat.run("@analyst @writer what do you make of Q3?"))
+    """
+
+    def __init__(
+        self,
+        id: str | None = None,
+        name: str = _DEFAULT_NAME,
+        description: str = _DEFAULT_DESCRIPTION,
+        agents: Iterable[Participant] = (),
+        max_loops: int = 1,
+        output_type: str = "string",
+        interactive: bool = False,
+        speaker_function: str | Callable[..., Any] | None = round_robin_speaker,
+        speaker_state: Mapping[str, Any] | None = None,
+        *,
+        max_turns: int | None = None,
+        manager: Participant | None = None,
+    ) -> None:
+        self.id = id or f"chat-{uuid4().hex}"
+        self.name = name
+        self.description = description
+        self.agents = list(agents or ())
+        self.max_loops = max_loops
+        self.max_turns = max_turns
+        self.output_type = output_type
+        self.interactive = interactive
+        self.speaker_function: str | Callable[..., Any] = round_robin_speaker
+        self.speaker_state: dict[str, Any] = {"current_index": 0}
+        self._manager = {} if manager is None else manager_fields(manager)
+        self._history: list[Record] = []
+        self._session = Session()
+        self._validate_initialization()
+        if speaker_function is None or speaker_function is round_robin_speaker:
+            speaker_function = round_robin_speaker if manager is None else "manager"
+        self.set_speaker_function(speaker_function, speaker_state)
+        self._setup_conversation_context()
+
+    @property
+    def team(self) -> Team:
+        """The chat as it stands, for `serve`."""
+        mode = self._mode
+        state = speakers.checked_state(self.speaker_state, mode)
+        agents = [fields_of(agent) for agent in self.agents]
+        settings: dict[str, Any] = {}
+        if callable(self.speaker_function) and mode == CUSTOM:
+            settings["speakers"] = {CUSTOM: Custom(self.speaker_function, state)}
+        else:
+            weights = {fold(name): weight for name, weight in state.get("priorities", {}).items()}
+            for fields in agents:
+                if fold(fields["name"]) in weights:
+                    fields["priority"] = weights[fold(fields["name"])]
+            settings |= {key: state[key] for key in ("strategy", "weighted") if key in state}
+        if not isinstance(self.max_loops, int) or self.max_loops < 1:
+            raise ConfigError(f"max_loops must be 1 or more, not {self.max_loops!r}")
+        enough = max(Team.model_fields["max_turns"].default, len(agents) * self.max_loops)
+        return build_team(
+            agents,
+            name="" if self.name == _DEFAULT_NAME else self.name,
+            description="" if self.description == _DEFAULT_DESCRIPTION else self.description,
+            speaker=mode,
+            max_loops=self.max_loops,
+            max_turns=enough if self.max_turns is None else self.max_turns,
+            manager=self._manager,
+            **settings,
+        )
+
+    def run(
+        self, task: str, img: Source | None = None, imgs: Iterable[Source] | None = None
+    ) -> Any:
+        """Have the addressed agents answer, and return the whole history as `output_type`."""
+        return blocking(self.arun(task, img, imgs))
+
+    async def arun(
+        self, task: str, img: Source | None = None, imgs: Iterable[Source] | None = None
+    ) -> Any:
+        """As `run`. Cancelling it stops the discussion."""
+        team, shape = self.team, form(self.output_type)
+        # Blank text is a task that mentions nobody, whoever would pick.
+        if isinstance(task, str) and not task.strip():
+            raise self._nobody_mentioned(team)
+        mentions = read_mentions(require_text(task), team)
+        require_known(mentions, team)
+        picked = not (mentions.agents or mentions.app)
+        if picked and team.speaker not in (CUSTOM, "manager"):
+            raise self._nobody_mentioned(team)
+        pictures = await read_files(listed(img) + listed(imgs), pictures=True)
+
+        async def work(engine: LocalEngine) -> list[Record]:
+            await self._give_state(engine)
+            self._history.append(Record(USER, task, now()))
+            turns = await engine.discuss(task, Address(mentions.agents, {"once": picked}), pictures)
+            for turn in turns:
+                spoke = turn.kind == "reply" and turn.state == "written"
+                role, time = turn.agent if spoke else SYSTEM, turn.ended_at or turn.created_at
+                self._history.append(Record(role, turn.text, time, turn.kind == "notice"))
+            await self._take_state(engine)
+            return list(self._history)
+
+        return shape(await self._session.run(team, work))
+
+    def start_interactive_session(self) -> None:
+        """Talk to the agents in the terminal, until `exit` or the end of the input."""
+        blocking(self.astart_interactive_session())
+
+    async def astart_interactive_session(self) -> None:
+        """As `start_interactive_session`."""
+        from panelist.adapters.terminal.chat import chat
+
+        if not self.interactive:
+            raise InteractiveGroupChatError("Make the chat with interactive=True, or use run().")
+
+        async def work(engine: LocalEngine) -> None:
+            def steer(text: str) -> Address:
+                mentions = read_mentions(text, engine.team)
+                picks = engine.team.speaker in (CUSTOM, "manager")
+                if picks and not (mentions.agents or mentions.app):
+                    return Address((), {"once": True})
+                return Address(None)
+
+            await self._give_state(engine)
+            start = (await engine.store.rooms.get(engine.room)).position
+            try:
+                await engine.host(lambda: chat(engine, engine.room), steer)
+            finally:
+                room = await engine.store.rooms.get(engine.room)
+                for entry in await engine.store.history.latest(room, END, after=start):
+                    self._history.append(Record(entry.name, entry.text, entry.position))
+                await self._take_choices(engine)
+
+        await self._session.run(self.team, work)
+
+    def set_speaker_function(
+        self,
+        speaker_function: str | Callable[..., Any],
+        speaker_state: Mapping[str, Any] | None = None,
+    ) -> None:
+        """Change who speaks next. `speaker_state` is merged into the state so far."""
+        manager = self._manager
+        if isinstance(speaker_function, GroupChatManager):
+            manager, speaker_function = manager_fields(speaker_function), "manager"
+        mode = speakers.mode_for(speaker_function)
+        state = self.speaker_state | speakers.checked_state(speaker_state, mode)
+        if callable(speaker_function) and mode == CUSTOM:
+            Custom(speaker_function, state).check(self.team.names)
+        elif mode in speakers.BUILT_IN:
+            speaker_function = speakers.BUILT_IN[mode][1]
+        self.speaker_function, self.speaker_state, self._manager = speaker_function, state, manager
+
+    def get_available_speaker_functions(self) -> list[str]:
+        return [name for name, _ in speakers.BUILT_IN.values()]
+
+    def get_current_speaker_function(self) -> str:
+        """A built-in function's name, or `custom`."""
+        mode = self._mode
+        return speakers.BUILT_IN[mode][0] if mode in speakers.BUILT_IN else mode
+
+    def set_priorities(self, priorities: Mapping[str, float]) -> None:
+        """Replace the weights of `priority_speaker`. Names of no agent are kept, unused."""
+        self.speaker_state["priorities"] = speakers.checked_priorities(priorities)
+
+    def set_dynamic_strategy(self, strategy: str) -> None:
+        """Whether those that a reply mentions speak one at a time or all at once."""
+        self.speaker_state["strategy"] = speakers.checked_strategy(strategy)
+
+    @property
+    def _mode(self) -> str:
+        return speakers.mode_for(self.speaker_function)
+
+    def _extract_mentions(self, task: str) -> list[str]:
+        return list(read_mentions(require_text(task) if task != "" else "", self.team).agents)
+
+    def _validate_initialization(self) -> None:
+        form(self.output_type)
+        self._update_agent_prompts()
+
+    def _update_agent_prompts(self) -> None:
+        """A prompt is made from the roster at each turn, so a sound roster is all it takes."""
+        self._roster = self.team.agents
+
+    def _setup_conversation_context(self) -> None:
+        self._update_agent_prompts()
+        lines = [f"{self.name}: {self.description}", "Agents:"]
+        for agent in self._roster:
+            about = " ".join(f"{agent.description} {agent.prompt}".split())
+            lines.append(f"- {agent.name} ({about})" if about else f"- {agent.name}")
+        self._history[:1] = [Record(SYSTEM, "\n".join(lines), now())]
+
+    def _get_speaking_order(self, mentioned_agents: Sequence[str]) -> list[str]:
+        """An order that one pass could take. It calls no model and changes no state."""
+        waiting, mode = list(dict.fromkeys(mentioned_agents)), self._mode
+        state = speakers.checked_state(self.speaker_state, mode)
+        if mode in ("random", "dynamic"):
+            return random.sample(waiting, len(waiting))
+        order = []
+        while waiting:
+            pick = self._pick(waiting, mode, state)
+            order.append(waiting.pop(waiting.index(pick) if pick in waiting else 0))
+        return order
+
+    def _pick(self, waiting: list[str], mode: str, state: dict[str, Any]) -> object:
+        if callable(self.speaker_function) and mode == CUSTOM:
+            pick = Custom(self.speaker_function, state).ask(waiting)
+            if inspect.iscoroutine(pick):
+                pick.close()
+            return pick
+        if mode != "priority":
+            return waiting[0]
+        weights = state.get("priorities", {}) | {a.name: a.priority for a in self.team.agents}
+        if state.get("weighted"):
+            return speakers.priority_speaker(waiting, weights)
+        return max(waiting, key=lambda name: weights.get(name, 1))
+
+    async def _give_state(self, engine: LocalEngine) -> None:
+        """The weights and the strategy come with the team; these two change as agents speak."""
+        if (mode := engine.team.speaker) in ("round-robin", CUSTOM):
+            await engine.store.rooms.configure(engine.room, {state_key(mode): self.speaker_state})
+
+    async def _take_state(self, engine: LocalEngine) -> None:
+        if (mode := engine.team.speaker) in ("round-robin", CUSTOM):
+            state = (await engine.store.rooms.get(engine.room)).settings[state_key(mode)]
+            # Another thread may have called a setter during the discussion.
+            kept = () if mode == CUSTOM else ("priorities", "strategy")
+            self.speaker_state.update({k: v for k, v in state.items() if k not in kept})
+
+    async def _take_choices(self, engine: LocalEngine) -> None:
+        """Keep what was chosen in the terminal, and let the attributes rule again."""
+        await self._take_state(engine)
+        settings = (await engine.store.rooms.get(engine.room)).settings
+        if (mode := mode_of(settings, engine.team)) != self._mode:
+            self.set_speaker_function(mode)
+        if weights := settings.get(state_key("priority"), {}).get("priorities"):
+            self.set_priorities(self.speaker_state.get("priorities", {}) | weights)
+        if strategy := settings.get(state_key("dynamic"), {}).get("strategy"):
+            self.set_dynamic_strategy(strategy)
+        chosen = ("speaker", "muted", state_key("priority"), state_key("dynamic"))
+        await engine.store.rooms.configure(engine.room, dict.fromkeys(chosen))
+
+    def _nobody_mentioned(self, team: Team) -> NoMentionedAgentsError:
+        roster = ", ".join(f"@{name}" for name in team.names)
+        return NoMentionedAgentsError(
+            f"The task mentions no agent. Mention some of {roster}, or @panel for all."
+        )

@@ -1,0 +1,199 @@
+"""The engine as the Python API runs it: one room, with the owner as the only person."""
+
+import asyncio
+import logging
+import os
+from collections.abc import Awaitable, Callable, Mapping, Sequence
+from dataclasses import dataclass, field, replace
+from functools import cache
+from typing import Any
+from uuid import uuid4
+
+from panelist.adapters.python.files import File
+from panelist.adapters.python.threads import Relay
+from panelist.core.adapter import Adapter, Post, Receipt, Refused
+from panelist.core.commands import typed_command
+from panelist.core.commands.discussions import stop_tasks
+from panelist.core.embedded import is_embedded
+from panelist.core.engine import Engine
+from panelist.core.errors import PanelistError
+from panelist.core.intake import Intake
+from panelist.core.messages import Attachment, Message, Person, Room
+from panelist.core.models.choice import targets
+from panelist.core.models.client import Models
+from panelist.core.models.library import load, traits_of
+from panelist.core.policy import NO_BUDGETS
+from panelist.core.store import Store
+from panelist.core.store.turns import Turn
+from panelist.core.team import Agent, Team
+
+log = logging.getLogger(__name__)
+
+USER = "User"
+_OWNER = Person("owner", USER, admin=True)
+
+
+@dataclass(frozen=True, slots=True)
+class Address:
+    """Whom a task is for, and how it is to be run."""
+
+    agents: Sequence[str] | None
+    """Empty for the whole team. None leaves it to the engine's rules."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+
+
+class PythonAdapter(Adapter):
+    """Shows nothing: the caller gets the turns when the discussion is over."""
+
+    platform = "python"
+    local = True
+    settle = 0
+
+    def __init__(self) -> None:
+        self.files: dict[str, bytes] = {}
+
+    async def post(self, post: Post) -> str:
+        for button in post.buttons:
+            if button.command.startswith("deny "):  # nobody is there to approve the tool call
+                await self.inbox.command(post.room, _OWNER, button.command)
+        return post.key
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        if attachment.ref not in self.files:
+            raise Refused("it came with an earlier task; pass it again")
+        return self.files[attachment.ref]
+
+
+class _SteeredIntake(Intake):
+    """Gives what is typed in the terminal or the web page the same rules as a call."""
+
+    steer: Callable[[str], Address] | None = None
+
+    async def receive(
+        self, message: Message, *, live: bool = True, addressed: Sequence[str] | None = None
+    ) -> Receipt:
+        if self.steer and not typed_command(message.text, await self.team_in(message.room)):
+            address = self.steer(message.text)
+            message, addressed = replace(message, options=dict(address.options)), address.agents
+        return await super().receive(message, live=live, addressed=addressed)
+
+
+class _SharedModels(Models):
+    async def close(self) -> None:
+        """Other chats use the embedded model too. Its child ends with the process."""
+
+
+@cache
+def _models_of(process: int) -> Models:
+    return _SharedModels()
+
+
+class LocalEngine(Engine):
+    def __init__(self, store: Store, team: Team, room: Room) -> None:
+        super().__init__(store, team)
+        self.room = room
+        self.relay = Relay()
+        self.inbox = self._steered = _SteeredIntake(self._services)
+        self.models = self._services.models = _models_of(os.getpid())
+        self._adapter = PythonAdapter()
+        self._adopted: Team | None = None
+
+    async def open(self) -> None:
+        await self.attach(self._adapter, resume=False)
+        # Nobody is waiting for the answer to a task that an earlier process left open.
+        await self.stop()
+
+    async def adopt(self, team: Team) -> None:
+        """Run this team from now on, without the daily budgets that guard a shared one."""
+        if team == self._adopted:
+            return
+        wrap = self.relay.wrap
+        limits = {key: getattr(team.limits, key) for key in team.limits.model_fields_set}
+        changes = {
+            "agents": tuple([await self._localised(agent, team) for agent in team.agents]),
+            "manager": team.manager.model_copy(update=self._relayed(team.manager)),
+            "speakers": {name: wrap(function) for name, function in team.speakers.items()},
+            "termination": team.termination and wrap(team.termination),
+            "limits": NO_BUDGETS.model_copy(update=limits),
+        }
+        await self.set_team(team.model_copy(update=changes))
+        self._adopted = team
+
+    async def discuss(
+        self, text: str, address: Address, files: Sequence[File] = (), author: str = USER
+    ) -> list[Turn]:
+        """The turns that the room would see: replies, failures and notices."""
+        self._adapter.files = {file.attachment.ref: file.data for file in files}
+        message = Message(
+            self.room, uuid4().hex, replace(_OWNER, name=author), text, direct=True,
+            attachments=tuple(file.attachment for file in files), options=dict(address.options),
+        )  # fmt: skip
+        try:
+            turns = await self.ask(message, address.agents)
+        except asyncio.CancelledError:
+            await self.stop()
+            raise
+        return [t for t in turns if t.kind != "consult" and t.state in ("written", "failed")]
+
+    async def recall(self, said: Sequence[tuple[str, str]]) -> None:
+        """Start the history with these names and texts."""
+        room, store = self.room, self.store
+        async with store.db.transaction(room.top.key):
+            await store.rooms.ensure(room)
+            start = await store.rooms.reserve(room, room, len(said))
+            for position, (name, text) in enumerate(said, start + 1):
+                agent = self.team.find(name)
+                author = Person(agent.name, agent.name) if agent else replace(_OWNER, name=name)
+                message = Message(room, uuid4().hex, author, text)
+                await store.history.add(message, "agent" if agent else "person", position)
+
+    async def stop(self) -> None:
+        async with self.store.db.transaction(self.room.top.key):
+            await stop_tasks(self._services, await self.store.tasks.open_in(self.room))
+
+    async def host(
+        self, place: Callable[[], Awaitable[None]], steer: Callable[[str], Address]
+    ) -> None:
+        """Hand the engine to the terminal or the web page until `place` returns."""
+        self._steered.steer = steer
+        try:
+            await place()
+        finally:
+            self._steered.steer = None
+            await self.attach(self._adapter, resume=False)
+
+    async def _localised(self, agent: Agent, team: Team) -> Agent:
+        changes = self._relayed(agent)
+        if not agent.function:
+            model = targets(agent, team)[0].model
+            if is_embedded(model):
+                _say_once(model)
+            elif agent.vision is None:
+                await load()
+                # Here a picture is always passed on purpose, so a model of unknown sight gets it.
+                traits = traits_of(model)
+                changes["vision"] = True if traits is None or traits.guessed else None
+        return agent.model_copy(update=changes)
+
+    def _relayed(self, agent: Agent) -> dict[str, Any]:
+        wrap = self.relay.wrap
+        tools = tuple(tool if isinstance(tool, str) else wrap(tool) for tool in agent.tools)
+        return {"function": agent.function and wrap(agent.function), "tools": tools}
+
+
+def require_reply(turns: Sequence[Turn]) -> list[Turn]:
+    """The replies among the turns. If there are none because agents failed, that is raised."""
+    replies = [turn for turn in turns if turn.kind == "reply" and turn.state == "written"]
+    failures = list(dict.fromkeys(turn.text for turn in turns if turn.state == "failed"))
+    if failures and not replies:
+        raise PanelistError(" ".join(failures))
+    return replies
+
+
+@cache
+def _say_once(model: str) -> None:
+    log.warning(
+        "The embedded model %s answers. For better and faster answers, set a provider key such "
+        "as OPENAI_API_KEY, or PANELIST_MODEL.",
+        model,
+    )

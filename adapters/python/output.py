@@ -1,0 +1,96 @@
+"""The forms in which `InteractiveGroupChat` returns its history."""
+
+import json
+import re
+from collections.abc import Callable, Sequence
+from dataclasses import dataclass
+from datetime import UTC, datetime
+from typing import Any
+from xml.etree import ElementTree
+
+from panelist.adapters.python.local import USER
+from panelist.core.errors import ConfigError, did_you_mean
+from panelist.core.messages import SECOND
+
+SYSTEM = "System"
+_NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
+
+
+@dataclass(frozen=True, slots=True)
+class Record:
+    role: str
+    content: str
+    time: int
+    aside: bool = False
+    """A remark of the app's, such as that the cap was reached. It is never the final answer."""
+
+
+Records = Sequence[Record]
+
+
+def _lines(records: Records) -> list[str]:
+    return [f"{record.role}: {record.content}" for record in records]
+
+
+def _string(records: Records) -> str:
+    return "\n\n".join(_lines(records))
+
+
+def _dicts(records: Records) -> list[dict[str, str]]:
+    return [
+        {
+            "role": record.role,
+            "content": record.content,
+            "timestamp": datetime.fromtimestamp(record.time / SECOND, UTC).isoformat(),
+        }
+        for record in records
+    ]
+
+
+def _final(records: Records) -> str:
+    """Empty when every agent passed."""
+    last = next(record for record in reversed(records) if not record.aside)
+    return "" if last.role == USER else last.content
+
+
+def _yaml(records: Records) -> str:
+    import yaml
+
+    return yaml.safe_dump(_dicts(records), sort_keys=False, allow_unicode=True)
+
+
+def _xml(records: Records) -> str:
+    root = ElementTree.Element("conversation")
+    for fields in _dicts(records):
+        message = ElementTree.SubElement(root, "message")
+        for key, value in fields.items():
+            ElementTree.SubElement(message, key).text = _NOT_XML.sub("\ufffd", value)
+    return ElementTree.tostring(root, encoding="unicode")
+
+
+_FORMS: dict[str, Callable[[Records], Any]] = {
+    "string": _string,
+    "str": _string,
+    "all": _string,
+    "list": _lines,
+    "dict": _dicts,
+    "dictionary": _dicts,
+    "json": lambda records: json.dumps(_dicts(records), ensure_ascii=False, indent=2),
+    "yaml": _yaml,
+    "xml": _xml,
+    "final": _final,
+    "last": _final,
+    "list-final": lambda records: [_final(records)],
+    "dict-final": lambda records: (_final(records),) * 2,
+    "dict-all-except-first": lambda records: _dicts(records[2:]),
+    "str-all-except-first": lambda records: "\n".join(record.content for record in records[2:]),
+}
+
+
+def form(output_type: str) -> Callable[[Records], Any]:
+    if (found := _FORMS.get(str(output_type).lower())) is None:
+        raise ConfigError(
+            f"{output_type!r} is no output_type.{did_you_mean(str(output_type), _FORMS)} "
+            f"Use one of {', '.join(_FORMS)}"
+        )
+    return found
