@@ -1,12 +1,15 @@
 """Past rooms as people saw them: with their notices, and with what came before a reset."""
 
 import json
+import re
 from dataclasses import dataclass
 from typing import Literal
 
 from panelist.core.controls import Button
 from panelist.core.messages import Room
 from panelist.core.store.database import Queries
+
+_OPENING_MENTIONS = re.compile(r"\A(?:\s*@\S+)+\s+(?=\S)")
 
 
 @dataclass(frozen=True, slots=True)
@@ -46,7 +49,7 @@ class Transcript(Queries):
         ]
 
     async def rooms(self, platform: str, limit: int) -> list[tuple[Room, str]]:
-        """Each room with the start of its first message, most recently active first."""
+        """Each room with a title from its first message, most recently active first."""
         rows = await self._db.query(
             """SELECT key, (SELECT substr(text, 1, 120) FROM messages
                             WHERE room = rooms.key AND kind = 'person' ORDER BY position LIMIT 1)
@@ -54,4 +57,4 @@ class Transcript(Queries):
             platform=platform,
             limit=limit,
         )
-        return [(Room.parse(key), title) for key, title in rows if title]
+        return [(Room.parse(key), _OPENING_MENTIONS.sub("", text)) for key, text in rows if text]

@@ -132,7 +132,7 @@ async def test_model_output_runs_nothing_and_loads_nothing(site, page, model):
     await expect(replies(page)).to_contain_text("<script>")
     await expect(replies(page).locator("a")).to_have_text([picture, "chart"])
     await expect(page.locator("article :is(img, script, i), #rooms i")).to_have_count(0)
-    await expect(page).to_have_title("@writer <i>draw</i> · Panelist")
+    await expect(page).to_have_title("<i>draw</i> · Panelist")
     assert asked
     assert all(url.startswith(site.origin + "/") for url in asked)
 
@@ -155,9 +155,7 @@ async def test_rooms_are_separate_and_outlive_a_restart(start, tab, model):
     await expect(tab.get_by_role("textbox", name="Message")).to_have_value("still here")
     async with start(height=300) as site:
         await tab.goto(site.address)
-        await expect(tab.locator("#rooms a")).to_have_text(
-            [re.compile("pears"), re.compile("apples")]
-        )
+        await expect(tab.locator("#rooms a")).to_have_text(["pears", "apples"])
         await tab.get_by_role("link", name="apples").click()
         await expect(tab.locator("article .text")).to_have_text(before)
         await expect(tab.locator("#scroller")).to_have_css("height", "300px")
