@@ -1,6 +1,8 @@
 """The `panelist` command. Anything slow to import waits until a subcommand needs it."""
 
 import argparse
+import atexit
+import gc
 import importlib
 import io
 import os
@@ -8,6 +10,7 @@ import sys
 from collections.abc import Awaitable, Callable, Sequence
 from typing import TYPE_CHECKING, Any
 
+from panelist.bot.data import add_commands
 from panelist.bot.templates import TEMPLATES
 from panelist.core.errors import ConfigError, InteractiveGroupChatError, PanelistError
 from panelist.core.secrets import redact
@@ -21,6 +24,8 @@ Handler = Callable[[argparse.Namespace, "Settings"], Awaitable[int]]
 
 def main(argv: Sequence[str] | None = None) -> int:
     """Exit status 0 on success, 2 for bad input or settings, 1 for any other failure."""
+    # Otherwise Python's last collection spends seconds on litellm's objects.
+    atexit.register(gc.freeze)
     for stream in (sys.stdin, sys.stdout, sys.stderr):
         if isinstance(stream, io.TextIOWrapper):
             stream.reconfigure(errors="replace")
@@ -104,6 +109,7 @@ def build_parser() -> argparse.ArgumentParser:
     )
     _add_init_options(commands.add_parser("init", help="write .env and a team file"))
     command("check", "try the tokens, models, MCP servers and database", "check")
+    add_commands(commands)
     return parser
 
 

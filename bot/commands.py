@@ -14,11 +14,12 @@ from panelist.core.errors import ConfigError
 
 
 async def run(args: argparse.Namespace, settings: Settings) -> int:
-    from panelist.bot.gateway import run_gateway
+    from panelist.bot.gateway import STOP_SECONDS, run_gateway
 
     settings = settings.model_copy(update={"role": args.role or settings.role})
     team_file = TeamFile(settings)
-    await until_signal(run_gateway(team_file.load(), settings, team_file=team_file))
+    gateway = run_gateway(team_file.load(), settings, team_file=team_file)
+    await until_signal(gateway, exit_after=STOP_SECONDS)
     return 0
 
 

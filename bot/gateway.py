@@ -3,10 +3,11 @@
 import asyncio
 import logging
 from collections.abc import Coroutine
-from contextlib import AsyncExitStack
+from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any
 
 from panelist.bot.endpoints import Endpoints
+from panelist.bot.housekeeping import keep_house
 from panelist.bot.lifetime import opened_engine
 from panelist.bot.lock import gateway_lock
 from panelist.bot.platforms import Link, links
@@ -16,7 +17,8 @@ from panelist.core.engine import Engine
 from panelist.core.errors import ConfigError
 from panelist.core.team import Team
 
-# With the engine's own closing, they stay under the 20 seconds that a stop is promised to take.
+# A stop is promised to take under 20 seconds: the drain, then the engine's and adapters' closing.
+STOP_SECONDS = 19.5
 DRAIN_SECONDS = 15
 _CLOSE_SECONDS = 2
 
@@ -43,8 +45,9 @@ async def run_gateway(team: Team, settings: Settings, *, team_file: TeamFile | N
     async with AsyncExitStack() as outlasting:
         if not settings.uses_postgres and settings.database != ":memory:":
             outlasting.enter_context(gateway_lock(settings.database))
+        outlasting.callback(_log.debug, "stopped")
         outlasting.push_async_callback(_close, platforms)
-        async with opened_engine(team, settings.database, DRAIN_SECONDS) as engine:
+        async with _engine(team, settings, platforms) as engine:
             endpoints = Endpoints(engine, platforms, slack_events=slack_events)
             if port is not None:
                 await outlasting.enter_async_context(endpoints.listening(settings.host, port))
@@ -53,7 +56,7 @@ async def run_gateway(team: Team, settings: Settings, *, team_file: TeamFile | N
                     _log.info("%s", line)
                 await engine.prepare()
                 jobs = [_supervise(engine, link, platforms, listen) for link in platforms]
-                jobs.append(_announce(team, platforms))
+                jobs += [_announce(team, platforms), keep_house(engine)]
                 if team_file:
                     jobs.append(team_file.watch(engine.set_team))
                 await _together(jobs)
@@ -62,6 +65,17 @@ async def run_gateway(team: Team, settings: Settings, *, team_file: TeamFile | N
                 raise
             finally:
                 endpoints.stopping = True
+
+
+def _engine(
+    team: Team, settings: Settings, platforms: list[Link]
+) -> AbstractAsyncContextManager[Engine]:
+    if not settings.uses_postgres:
+        return opened_engine(team, settings.database, DRAIN_SECONDS)
+    from panelist.bot.cluster import clustered_engine
+
+    worked = {} if settings.role == "ingress" else {link.name: link.opened for link in platforms}
+    return clustered_engine(team, settings.database, DRAIN_SECONDS, worked)
 
 
 async def _together(jobs: list[Coroutine[Any, Any, None]]) -> None:

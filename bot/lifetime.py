@@ -1,6 +1,8 @@
 """Starting and stopping, as every command that runs the engine does it."""
 
 import asyncio
+import logging
+import os
 import signal
 import sys
 import threading
@@ -59,16 +61,21 @@ async def local_engine(settings: Settings) -> AsyncIterator[Engine]:
             watching.cancel()
 
 
-async def until_signal(work: Coroutine[Any, Any, T]) -> T | None:
+async def until_signal(work: Coroutine[Any, Any, T], *, exit_after: float = 0) -> T | None:
     """Run `work`. SIGTERM or SIGINT cancels it, and the result is None once it has cleaned up.
 
-    A second signal hurries the cleaning up.
+    A second signal hurries the cleaning up. `exit_after` ends the whole process that many
+    seconds after the first, whatever still hangs; the store makes that as safe as any crash.
     """
     loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
     signalled = False
 
     def stop() -> None:
         nonlocal signalled
+        if exit_after and not signalled:
+            timer = threading.Timer(exit_after, _exit_now)
+            timer.daemon = True
+            timer.start()
         signalled = True
         task.cancel()
 
@@ -87,3 +94,8 @@ async def until_signal(work: Coroutine[Any, Any, T]) -> T | None:
     finally:
         for number in handled:
             loop.remove_signal_handler(number)
+
+
+def _exit_now() -> None:
+    logging.getLogger(__name__).warning("out of time to stop; the rest resumes at the next start")
+    os._exit(0)

@@ -2,6 +2,8 @@ import asyncio
 import json
 import re
 import socket
+import subprocess
+import sys
 
 import aiohttp
 import pytest
@@ -132,3 +134,18 @@ async def test_a_gateway_needs_a_platform_and_a_role_needs_postgres():
         await run_gateway(TEAM, Settings())
     with pytest.raises(ConfigError, match="the role worker needs a postgresql:// URL"):
         await run_gateway(TEAM, Settings(DISCORD_TOKEN="x", role="worker"))
+
+
+def test_a_stop_ends_the_process_even_if_a_thread_hangs():
+    program = """
+import asyncio, signal, threading
+from panelist.bot.lifetime import until_signal
+
+async def work():
+    signal.raise_signal(signal.SIGTERM)
+    await asyncio.to_thread(threading.Event().wait)
+
+asyncio.run(until_signal(work(), exit_after=0.1))
+"""
+    done = subprocess.run([sys.executable, "-c", program], capture_output=True, timeout=120)
+    assert (done.returncode, b"out of time to stop" in done.stderr) == (0, True)
