@@ -121,6 +121,7 @@ class Commands:
         self, origin: Origin, facts: Json, line: str, fields: Mapping[str, str] | None = None
     ) -> CommandReply | None:
         """None when the answer was a form, which is now open."""
+        await self._incoming.identify(self._room(origin), origin.user)
         person = self._directory.person(origin.user, facts)
         try:
             reply = await self._inbox.command(self._room(origin), person, line, fields)

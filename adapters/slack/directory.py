@@ -3,10 +3,13 @@
 import asyncio
 import logging
 from collections.abc import Iterable
+from itertools import count
 from time import monotonic
 
-from panelist.adapters.slack.api import FAILURES, Api, Json
+from panelist.adapters.slack.api import FAILURES, Api, Json, Unanswered
 from panelist.adapters.slack.upkeep import Background, Recent
+from panelist.core.adapter import RetryLater
+from panelist.core.background import backoff
 from panelist.core.messages import Person
 
 log = logging.getLogger(__name__)
@@ -38,7 +41,7 @@ class Directory:
                 missing.append(self._lookups[id])
         return missing
 
-    async def learn(self, ids: Iterable[str], patience: float = PATIENCE) -> None:
+    async def learn(self, ids: Iterable[str], patience: float | None = PATIENCE) -> None:
         if missing := self.request(ids):
             await asyncio.wait(missing, timeout=patience)
 
@@ -50,13 +53,24 @@ class Directory:
                 public = channel and not channel.get("is_private")
                 facts = {"name": channel.get("name") if channel and public else ""}
             else:
-                facts = _facts((await self._api.patiently("users.info", user=id)).get("user") or {})
+                facts = _facts(await self._user(id))
             self._known[id] = (monotonic() + _FRESH, facts)
         except FAILURES as error:
             log.info("Slack: could not look up %s: %s", id, error)
             self._known[id] = (monotonic() + _RETRY, self._get(id))
         finally:
             del self._lookups[id]
+
+    async def _user(self, id: str) -> Json:
+        """Ends only when Slack answers or refuses, since access may hang on the answer."""
+        failures = count()
+        while True:
+            try:
+                return (await self._api.patiently("users.info", user=id)).get("user") or {}
+            except (RetryLater, Unanswered) as error:
+                if not (failure := next(failures)):
+                    log.warning("Slack: looking up %s will be tried again: %s", id, error)
+                await asyncio.sleep(backoff(failure, _RETRY))
 
     def _get(self, id: str) -> Json:
         return self._known.get(id, (0, {}))[1]

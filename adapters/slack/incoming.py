@@ -51,6 +51,18 @@ class Incoming:
         ids = {id for entry in entries for id in self.to_look_up(entry)}
         await self._directory.learn(ids, patience)
 
+    async def identify(self, room: Room, user: str) -> None:
+        """Wait, however long Slack takes, to learn whether somebody is a guest or an outsider,
+        if that decides their access. An event stays unacknowledged meanwhile."""
+        if await self._needs_identity(room, user):
+            await self._directory.learn([user], None)
+
+    async def _needs_identity(self, room: Room, user: str | None) -> bool:
+        if not (user and self._inbox.admits(room) and self._directory.request([user])):
+            return False
+        bars = (await self._inbox.team_in(room)).access.bars_person
+        return bars(Person(user, "")) != bars(Person(user, "", guest=True, outsider=True))
+
     async def earlier(self, room: Room, before: str, limit: int) -> list[Message]:
         found: dict[str, Json] = {}
         try:
@@ -65,7 +77,12 @@ class Incoming:
         entries = [found[ts] for ts in sorted(found, key=micros)]
         entries = first + entries[max(len(entries) + len(first) - limit, 0) :]
         await self.learn_names(entries, 2)
-        return [await self.message(room.channel, entry) for entry in entries]
+        # A reply is waiting, so the words of somebody who may be a guest are left out instead.
+        return [
+            await self.message(room.channel, entry)
+            for entry in entries
+            if not await self._needs_identity(room, _human(entry))
+        ]
 
     async def event(self, body: Json) -> None:
         """Store what an event says. Slack may be acknowledged when this returns."""
@@ -102,6 +119,8 @@ class Incoming:
             await store()
 
     async def receive(self, channel: str, entry: Json, shared: bool, live: bool = True) -> None:
+        if user := _human(entry):
+            await self.identify(self.room(channel, entry), user)
         await self._inbox.receive(await self.message(channel, entry, shared), live=live)
 
     async def edited(self, channel: str, entry: Json) -> None:
@@ -115,6 +134,7 @@ class Incoming:
         item, user = event.get("item") or {}, event.get("user")
         if event.get("reaction") in _STOP_SIGNS and user and item.get("channel"):
             await self._directory.learn([user])
+            await self.identify(self.room(item["channel"]), user)
             person = self._directory.person(user, event, shared)
             await self._inbox.stop_by_reaction(self.room(item["channel"]), person, item["ts"])
 
@@ -145,7 +165,7 @@ class Incoming:
 
     async def _author(self, room: Room, entry: Json, shared: bool) -> Person:
         user, bot = entry.get("user"), entry.get("bot_id")
-        if user and not bot and entry.get("subtype") != "bot_message":
+        if user and _human(entry):
             return self._directory.person(user, entry, shared)
         # Posts made through a person's token carry a bot_id too, and can loop like any bot's.
         ids = [id for id in (user, bot, entry.get("app_id")) if id] or ["unknown"]
@@ -153,6 +173,12 @@ class Incoming:
         person = self._directory.person(next((id for id in ids if id in allowed), ids[0]), entry)
         name = entry.get("username") or (entry.get("bot_profile") or {}).get("name")
         return replace(person, name=name or person.name, bot=True, admin=False)
+
+
+def _human(entry: Json) -> str | None:
+    """The author's id, unless the entry shows that it is a bot's."""
+    by_bot = entry.get("bot_id") or entry.get("subtype") == "bot_message"
+    return None if by_bot else entry.get("user")
 
 
 def _changed(entry: Json, before: Json | None) -> bool:

@@ -41,6 +41,7 @@ async def test_an_event_that_was_not_stored_is_not_acknowledged(linked, inbox):
 
 
 async def test_slow_lookups_keep_the_order_and_the_three_seconds(slack, inbox):
+    inbox.team = team_of("analyst", access=Access(guests=True, outsiders=True))
     async with listening(slack, inbox):
         known = await heard(slack, inbox, "first")
         slack.holds["users.info"] = asyncio.Event()
@@ -51,6 +52,29 @@ async def test_slow_lookups_keep_the_order_and_the_three_seconds(slack, inbox):
     assert [message.id for message in inbox.messages] == [known.id, *ids]
     assert slack.delivery.unacknowledged == []
     assert inbox.messages[1].author == Person(slack.id_of("bob"), slack.id_of("bob"))
+
+
+@pytest.mark.parametrize("trouble", ["slow", "429", "500"])
+async def test_nobody_passes_for_a_member_while_their_lookup_fails(slack, inbox, trouble):
+    slack.add_person("gus", is_restricted=True)
+    async with listening(slack, inbox) as adapter:
+        await heard(slack, inbox, "first")
+        answers = slack.holds["users.info"] = asyncio.Event()
+        if trouble != "slow":
+            slack.fail_next(trouble, 4, method="users.info")
+        ids = [await slack.say("hello", by=name) for name in ("gus", "alice")]
+        command = asyncio.create_task(slack.slash("status", by="gus"))
+        earlier = await adapter.earlier(room_of(slack), ids[-1], 10)
+        await until(lambda: ids[0] in slack.delivery.unacknowledged)
+        assert [message.text for message in earlier] == ["first"]
+        assert (len(inbox.messages), inbox.commands) == (1, [])
+        answers.set()
+        await until(lambda: inbox.commands and all(id in slack.delivery.acks for id in ids))
+        await asyncio.gather(command, return_exceptions=True)
+
+    assert [message.id for message in inbox.messages[1:3]] == ids
+    assert all(message.author.guest == (message.id == ids[0]) for message in inbox.messages)
+    assert inbox.commands[0][1].guest
 
 
 async def test_a_known_person_costs_no_call(slack, inbox):
