@@ -1,8 +1,9 @@
 """What comes in from a platform: rooms, people and their messages."""
 
 import time
-from dataclasses import dataclass, field, replace
-from typing import Any, Self
+from dataclasses import dataclass, field
+from functools import lru_cache
+from typing import Any
 from urllib.parse import quote, unquote
 
 
@@ -13,6 +14,11 @@ def now() -> int:
 
 SECOND = 1_000_000
 DAY = 86_400 * SECOND
+
+
+@lru_cache(maxsize=4096)
+def _key(*fields: str) -> str:
+    return ":".join(quote(value, safe="") for value in fields)
 
 
 @dataclass(frozen=True, slots=True)
@@ -29,17 +35,17 @@ class Room:
 
     @property
     def key(self) -> str:
-        fields = (self.platform, self.workspace, self.channel, self.thread)
-        return ":".join(quote(value, safe="") for value in fields)
+        return _key(self.platform, self.workspace, self.channel, self.thread)
 
-    @classmethod
-    def parse(cls, key: str) -> Self:
-        return cls(*(unquote(value) for value in key.split(":")))
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def parse(key: str) -> "Room":
+        return Room(*(unquote(value) for value in key.split(":")))
 
     @property
-    def top(self) -> Self:
+    def top(self) -> "Room":
         """The channel's room: itself, unless this is a thread."""
-        return replace(self, thread="") if self.thread else self
+        return Room(self.platform, self.workspace, self.channel) if self.thread else self
 
     @property
     def home(self) -> str:

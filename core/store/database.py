@@ -19,6 +19,10 @@ class Database(ABC):
     async def query(self, sql: str, /, **values: Any) -> Sequence[Row]:
         """Run one statement: in the calling task's transaction if it has one, else on its own."""
 
+    async def quick(self, sql: str, /, **values: Any) -> Sequence[Row]:
+        """`query`, for a statement that an index bounds to a few hundred rows at most."""
+        return await self.query(sql, **values)
+
     @abstractmethod
     def transaction(self, lock: str, *, durable: bool = False) -> AbstractAsyncContextManager[None]:
         """All or nothing, one at a time for each `lock`. A nested one joins the outer one.

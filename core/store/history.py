@@ -87,12 +87,12 @@ class History(Queries):
     ) -> list[Entry]:
         """The last `limit` messages that the room sees past position `after`, oldest first."""
         values = visibility(state, cutoff, hears) | {"floor": max(state.floor, after)}
-        rows = await self._db.query(_LATEST, limit=limit, **values)
+        rows = await self._db.quick(_LATEST, limit=limit, **values)
         return [Entry._make(row) for row in reversed(rows)]
 
     async def get(self, room: Room, message_id: str) -> Entry | None:
         """A stored message of the room's channel, of any kind."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"SELECT {COLUMNS} FROM messages WHERE channel = :channel AND id = :id",
             channel=room.top.key,
             id=message_id,
@@ -122,7 +122,7 @@ class History(Queries):
         await self._insert(turn.room, entry, turn.ended_at, turn.reply_room)
 
     async def _insert(self, room: Room, entry: Entry, sent_at: int, also_in: Room) -> None:
-        await self._db.query(
+        await self._db.quick(
             """INSERT INTO messages (channel, id, room, also_in, position, kind, author, name, text,
                                      files, file_text, task, sent_at)
                VALUES (:channel, :id, :room, :also_in, :position, :kind, :author, :name, :text,
@@ -137,7 +137,7 @@ class History(Queries):
         )
 
     async def set_text(self, room: Room, message_id: str, text: str) -> None:
-        await self._db.query(
+        await self._db.quick(
             "UPDATE messages SET text = :text WHERE channel = :channel AND id = :id",
             channel=room.top.key,
             id=message_id,
@@ -148,7 +148,7 @@ class History(Queries):
         self, room: Room, message_id: str, images: Sequence[Attachment], text: str
     ) -> None:
         """Record what was read from a message's files. Only usable images stay listed."""
-        await self._db.query(
+        await self._db.quick(
             """UPDATE messages SET files = :files, file_text = :text
                WHERE channel = :channel AND id = :id AND kind <> 'gone'""",
             channel=room.top.key,
@@ -158,7 +158,7 @@ class History(Queries):
         )
 
     async def drop(self, room: Room, message_id: str) -> None:
-        await self._db.query(
+        await self._db.quick(
             """UPDATE messages SET kind = 'gone', author = '', name = '', text = '', files = '',
                                    file_text = ''
                WHERE channel = :channel AND id = :id""",
@@ -168,7 +168,7 @@ class History(Queries):
 
     async def prune(self, room: Room, keep: int) -> None:
         """Delete all but the last `keep` people's messages of a channel and its threads."""
-        await self._db.query(
+        await self._db.quick(
             """DELETE FROM messages WHERE channel = :channel AND kind = 'person' AND id NOT IN (
                    SELECT id FROM messages WHERE channel = :channel AND kind = 'person'
                    ORDER BY position DESC LIMIT :keep)""",

@@ -24,7 +24,7 @@ class StoredPart:
 
 class Parts(Queries):
     async def of(self, turn: Turn) -> list[StoredPart]:
-        rows = await self._db.query(
+        rows = await self._db.quick(
             """SELECT number, state, platform_id, body, since FROM parts WHERE turn = :turn
                ORDER BY number""",
             turn=turn.id,
@@ -36,7 +36,7 @@ class Parts(Queries):
 
     async def save(self, turn: Turn, part: StoredPart) -> None:
         body = part.body if part.state in ("pending", "posting") else None
-        await self._db.query(
+        await self._db.quick(
             """INSERT INTO parts (turn, number, channel, state, platform_id, body, since)
                VALUES (:turn, :number, :channel, :state, :platform_id, :body, :since)
                ON CONFLICT (turn, number) DO UPDATE SET state = excluded.state,
@@ -53,7 +53,7 @@ class Parts(Queries):
 
     async def known(self, room: Room, limit: int = 500) -> frozenset[str]:
         """The platform ids of our latest posts in the room's channel and its threads."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             """SELECT platform_id FROM parts WHERE channel = :channel AND platform_id <> ''
                ORDER BY since DESC LIMIT :limit""",
             channel=room.top.key,

@@ -31,7 +31,7 @@ class RoomState:
 
 class Rooms(Queries):
     async def get(self, room: Room) -> RoomState:
-        rows = await self._db.query(
+        rows = await self._db.quick(
             """SELECT key, position, fork, floor, seen, addressed, latest_sent, summary,
                       summary_upto, ignored, settings
                FROM rooms WHERE key IN (:room, :channel)""",
@@ -64,7 +64,7 @@ class Rooms(Queries):
             channel = await self.ensure(room.top)
             fork = await self._position_of(room) or started_at or max(now(), channel.position)
             floor = min(channel.floor, fork - 1)
-        await self._db.query(
+        await self._db.quick(
             """INSERT INTO rooms (key, platform, channel, position, fork, floor, seen)
                VALUES (:key, :platform, :channel, :fork, :fork, :floor, :seen)
                ON CONFLICT DO NOTHING""",
@@ -79,7 +79,7 @@ class Rooms(Queries):
 
     async def _position_of(self, thread: Room) -> int:
         """Where the thread's first message, a person's or a persona's, stands in the channel."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             """SELECT position FROM messages WHERE channel = :channel AND id = :id
                UNION ALL
                SELECT position FROM parts JOIN turns ON turns.id = parts.turn
@@ -93,7 +93,7 @@ class Rooms(Queries):
         self, room: Room, position: int, sent_at: int, ignored: str, *, addressed: bool
     ) -> None:
         """Note a new message, and why it got no answer if it got none."""
-        await self._db.query(
+        await self._db.quick(
             """UPDATE rooms SET position = :position, latest_sent = :sent_at, ignored = :ignored
                WHERE key = :key""",
             key=room.key,
@@ -102,13 +102,13 @@ class Rooms(Queries):
             ignored=ignored,
         )
         if addressed:
-            await self._db.query(
+            await self._db.quick(
                 "UPDATE rooms SET addressed = 1 WHERE key = :key", key=room.top.key
             )
 
     async def reserve(self, room: Room, reply_room: Room, count: int) -> int:
         """Give out `count` positions, after everything in both rooms; return the one before."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             """UPDATE rooms SET position = :count + (
                    SELECT max(position) FROM rooms WHERE key IN (:room, :reply_room))
                WHERE key = :room RETURNING position""",
@@ -118,7 +118,7 @@ class Rooms(Queries):
         )
         last: int = rows[0][0]
         if reply_room != room:
-            await self._db.query(
+            await self._db.quick(
                 "UPDATE rooms SET position = :last WHERE key = :key", key=reply_room.key, last=last
             )
         return last - count
@@ -127,9 +127,9 @@ class Rooms(Queries):
         """Change some of the room's own settings. None drops one."""
         async with self._db.transaction(room.top.key, durable=True):
             await self.ensure(room)
-            rows = await self._db.query("SELECT settings FROM rooms WHERE key = :key", key=room.key)
+            rows = await self._db.quick("SELECT settings FROM rooms WHERE key = :key", key=room.key)
             settings = json.loads(rows[0][0]) | changes
-            await self._db.query(
+            await self._db.quick(
                 "UPDATE rooms SET settings = :settings WHERE key = :key",
                 key=room.key,
                 settings=json.dumps({k: v for k, v in settings.items() if v is not None}),
@@ -139,7 +139,7 @@ class Rooms(Queries):
         """Hide the history so far from agents."""
         async with self._db.transaction(room.top.key, durable=True):
             floor = max((await self.ensure(room)).position, now())
-            await self._db.query(
+            await self._db.quick(
                 """UPDATE rooms SET floor = :floor, position = :floor, seen = 1, summary = '',
                                     summary_upto = 0
                    WHERE key = :key""",
@@ -148,11 +148,11 @@ class Rooms(Queries):
             )
 
     async def mark_seen(self, room: Room) -> None:
-        await self._db.query("UPDATE rooms SET seen = 1 WHERE key = :key", key=room.key)
+        await self._db.quick("UPDATE rooms SET seen = 1 WHERE key = :key", key=room.key)
 
     async def set_summary(self, state: RoomState, summary: str, upto: int) -> None:
         """Store a summary, unless the room was reset while it was being written."""
-        await self._db.query(
+        await self._db.quick(
             """UPDATE rooms SET summary = :summary, summary_upto = :upto
                WHERE key = :key AND floor = :floor""",
             key=state.room.key,
@@ -163,7 +163,7 @@ class Rooms(Queries):
 
     async def drop_summaries(self, channel: str, position: int) -> None:
         """Forget the summaries that may retell the message at `position`."""
-        await self._db.query(
+        await self._db.quick(
             """UPDATE rooms SET summary = '', summary_upto = 0
                WHERE channel = :channel AND summary_upto >= :position""",
             channel=channel,
@@ -184,12 +184,12 @@ class Rooms(Queries):
     async def claim(self, room: Room) -> int:
         """Become the room's one runner; return the epoch that its writes must show."""
         async with self._db.transaction(room.top.key):
-            rows = await self._db.query(
+            rows = await self._db.quick(
                 "UPDATE rooms SET epoch = epoch + 1 WHERE key = :key RETURNING epoch", key=room.key
             )
         return int(rows[0][0]) if rows else 0
 
     async def check_claim(self, room: Room, epoch: int) -> None:
-        rows = await self._db.query("SELECT epoch FROM rooms WHERE key = :key", key=room.key)
+        rows = await self._db.quick("SELECT epoch FROM rooms WHERE key = :key", key=room.key)
         if rows and rows[0][0] != epoch:
             raise Fenced(room.key)

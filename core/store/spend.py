@@ -18,7 +18,7 @@ class Spend(Queries):
         # Sorted, so that two processes lock the rows in the same order.
         names = {f"scope{number}": scope for number, scope in enumerate(sorted(scopes))}
         rows = ", ".join(f"(:day, :{name}, :tokens, :unpriced_tokens, :micros)" for name in names)
-        totals = await self._db.query(
+        totals = await self._db.quick(
             f"""INSERT INTO spend (day, scope, tokens, unpriced_tokens, micros) VALUES {rows}
                 ON CONFLICT (day, scope) DO UPDATE SET tokens = spend.tokens + excluded.tokens,
                     unpriced_tokens = spend.unpriced_tokens + excluded.unpriced_tokens,
@@ -31,7 +31,7 @@ class Spend(Queries):
         return {row[0]: Amount(*row[1:]) for row in totals}
 
     async def get(self, day: int, scope: str) -> Amount:
-        rows = await self._db.query(
+        rows = await self._db.quick(
             "SELECT tokens, unpriced_tokens, micros FROM spend WHERE day = :day AND scope = :scope",
             day=day,
             scope=scope,

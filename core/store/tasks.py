@@ -52,7 +52,7 @@ def _task(row: Row) -> Task:
 
 class Tasks(Queries):
     async def add(self, task: Task) -> None:
-        await self._db.query(
+        await self._db.quick(
             """INSERT INTO tasks (id, channel, room, reply_room, message, author, bot, addressed,
                                   options, state, sent_at, created_at)
                VALUES (:id, :channel, :room, :reply_room, :message, :author, :bot, :addressed,
@@ -71,12 +71,12 @@ class Tasks(Queries):
         )
 
     async def get(self, task_id: str) -> Task | None:
-        rows = await self._db.query(f"{_SELECT} WHERE id = :id", id=task_id)
+        rows = await self._db.quick(f"{_SELECT} WHERE id = :id", id=task_id)
         return _task(rows[0]) if rows else None
 
     async def open_in(self, room: Room) -> list[Task]:
         """The unfinished tasks of the room's channel and all its threads, in the order to run."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"{_SELECT} WHERE {_OPEN} ORDER BY state DESC, sent_at, created_at",
             channel=room.top.key,
         )
@@ -88,7 +88,7 @@ class Tasks(Queries):
                                   AND room = :channel AND reply_room = :room)
                   AND NOT EXISTS (SELECT 1 FROM turns WHERE delivery = 'pending'
                                   AND room = :channel AND reply_room = :room)"""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"""{_SELECT} WHERE {_OPEN} AND room = :room {held if room.thread else ""}
                 ORDER BY state DESC, sent_at, created_at LIMIT 1""",
             channel=room.top.key,
@@ -98,7 +98,7 @@ class Tasks(Queries):
 
     async def last_in(self, room: Room) -> Task | None:
         """The latest discussion that ran in the room or was shown there."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"""{_SELECT} WHERE channel = :channel AND state <> 'queued'
                 AND (room = :room OR reply_room = :room) ORDER BY created_at DESC LIMIT 1""",
             channel=room.top.key,
@@ -108,7 +108,7 @@ class Tasks(Queries):
 
     async def load(self, room: Room, author: str, since: int, until: int) -> tuple[int, int, int]:
         """The tasks that a person sent between two times; those open in the room; and in all."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"""SELECT (SELECT count(*) FROM tasks WHERE author = :author
                         AND sent_at > :since AND sent_at <= :until),
                        (SELECT count(*) FROM tasks WHERE {_OPEN} AND room = :room),
@@ -122,7 +122,7 @@ class Tasks(Queries):
         return rows[0][0], rows[0][1], rows[0][2]
 
     async def count_open(self) -> int:
-        return int((await self._db.query("SELECT count(*) FROM tasks WHERE state <> 'done'"))[0][0])
+        return int((await self._db.quick("SELECT count(*) FROM tasks WHERE state <> 'done'"))[0][0])
 
     async def busy_rooms(self, platform: str) -> list[Room]:
         """The rooms with anything left to discuss or to post."""
@@ -134,7 +134,7 @@ class Tasks(Queries):
 
     async def start(self, task: Task) -> None:
         """Store what was settled at the start, so that a restart goes on in the same way."""
-        await self._db.query(
+        await self._db.quick(
             """UPDATE tasks SET state = 'running', mode = :mode, addressed = :addressed,
                                 reply_room = :reply_room, options = :options
                WHERE id = :id""",
@@ -146,7 +146,7 @@ class Tasks(Queries):
         )
 
     async def end(self, task: Task, ending: str) -> None:
-        await self._db.query(
+        await self._db.quick(
             "UPDATE tasks SET state = 'done', ending = :ending, ended_at = :now WHERE id = :id",
             id=task.id,
             ending=ending,
@@ -155,8 +155,8 @@ class Tasks(Queries):
 
     async def stop(self, task: Task) -> None:
         """Mark the task and its open turns. The room's runner cancels them and ends it."""
-        await self._db.query("UPDATE tasks SET stopped = 1 WHERE id = :id", id=task.id)
-        await self._db.query(
+        await self._db.quick("UPDATE tasks SET stopped = 1 WHERE id = :id", id=task.id)
+        await self._db.quick(
             """UPDATE turns SET state = 'stopped', ended_at = :now
                WHERE task = :id AND state = 'planned'""",
             id=task.id,
@@ -164,7 +164,7 @@ class Tasks(Queries):
         )
 
     async def add_cost(self, task: Task, tokens: int, micros: int) -> None:
-        await self._db.query(
+        await self._db.quick(
             "UPDATE tasks SET tokens = tokens + :tokens, micros = micros + :micros WHERE id = :id",
             id=task.id,
             tokens=tokens,

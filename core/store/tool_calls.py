@@ -31,23 +31,23 @@ _SELECT = f"SELECT {', '.join(_NAMES)} FROM tool_calls"
 class ToolCalls(Queries):
     async def add(self, call: ToolCall) -> None:
         places = ", ".join(f":{name}" for name in _NAMES)
-        await self._db.query(
+        await self._db.quick(
             f"INSERT INTO tool_calls ({', '.join(_NAMES)}) VALUES ({places})", **asdict(call)
         )
 
     async def get(self, call_id: str) -> ToolCall | None:
-        rows = await self._db.query(f"{_SELECT} WHERE id = :id", id=call_id)
+        rows = await self._db.quick(f"{_SELECT} WHERE id = :id", id=call_id)
         return ToolCall(*rows[0]) if rows else None
 
     async def of(self, turn_id: str) -> list[ToolCall]:
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"{_SELECT} WHERE turn = :turn ORDER BY step, number", turn=turn_id
         )
         return [ToolCall(*row) for row in rows]
 
     async def move(self, call_id: str, old: CallState, new: CallState, result: str = "") -> bool:
         """Change the call's state. False if it was not in the `old` one."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             """UPDATE tool_calls SET state = :new, result = :result
                WHERE id = :id AND state = :old RETURNING id""",
             id=call_id,

@@ -55,22 +55,22 @@ class Turns(Queries):
         values = {name: getattr(turn, name) for name in _NAMES}
         buttons = json.dumps([asdict(button) for button in turn.buttons]) if turn.buttons else ""
         values.update(room=turn.room.key, reply_room=turn.reply_room.key, buttons=buttons)
-        await self._db.query(_INSERT, **values)
+        await self._db.quick(_INSERT, **values)
 
     async def get(self, turn_id: str) -> Turn | None:
-        rows = await self._db.query(f"{_SELECT} WHERE id = :id", id=turn_id)
+        rows = await self._db.quick(f"{_SELECT} WHERE id = :id", id=turn_id)
         return _turn(rows[0]) if rows else None
 
     async def of(self, task_id: str) -> list[Turn]:
         """In speaking order, each consult after the turn that asked for it."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"{_SELECT} WHERE task = :task ORDER BY position, depth, created_at", task=task_id
         )
         return [_turn(row) for row in rows]
 
     async def end(self, turn: Turn) -> bool:
         """Store the outcome. False if the turn had ended already, as after a stop."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             """UPDATE turns SET state = :state, text = :text, model = :model, tokens = :tokens,
                                 micros = :micros, ended_at = :ended_at
                WHERE id = :id AND state = 'planned' RETURNING id""",
@@ -86,20 +86,20 @@ class Turns(Queries):
 
     async def pending(self, room: Room) -> list[Turn]:
         """What the room's sender has yet to settle, in posting order."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"{_SELECT} WHERE delivery = 'pending' AND room = :room ORDER BY position",
             room=room.key,
         )
         return [_turn(row) for row in rows]
 
     async def settle(self, turn: Turn, delivery: Literal["done", "failed"]) -> None:
-        await self._db.query(
+        await self._db.quick(
             "UPDATE turns SET delivery = :delivery WHERE id = :id", id=turn.id, delivery=delivery
         )
 
     async def behind(self, room: Room, message_id: str) -> Turn | None:
         """The turn that one of our posts shows."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"""{_SELECT} JOIN parts ON parts.turn = turns.id
                 WHERE parts.channel = :channel AND platform_id = :id""",
             channel=room.top.key,
@@ -109,7 +109,7 @@ class Turns(Queries):
 
     async def consults(self, task: Task, caller: str, agent: str, floor: int) -> list[Turn]:
         """The latest consults from one agent to another in the task's room, oldest first."""
-        rows = await self._db.query(
+        rows = await self._db.quick(
             f"""{_SELECT} WHERE kind = 'consult' AND room = :room AND caller = :caller
                 AND agent = :agent AND position > :floor ORDER BY created_at DESC LIMIT 6""",
             room=task.room.key,
