@@ -26,7 +26,7 @@ async def address(
     store: Store, message: Message, mentions: Mentions, team: Team, state: RoomState
 ) -> Address:
     author, agents = message.author, mentions.agents
-    if author.bot and not {author.id, author.name}.intersection(team.access.allow_bots):
+    if author.bot and author.id not in team.access.allow_bots:
         return Address(ignored="it came from a bot that is not in access.allow_bots")
     if author.bot and not (agents or mentions.app):
         return Address(ignored="a bot must mention an agent")

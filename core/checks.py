@@ -1,5 +1,7 @@
 """Tries the team's models, tools and MCP servers: at start, and for `panelist check`."""
 
+import logging
+
 from panelist.core.adapter import Finding
 from panelist.core.background import together
 from panelist.core.embedded import is_embedded
@@ -9,24 +11,27 @@ from panelist.core.models.client import Completion, stream
 from panelist.core.models.failures import ModelFailure
 from panelist.core.services import Services
 from panelist.core.team import Agent, Team
-from panelist.core.tools.tool import ToolError, function_tool, tool_name
+from panelist.core.tools.tool import ToolError, approval_names, function_tool, tool_name
+
+log = logging.getLogger(__name__)
 
 
-def check_tools(team: Team) -> None:
-    """A misspelt name in `approve` would let a tool run unasked, so it stops the start."""
-    names = {
-        tool_name(source) if isinstance(source, str) else function_tool(source).name
-        for agent in team.agents
-        for source in agent.tools
-    }
-    for agent in team.agents:
-        if any(isinstance(source, str) for source in agent.tools):
-            continue  # a server's tools are known only once it runs; `check_team` looks at them
-        for name in agent.approve:
-            if tool_name(name.rpartition(":")[2]) not in {*names, "SendMessage"} and agent.tools:
-                raise ConfigError(
-                    f"approve of {agent.name}: there is no tool {name}.{did_you_mean(name, names)}"
-                )
+async def check_tools(services: Services, team: Team) -> None:
+    """A misspelt name in `approve` would let a tool run unasked, so it is an error."""
+    sources = {source for agent in team.agents for source in agent.tools}
+    offered = {"SendMessage", *(function_tool(s).name for s in sources if not isinstance(s, str))}
+    offered.update(map(tool_name, team.mcp))
+    marked = {name for agent in team.agents for name in approval_names(agent)}
+    for name, server in team.mcp.items():
+        if marked - offered:
+            try:
+                offered.update(tool.name for tool in await services.mcp.tools(name, server))
+            except ToolError as error:
+                log.warning("The names in approve cannot be checked: %s", error)
+                return
+    if unknown := sorted(marked - offered):
+        hint = did_you_mean(unknown[0], offered)
+        raise ConfigError(f"approve: there is no tool {unknown[0]}.{hint} Name a tool or a server")
 
 
 async def prepare_models(services: Services, team: Team) -> None:
@@ -44,20 +49,18 @@ async def check_team(services: Services) -> list[Finding]:
     findings: list[Finding] = await together(
         *(_check_model(services, target, agent) for target, agent in models.items())
     )
-    offered: set[str] = {"SendMessage", *map(tool_name, team.mcp)}
     for name, server in team.mcp.items():
+        subject = f"MCP server {name}"
         try:
             tools = [tool.name for tool in await services.mcp.tools(name, server)]
         except ToolError as error:
-            fix = f"{error}. Check [mcp.{name}] in the team file."
-            return [*findings, Finding("failure", f"MCP server {name}", fix)]
-        offered.update(tools)
-        findings.append(Finding("ok", f"MCP server {name}", f"offers {', '.join(tools)}"))
-    offered |= {function_tool(t).name for a in team.agents for t in a.tools if callable(t)}
-    for name in {name for agent in team.agents for name in agent.approve}:
-        if tool_name(name.rpartition(":")[2]) not in offered:
-            fix = f"there is no tool {name}.{did_you_mean(name, offered)} Correct the team file."
-            findings.append(Finding("failure", "approve", fix))
+            findings.append(Finding("failure", subject, f"{error}. Check [mcp.{name}]."))
+        else:
+            findings.append(Finding("ok", subject, f"offers {', '.join(tools)}"))
+    try:
+        await check_tools(services, team)
+    except ConfigError as error:
+        findings.append(Finding("failure", "tools", str(error)))
     return findings
 
 

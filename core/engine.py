@@ -63,7 +63,7 @@ class Engine:
             services.errands.send("team", adapter.team_changed)
 
     async def _take_on(self, team: Team) -> None:
-        check_tools(team)
+        await check_tools(self._services, team)
         files = await load_shared_files(self.store, team.shared_files)
         await prepare_models(self._services, team)
         self._services.files = files
@@ -140,11 +140,13 @@ class Engine:
     async def close(self, grace: float = 20) -> None:
         """Give running discussions that long to end. What is left resumes at the next start."""
         self.wind_down()
-        if self._draining:
-            await asyncio.wait(self._draining.values(), timeout=grace)
-        await cancel(self._draining.values())
-        await self._services.errands.finish(min(grace, 2))
-        await asyncio.gather(self._services.mcp.close(), self.models.close())
+        try:
+            if self._draining:
+                await asyncio.wait(self._draining.values(), timeout=grace)
+        finally:
+            await cancel(self._draining.values())
+            await self._services.errands.finish(min(grace, 2))
+            await asyncio.gather(self._services.mcp.close(), self.models.close())
 
     async def _wake_here(self, room: Room) -> None:
         self.store.db.after_commit(lambda: self._rouse(room))

@@ -30,8 +30,8 @@ class Cleaner:
     """Removes reasoning, tool-call text, the agent's own label and lines written for others."""
 
     def __init__(self, own_names: Iterable[str], other_names: Iterable[str]) -> None:
-        self._own = {fold(name) for name in (*own_names, "assistant")}
-        self._others = {fold(name) for name in other_names} - self._own
+        self._own = _forms((*own_names, "assistant"))
+        self._others = _forms(other_names) - self._own
 
     def final(self, raw: str) -> str:
         """The reply. It is `PASS` if the agent passed, and empty if nothing of it is left."""
@@ -80,6 +80,11 @@ class Cleaner:
                 kept.append(line)
                 spoke = spoke or bool(line.strip())
         return "\n".join(kept).strip()
+
+
+def _forms(names: Iterable[str]) -> set[str]:
+    """Small models also write "The critic:"."""
+    return {article + fold(name) for name in names for article in ("", "a ", "an ", "the ")}
 
 
 def _without_hidden(text: str) -> str:

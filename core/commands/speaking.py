@@ -11,7 +11,7 @@ from panelist.core.modes import mode_name
 from panelist.core.speakers import mode_of, state_key
 
 STRATEGIES = ("sequential", "parallel")
-WEIGHT = re.compile(r"[\s,]*([^=,]+?)\s*=\s*([^\s,]+)")
+WEIGHT = re.compile(r"([^\s=,][^=,]{0,63}?)\s*+=\s*+([^\s,]++)[\s,]*+")
 _LONGEST_BRIEF = 4000
 
 

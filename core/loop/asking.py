@@ -103,9 +103,10 @@ class Asker:
                 completion = await self._call(agent, route, request, size, bill, on_text)
             except ModelFailure as failure:
                 services.emit(Trouble("model", failure.kind == "rate"))
-                # Some servers answer an oversized request with a plain 500, so a second 500 for
-                # a long prompt is taken for one.
-                oversized = failure.kind == "server" and attempt and size > 2 * _LEAST_PROMPT_TOKENS
+                # Some servers answer an oversized request with a plain 500, so one for a long
+                # prompt is taken for that, unless a first retry may still clear it.
+                suspect = failure.kind == "server" and (attempt or not agent.retries)
+                oversized = suspect and size > 2 * _LEAST_PROMPT_TOKENS
                 if (failure.kind == "overflow" or oversized) and budget > _LEAST_PROMPT_TOKENS:
                     budget = max(_LEAST_PROMPT_TOKENS, min(budget, size) // 2)
                     continue

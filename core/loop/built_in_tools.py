@@ -10,6 +10,7 @@ from panelist.core.store.turns import Turn
 from panelist.core.team import Agent
 from panelist.core.tools.tool import Tool, ToolError, object_schema
 
+SEARCHES = ("search_files", "search_history")
 _QUERY = object_schema({"query": {"type": "string", "description": "A few key words"}})
 _NOTHING = "Nothing matches. Try other words."
 

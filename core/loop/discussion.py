@@ -7,7 +7,7 @@ from dataclasses import replace
 from typing import Any
 
 from panelist.core.background import together
-from panelist.core.calls import brief, call
+from panelist.core.calls import brief
 from panelist.core.loop.asking import Asker
 from panelist.core.loop.attachments import Attachments
 from panelist.core.loop.claim import Claim
@@ -165,7 +165,7 @@ class Discussion:
             ChatMessage("assistant", t.agent, t.text) for t in view.turns if t.state == "written"
         ]
         try:
-            done = await call(
+            done = await view.call(
                 self._team.termination, [ChatMessage.of(asked), *said] if asked else said
             )
         except Exception as error:
@@ -215,8 +215,7 @@ class Discussion:
 
 async def _ask_manager(scene: Scene, system: str, closing: str, schema: dict[str, Any]) -> str:
     memory, team = scene.memory, scene.team
-    briefs = (team.instructions.strip(), memory.state.settings.get("instructions", ""))
-    system = defuse("\n\n".join(filter(None, (system, *briefs))))
+    system = defuse("\n\n".join(filter(None, (system, *scene.briefs))))
     asked = f"The task is: {memory.task_entry.text}" if memory.task_entry else ""
     cues = [asked, closing] if memory.overtaken else [closing]
     transcript = Transcript(team, memory.entries, "", memory.summary, scene.task.message, cues)

@@ -179,6 +179,6 @@ class Runner:
 
     def _reap(self, child: asyncio.Task[None]) -> None:
         self._children.discard(child)
-        if not child.cancelled():
-            self._failure = self._failure or child.exception()
+        if not child.cancelled() and (error := child.exception()):
+            self._failure = self._failure or error
         self._progress.fire()

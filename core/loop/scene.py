@@ -25,6 +25,11 @@ class Scene:
     """Runs a planned consult, unless it is running already."""
 
     @property
+    def briefs(self) -> list[str]:
+        """The standing instructions of the team and of the room."""
+        return [self.team.instructions.strip(), self.memory.state.settings.get("instructions", "")]
+
+    @property
     def present(self) -> list[Agent]:
         """The agents who are not muted in this room."""
         muted = self.memory.state.settings.get("muted", ())

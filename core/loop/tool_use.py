@@ -6,13 +6,14 @@ import logging
 from collections.abc import Sequence
 from dataclasses import replace
 from itertools import groupby
+from typing import Any
 
 from panelist.core.background import together, wait
 from panelist.core.calls import brief
 from panelist.core.controls import Button
 from panelist.core.errors import ConfigError, StoreError
 from panelist.core.events import ToolEnded, ToolStarted, Trouble
-from panelist.core.loop.built_in_tools import Consulting, search_files
+from panelist.core.loop.built_in_tools import SEARCHES, Consulting, search_files, search_history
 from panelist.core.loop.scene import Scene
 from panelist.core.messages import SECOND, now
 from panelist.core.models.client import RequestedCall
@@ -23,7 +24,7 @@ from panelist.core.store.tasks import new_id
 from panelist.core.store.tool_calls import CallState, ToolCall
 from panelist.core.store.turns import Turn
 from panelist.core.team import Agent
-from panelist.core.tools.tool import Tool, ToolError, function_tool, tool_name
+from panelist.core.tools.tool import Tool, ToolError, approval_names, function_tool, tool_name
 
 log = logging.getLogger(__name__)
 
@@ -45,6 +46,7 @@ class ToolUse:
         self.calls: list[ToolCall] = []
         self.missing: list[str] = []
         """Why some of the agent's tools cannot be had."""
+        self.searches_refused = False
 
     async def load(self, *, resumed: bool) -> None:
         scene, services = self._scene, self._claim.services
@@ -64,6 +66,26 @@ class ToolUse:
             self.tools[name] = tool
         if resumed:
             self.calls = await self._claim.store.tool_calls.of(self._turn.id)
+        if any(call.name == "search_history" for call in self.calls):
+            self.offer_history()
+
+    def offer_history(self) -> None:
+        self.tools.setdefault("search_history", search_history(self._scene, self._turn))
+
+    def declarations(self, searches: bool) -> list[dict[str, Any]]:
+        return [
+            replace(tool, name=name).declaration
+            for name, tool in self.tools.items()
+            if searches or not (tool.built_in and tool.name in SEARCHES)
+        ]
+
+    def withdraw_searches(self) -> bool:
+        """After a refused request: whether to try without our search tools. The model may take no
+        tools at all, and its owner gave it none."""
+        if self.searches_refused or not self.tools or self.declarations(searches=False):
+            return False
+        self.searches_refused = True
+        return True
 
     @property
     def steps(self) -> int:
@@ -119,7 +141,7 @@ class ToolUse:
 
     def _needs_approval(self, name: str) -> bool:
         tool = self.tools.get(name)
-        marked = {tool_name(entry.rpartition(":")[2]) for entry in self._agent.approve}
+        marked = approval_names(self._agent)
         return tool is not None and not marked.isdisjoint((tool.name, tool_name(tool.server)))
 
     async def _ask_approval(self, call: ToolCall) -> ToolCall:

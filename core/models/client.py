@@ -6,6 +6,7 @@ from collections.abc import Callable
 from contextlib import AbstractAsyncContextManager, nullcontext, suppress
 from dataclasses import dataclass, field
 from typing import Any
+from urllib.request import getproxies
 
 from panelist.core.embedded import EmbeddedModel, is_embedded
 from panelist.core.models.choice import Target, describe_team
@@ -64,6 +65,7 @@ class Models:
                 self._embedded[name] = EmbeddedModel(name)
             endpoint, _ = await asyncio.gather(self._embedded[name].start(), load())
             protect(endpoint.api_key)
+            _bypass_proxy()
             small = Traits(
                 window=endpoint.context,
                 max_tokens=_EMBEDDED_REPLY_TOKENS,
@@ -97,6 +99,15 @@ class Models:
 
     async def close(self) -> None:
         await asyncio.gather(*(model.close() for model in self._embedded.values()))
+
+
+def _bypass_proxy() -> None:
+    """litellm would send even a loopback call, with the whole prompt, to the system's proxy."""
+    exempt = os.environ.get("no_proxy") or os.environ.get("NO_PROXY", "")
+    if getproxies().get("http") and "127.0.0.1" not in exempt and exempt != "*":
+        os.environ.update(
+            dict.fromkeys(("no_proxy", "NO_PROXY"), f"{exempt},127.0.0.1".lstrip(","))
+        )
 
 
 async def stream(

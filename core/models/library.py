@@ -6,10 +6,22 @@ import os
 from contextlib import suppress
 from dataclasses import dataclass
 from functools import cache
+from importlib import import_module
 from typing import Any
 
 # For a model that litellm does not know. An overflow error teaches us the real figure.
 _UNKNOWN_WINDOW = 16_384
+# It would import these on the event loop. A name that a later release drops only costs time.
+_USED_BY_FIRST_CALL = (
+    "openai.resources.chat",
+    "litellm.litellm_core_utils.default_encoding",
+    "litellm.litellm_core_utils.logging_callback_manager",
+    "litellm.proxy.openai_files_endpoints",
+    "litellm.proxy._types",
+    "litellm._service_logger",
+    "litellm.caching.llm_caching_handler",
+    "anyio._backends._asyncio",
+)
 _loaded = False
 
 
@@ -21,8 +33,10 @@ def _import() -> Any:
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
     os.environ.setdefault("MAX_IMAGE_URL_DOWNLOAD_SIZE_MB", "0")
     import litellm
-    import openai.resources.chat  # noqa: F401  (the first call would import it on the event loop)
 
+    for name in _USED_BY_FIRST_CALL:
+        with suppress(ImportError):
+            import_module(name)
     litellm.suppress_debug_info = True
     # Its own handlers would print prompts and keys without passing our redaction.
     for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):

@@ -6,7 +6,7 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from panelist.core.calls import brief, call
+from panelist.core.calls import brief
 from panelist.core.speakers.view import (
     EVERYONE_SPOKE,
     ChatMessage,
@@ -26,7 +26,7 @@ def custom_speaker(function: Callable[..., Any]) -> SpeakerFunction:
         history = [ChatMessage.of(entry) for entry in await view.history()]
         offered = {**kept, "context": await view.task_text(), "history": history, "state": kept}
         try:
-            answer = await call(function, list(waiting), **accepted(function, offered))
+            answer = await view.call(function, list(waiting), **accepted(function, offered))
             json.dumps(kept)
         except Exception as error:
             return Choice(waiting[:1], f"the speaker function failed ({brief(error)})")

@@ -64,7 +64,7 @@ _KEYS = {
     "answer": "answer", "finalmessage": "answer", "finalanswer": "answer", "closing": "answer",
 }  # fmt: skip
 _STOP_WORDS = {"finish", "finished", "done", "stop", "end", "terminate", "none", "nobody", "null"}
-_PAIR = re.compile(r"""(\w+)["']?\s*[:=]\s*(?:"([^"]*)"|'([^']*)'|([^\n,}]+))""")
+_PAIR = re.compile(r"""\b(\w{1,30})["']?\s*+[:=]\s*+(?:"([^"]*)"|'([^']*)'|([^\n,}]+))""")
 
 
 def read_directive(text: str, team: Team) -> GroupChatDirective | None:
@@ -118,6 +118,6 @@ def _agent_named(text: str, team: Team) -> str | None:
     either = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))
     named = {names[name] for name in re.findall(rf"(?<!\w)(?:{either})(?!\w)", text)}
     if not named:
-        words = re.findall(r"[\w-]+", text)[:40]
+        words = re.findall(r"[\w-]{1,80}", text)[:40]
         named = {names[close] for word in words if (close := nearest(word, names, cutoff=0.8))}
     return named.pop() if len(named) == 1 else None

@@ -3,7 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
-from panelist.core.calls import brief, call
+from panelist.core.calls import brief
 from panelist.core.errors import PanelistError, StoreError
 from panelist.core.replies import Cleaner
 from panelist.core.speakers.directives import GroupChatDirective, GroupChatState, read_directive
@@ -62,7 +62,7 @@ def function_manager(function: Callable[..., Any]) -> SpeakerFunction:
             await view.task_text(), _participants(view), conversation, len(view.turns)
         )
         try:
-            decision = await call(function() if isinstance(function, type) else function, told)
+            decision = await view.call(function() if isinstance(function, type) else function, told)
         except Exception as error:
             return _fallback(view, f"the manager failed ({brief(error)})")
         if decision is None or isinstance(decision, str):

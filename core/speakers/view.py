@@ -1,9 +1,11 @@
 """What a speaker function is given, and what it returns."""
 
+import asyncio
 from collections.abc import Awaitable, Callable, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from panelist.core.calls import call
 from panelist.core.store.history import Entry
 from panelist.core.store.turns import Turn
 from panelist.core.team import Team
@@ -45,6 +47,11 @@ class View:
     @property
     def spoken(self) -> list[str]:
         return [turn.agent for turn in self.turns]
+
+    async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
+        """Call one of the owner's functions. It has as long as the manager has."""
+        async with asyncio.timeout(self.team.manager.timeout):
+            return await call(function, *args, **kwargs)
 
     def waiting(self) -> list[str]:
         """The addressed agents yet to speak in this pass, or in the next if one is due."""

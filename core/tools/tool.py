@@ -12,6 +12,7 @@ from pydantic_core import to_json
 
 from panelist.core.calls import brief, call
 from panelist.core.errors import ConfigError, PanelistError
+from panelist.core.team import Agent
 
 
 class ToolError(PanelistError):
@@ -39,6 +40,11 @@ class Tool:
 def tool_name(name: str) -> str:
     """The name as every provider accepts it."""
     return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
+
+
+def approval_names(agent: Agent) -> set[str]:
+    """The tools and servers in the agent's `approve`, where `module:function` does as well."""
+    return {tool_name(entry.rpartition(":")[2]) for entry in agent.approve}
 
 
 def object_schema(required: dict[str, Any], **optional: Any) -> dict[str, Any]:

@@ -2,14 +2,16 @@
 
 import asyncio
 from math import inf
+from os import getcwd
 
 import pytest
+from aiohttp import web
+from aiohttp.test_utils import TestServer
 
 from panelist.core.errors import ConfigError
 from panelist.core.messages import Room
 from panelist.core.models.choice import PROVIDER_MODELS, describe_team, targets
 from panelist.core.models.library import load, traits_of
-from panelist.core.prompts.transcript import mark_for_caching
 from panelist.core.team import Team
 from tests.core.rig import BOB, GENERAL
 from tests.servers.model import Reply
@@ -38,14 +40,33 @@ async def test_litellm_knows_each_providers_default():
     for key, name in PROVIDER_MODELS.items():
         assert traits_of(name).provider == key.split("_")[0].lower()
         assert traits_of(name).prices or key == "OPENROUTER_API_KEY"
-    assert traits_of(PROVIDER_MODELS["ANTHROPIC_API_KEY"]).cache_markers
     assert not traits_of("openai/claude-behind-a-proxy").cache_markers
 
 
-def test_cache_markers_close_the_system_prompt_and_the_last_message():
-    messages = [{"role": role, "content": "x"} for role in ("system", "user", "assistant", "user")]
-    mark_for_caching(messages)
-    assert ["cache_control" in str(message) for message in messages] == [True, False, False, True]
+@pytest.mark.parametrize("key", PROVIDER_MODELS)
+async def test_each_providers_own_wire_format_gets_the_transcript(rig, monkeypatch, key):
+    bodies = []
+
+    async def refuse(request):
+        bodies.append(await request.text())
+        return web.json_response({"error": {"message": "bad key"}}, status=401)
+
+    app = web.Application()
+    app.router.add_post("/{path:.*}", refuse)
+    monkeypatch.delenv("OPENAI_API_KEY")
+    monkeypatch.setenv(key, "key-0123456789")
+    async with TestServer(app) as server:
+        await rig.boot(Team(agents=[{"name": "analyst", "api_base": str(server.make_url("/v1"))}]))
+        await rig.ask("@analyst hi")
+    [body] = bodies
+    assert "Alice: @analyst hi" in body and "Your name is analyst." in body
+    assert body.count("cache_control") == (2 if key == "ANTHROPIC_API_KEY" else 0)
+    assert f"authentication failed for {PROVIDER_MODELS[key]}" in rig.notices[0]
+
+
+async def test_the_default_openai_model_answers_over_chat_completions(rig):
+    await rig.start(defaults={"model": None, "temperature": 0.2, "tools": [getcwd]})
+    assert await rig.ask("@analyst hi") == ["analyst"]
 
 
 async def test_a_model_that_nobody_knows_stops_the_start(rig):
@@ -167,8 +188,9 @@ async def test_each_agents_prompt_fits_its_window_and_keeps_the_task(rig):
 @pytest.mark.parametrize(
     "refusal", [Reply(status=500), Reply(status=400, error="maximum context length is 2000 tokens")]
 )
-async def test_an_overflow_shrinks_the_prompt_until_it_fits(rig, refusal):
-    await rig.start()
+@pytest.mark.parametrize("retries", [0, 2])
+async def test_an_overflow_shrinks_the_prompt_until_it_fits(rig, refusal, retries):
+    await rig.start(defaults={"retries": retries})
     await fill(rig, 60, "word " * 60)
     rig.model.script = lambda r: refusal if len(r.transcript) > 5000 else "Fits."
     await rig.ask("@analyst hi")

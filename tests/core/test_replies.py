@@ -21,6 +21,7 @@ CASES = [
     ("Alice: how is Q3?\n\nUp 4%.", "Up 4%."),
     ("Up 4%.\n[Panel] You are done.", "Up 4%."),
     ("Up 4%. [pass]", "Up 4%."),
+    ("An analyst: Up 4%.\n\nThe writer: I agree.", "Up 4%."),
     ("writer: all mine", ""),
     ('"Writer: all mine"', ""),
     ("[pass]", PASS),

@@ -33,8 +33,9 @@ async def test_one_rooms_tasks_wait_in_order_while_another_room_goes_on(rig):
     await rig.start()
     release = asyncio.Event()
     rig.model.script = lambda r: Reply([release, "Slow."]) if r.agent == "analyst" else "Quick."
-    await rig.say("@analyst first")
-    await rig.say("@critic second", by=BOB)
+    async with rig.engine.inbox.catching_up("test"):
+        await rig.say("@analyst first")
+        await rig.say("@critic second", by=BOB)
     assert await rig.ask("@writer elsewhere", room=Room("test", "W", "other")) == ["writer"]
     release.set()
     await rig.settled()

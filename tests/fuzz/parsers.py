@@ -1,0 +1,47 @@
+"""Fuzz mentions, commands, replies and managers' answers. Needs atheris:
+
+python -m tests.fuzz.parsers -max_total_time=120
+"""
+
+import sys
+
+import atheris
+
+with atheris.instrument_imports(include=["panelist"]):
+    from panelist.core.commands import typed_command
+    from panelist.core.mentions import read_mentions
+    from panelist.core.replies import PASS, Cleaner
+    from panelist.core.speakers.directives import read_directive
+    from panelist.core.team import Team
+
+TEAM = Team(agents=[{"name": "tax"}, {"name": "tax-expert", "display_name": "Big Four"}])
+CLEANER = Cleaner(["tax"], ["tax-expert", "Alice"])
+PIECES = [
+    *("@", "@tax", "@panel ", "tax", "tax-expert", "Big Four", "Alice", "＠", "分", "\ud83d"),
+    *("speaker ", "priority ", "agent add ", "mute ", "erase ", "=", "stop", "\n", ": ", "**"),
+    *("```", "<think>", "</think>", PASS, "[Panel]", '{"next": ', '"finish": true', "null", "}"),
+]
+
+
+def one_input(data):
+    text = "".join(chr(byte) if byte < 128 else PIECES[byte % len(PIECES)] for byte in data)
+    agents = read_mentions(text, TEAM).agents
+    assert set(agents) <= set(TEAM.names) and len(set(agents)) == len(agents)
+    assert read_mentions(f"@tax {text}", TEAM).agents[0] == "tax"
+    assert not read_mentions("> " + " ".join(text.splitlines()), TEAM).agents
+
+    line = typed_command(text, TEAM)
+    assert line is None or line in text
+
+    final = CLEANER.final(text)
+    final.encode()
+    directive = read_directive(final, TEAM)
+    assert directive is None or directive.agent_name in (None, *TEAM.names)
+    CLEANER.partial(text).encode()
+    if "`" not in text:
+        assert not any(row.startswith(("tax-expert: ", "Alice: ")) for row in final.split("\n"))
+
+
+if __name__ == "__main__":
+    atheris.Setup(sys.argv, one_input)
+    atheris.Fuzz()
