@@ -25,8 +25,8 @@ log = logging.getLogger(__name__)
 
 CALL_SECONDS = 60
 _LOOKS = 3
-# Counted only while the platform answers look-ups: through an outage we wait for ever.
-_MOST_ATTEMPTS = 10
+# Some ten minutes. One message that always fails must not block its room; an outage may.
+_MOST_ATTEMPTS = 25
 _SUCCESSOR_SECONDS = 60
 
 
@@ -53,6 +53,8 @@ class Delivery:
                     doubted = True
                     await self._look()
                 if attempts >= _MOST_ATTEMPTS:
+                    attempts = 0
+                    await self._find()  # if this fails too, it is an outage, not this message
                     raise Refused("the platform kept failing on this message")
                 attempts += 1
                 if self.part.platform_id or create:
