@@ -71,7 +71,8 @@ async def _snapshot(db: Database) -> AsyncIterator[None]:
 async def _copy(table: str, columns: list[str], source: Database, target: Database) -> int:
     count = checksum = 0
     async for rows in pages(source, f"{table} WHERE TRUE", columns, KEYS[table]):
-        tuples, values = [], {}
+        tuples: list[str] = []
+        values: dict[str, object] = {}
         for number, row in enumerate(rows):
             listed, named = places(row, f"r{number}c")
             tuples.append(f"({listed})")

@@ -10,6 +10,7 @@ from panelist.core.store.tasks import new_id
 log = logging.getLogger(__name__)
 
 _DUE = "scrub-due"
+_MERGE_PAGES = 200
 
 
 class Scrub(Queries):
@@ -59,11 +60,26 @@ class Scrub(Queries):
         """
         if self._db.dialect != "sqlite":
             return
-        await self._db.query("INSERT INTO messages_index (messages_index) VALUES ('optimize')")
+        # The index's "optimize" in steps: a negative size begins it, and a positive one goes on.
+        size = -_MERGE_PAGES
+        while await self._merge(size):
+            size = _MERGE_PAGES
         if rebuild:
             await self._db.query("VACUUM")
         if (await self._db.query("PRAGMA wal_checkpoint(TRUNCATE)"))[0][0]:
             raise StoreError("another program is reading the database")
+
+    async def _merge(self, size: int) -> bool:
+        """Whether there was anything to do."""
+        query = self._db.query
+        async with self._db.transaction("scrub"):
+            [(before,)] = await query("SELECT total_changes()")
+            await query(
+                "INSERT INTO messages_index (messages_index, rank) VALUES ('merge', :size)",
+                size=size,
+            )
+            [(after,)] = await query("SELECT total_changes()")
+        return bool(after - before > 1)
 
     def _start(self) -> None:
         task = asyncio.create_task(self.if_due())

@@ -1,0 +1,3 @@
+from tests.servers import postgres
+
+postgres_url = postgres.postgres_url

@@ -1,0 +1,86 @@
+"""A small installation, made by using the product, with something in every table."""
+
+import asyncio
+import json
+from pathlib import Path
+
+from panelist.core.messages import Attachment, Room
+from panelist.core.store.tables import KEYS
+from tests.core.rig import BOB, GENERAL
+from tests.servers.model import Reply
+from tests.support import until
+
+RANDOM = Room("test", "W", "random")
+
+
+def look_up(customer: str) -> str:
+    """Find a customer's plan."""
+    return f"{customer} pays yearly"
+
+
+AGENTS = [{"name": "analyst", "tools": [look_up]}, "critic"]
+
+
+async def fill(rig):
+    """Ends as a crash would, with critic's turn in RANDOM still to be written."""
+
+    def script(request):
+        if request.agent == "analyst" and not request.tool_results:
+            return Reply(calls=[("look_up", {"customer": "Ångström"})])
+        if request.agent == "critic" and "launch" in request.transcript:
+            return Reply([asyncio.Event()])
+        return f"A view from {request.agent}."
+
+    rig.model.script = script
+    await rig.start(AGENTS, stream=False)
+    await rig.store.search.index_file("handbook.md", "digest", ["Refunds take ten days."])
+    await rig.command('agent add poet prompt="You rhyme."')
+    await rig.command("instructions Answer in euros.")
+    await rig.command("speaker priority")
+    rig.board.files["f1"] = b"quarter,revenue\nQ3,4200"
+    table = Attachment("q3.csv", "text/csv", 23, "f1")
+    await rig.ask("@analyst @critic what of Q3? 📈 100%", id="m-q3", attachments=(table,))
+    await rig.say("Thanks, 'both'.", by=BOB, room=Room("test", "W", "general", "m-q3"))
+    await rig.say("Never mind.", id="m-deleted")
+    await rig.engine.inbox.deleted(GENERAL, "m-deleted")
+    await rig.say("@analyst @critic when is the launch?", room=RANDOM)
+    await until(lambda: len(rig.model.by("critic")) == 2 and len(rig.replies) == 3)
+    while len(await rig.store.turns.pending(RANDOM)) > 1:
+        await asyncio.sleep(0.01)
+    await rig.close()
+
+
+async def goes_on(rig):
+    """Check that a copy of the sample finishes its discussion, and has kept the rest."""
+    rig.model.script = lambda request: f"At last, {request.agent}."
+    await rig.start(AGENTS)
+    await rig.settled()
+    assert rig.replies == ["At last, critic."]
+    assert "A view from analyst." in rig.model.requests[-1].transcript
+
+    assert await rig.ask("@poet once more") == ["poet"]
+    asked = rig.model.requests[-1]
+    assert "You rhyme." in asked.system and "Answer in euros." in asked.system
+    assert "Q3,4200" in asked.transcript
+    state = await rig.store.rooms.get(GENERAL)
+    assert state.settings["speaker"] == "priority"
+    assert [e.id for e in await rig.store.search.messages(state, "revenue", 2**62, 5)] == ["m-q3"]
+    assert await rig.store.search.passages(["handbook.md"], "refund", 1)
+    await rig.say("Never mind.", id="m-deleted")
+    assert rig.receipt.outcome == "duplicate"
+
+
+async def everything(store):
+    """Each table's rows, without SQLite's row numbers."""
+    tables = {}
+    for table in KEYS:
+        skip = store.db.dialect == "sqlite" and table in ("messages", "passages")
+        rows = await store.db.query(f"SELECT * FROM {table}")
+        tables[table] = sorted(json.dumps(row[skip:], ensure_ascii=False) for row in rows)
+    return tables
+
+
+def bytes_of(database):
+    """The SQLite file with its WAL."""
+    files = Path(database), Path(f"{database}-wal")
+    return b"".join(file.read_bytes() for file in files if file.exists())
