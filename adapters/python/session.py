@@ -68,6 +68,7 @@ class Session:
         self._path = path
         self._room = Room(PythonAdapter.platform, "", name)
         self._holdings: _Holdings | None = None
+        self._opening: asyncio.Task[None] | None = None
         self._engine: LocalEngine | None = None
         # Two engines in one room would both run its task.
         self._lock = _file_locks.setdefault(path, asyncio.Lock()) if path else asyncio.Lock()
@@ -103,12 +104,16 @@ class Session:
     async def _holding(self) -> _Holdings:
         if not (self._holdings and self._holdings.usable):
             # Shielded, because a store that is abandoned while it opens would keep its thread.
-            await asyncio.shield(self._open_store())
+            self._opening = self._opening or asyncio.create_task(self._open_store())
+            await asyncio.shield(self._opening)
         assert self._holdings
         return self._holdings
 
     async def _open_store(self) -> None:
-        store = await (open_saved(self._path) if self._path else Store.open(":memory:"))
+        try:
+            store = await (open_saved(self._path) if self._path else Store.open(":memory:"))
+        finally:
+            self._opening = None
         self._holdings, self._engine = _Holdings(store, self._path), None
         weakref.finalize(self, self._holdings.release).atexit = False
 

@@ -17,6 +17,8 @@ import pytest
 
 import panelist
 from panelist import Agency, Agent, GroupChat, GroupChatBuilder, InteractiveGroupChat
+from panelist.core.store import Store
+from tests.core.rig import Rig
 from tests.servers.model import Reply
 from tests.support import until
 
@@ -33,7 +35,7 @@ def python(source, **options):
 
 def outcome(process):
     try:
-        out, err = process.communicate(timeout=120)
+        out, err = process.communicate(timeout=280)
     finally:
         process.kill()
     return process.returncode, out, err
@@ -168,6 +170,23 @@ def test_a_served_team_has_budgets_and_the_callers_own_functions(cast):
         assert isfinite(front.team.limits.total_dollars)
 
 
+async def test_a_served_chat_keeps_its_speaker_function_its_state_and_its_weights(cast):
+    def favourite(agents, pet):
+        return pet if pet in agents else agents[0]
+
+    chat = InteractiveGroupChat(
+        agents=cast.named("a", "b", "c"), speaker_function=favourite, speaker_state={"pet": "b"}
+    )
+    rig = Rig(await Store.open(":memory:"), None)
+    await rig.boot(chat.team)
+    assert await rig.ask("@a @b @c go") == ["b", "a", "c"]
+    chat.set_speaker_function("priority", {"c": 2})
+    await rig.boot(chat.team)
+    assert await rig.ask("@a @b @c go") == ["c", "a", "b"]
+    await rig.close()
+    await rig.store.close()
+
+
 def test_importing_and_constructing_load_no_heavy_library():
     status, out, err = outcome(
         python("""
@@ -212,6 +231,27 @@ def test_the_process_exits_cleanly_with_a_server_open_and_a_consult_under_way(mo
     assert (status, err) == (0, "")
     assert not psutil.pid_exists(int(out))
     assert sorted(os.listdir()) == ["a.db", "server.py"]
+
+
+async def test_chats_share_one_embedded_model_which_ends_with_the_process():
+    process = python("""
+        import psutil
+        from panelist import Agency, Agent
+        agencies = [Agency([Agent("a", model="local/smollm2-135m", max_tokens=8)]) for _ in "12"]
+        assert all(agency.get_completion("What is the capital of France?") for agency in agencies)
+        print(*(child.pid for child in psutil.Process().children()))
+    """)
+    status, out, err = outcome(process)
+    assert (status, len(out.split())) == (0, 1), err
+    assert err.count("The embedded model local/smollm2-135m answers") == 1
+    await until(lambda: ended(int(out)))
+
+
+def ended(process_id):
+    try:
+        return psutil.Process(process_id).status() == psutil.STATUS_ZOMBIE
+    except psutil.NoSuchProcess:
+        return True
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
