@@ -9,12 +9,14 @@ import contextlib
 import multiprocessing
 import multiprocessing.forkserver
 import os
+import re
 import sys
 from pathlib import Path
 
 from tests.servers.gateway import GatewayProcess
 
 _ROOT = Path(__file__).parents[2]
+_OWNERS_SETTING = re.compile("(PANELIST|SLACK|DISCORD)_.*|.*_(API_KEY|PROXY)", re.IGNORECASE)
 _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.chaos.warm"])
 
@@ -24,7 +26,7 @@ def _run(folder, environment, log_file, arguments):
 
     os.chdir(folder)
     for name in list(os.environ):
-        if name.startswith(("PANELIST_", "SLACK_", "DISCORD_")):
+        if _OWNERS_SETTING.fullmatch(name):
             del os.environ[name]
     os.environ.update(environment)
     with open(log_file, "ab") as log:

@@ -5,13 +5,26 @@ from collections import defaultdict
 from dataclasses import dataclass, field, fields
 
 _MARK = re.compile(r"Answer (\d+) of (\w+), draft (\d+), paragraph (\d+):")
-# Where a platform cannot show the persona, the name is in front, in bold.
+# Where a platform may not show the persona, the name is in front, in bold.
 _SIGNED = re.compile(r"\*{1,2}(\w+):?\*{1,2}:?\s+")
 
 
 def paragraph(task, agent, draft, index, filler):
     """Every paragraph says whose it is, so that any message can be traced."""
     return f"Answer {task} of {agent}, draft {draft}, paragraph {index}: {filler}."
+
+
+def attributed(message):
+    """Whom a reader takes the message to be from, and what it says. No name for the app."""
+    signed = _SIGNED.match(message.text)
+    if signed and message.name in ("", signed[1]):
+        return signed[1], message.text[signed.end() :]
+    return message.name, message.text
+
+
+def unfinished(message):
+    """Slack marks an open stream; on Discord a preview ends in a cursor."""
+    return message.streaming or message.text.endswith("▌")
 
 
 @dataclass(frozen=True)
@@ -51,10 +64,7 @@ def judge(asked, drafts, seen):
     rank = {turn: index for index, turn in enumerate(turns)}
     shown, latest = defaultdict(list), {}
     for message in seen:
-        signed = None if message.name else _SIGNED.match(message.text)
-        name, text = (
-            (signed[1], message.text[signed.end() :]) if signed else (message.name, message.text)
-        )
+        name, text = attributed(message)
         mark = _MARK.search(text)
         if not mark or (turn := (int(mark[1]), mark[2])) not in turns:
             verdict.stray.append(message)

@@ -9,7 +9,7 @@ from collections import Counter, defaultdict
 from dataclasses import dataclass
 
 from tests.chaos.forked import ForkedGateway
-from tests.chaos.oracle import Asked, Verdict, judge, paragraph
+from tests.chaos.oracle import Asked, Verdict, judge, paragraph, unfinished
 from tests.chaos.plan import AGENTS, CHANNELS, Plan
 from tests.servers.discord import DiscordServer
 from tests.servers.model import ModelServer, Reply
@@ -39,7 +39,7 @@ total_tokens = inf
 _WORDS = ("sales", "rose", "while", "costs", "fell", "in", "every", "region", "last", "quarter")
 _MOST_BEHIND = 25
 """Tasks that may be unanswered when a life begins to send more."""
-_STALL_SECONDS = 90
+STALL_SECONDS = 90
 """With no progress for this long, what is missing is lost."""
 _QUIET_SECONDS = 4
 """After the last reply, time for a late copy to show up."""
@@ -101,7 +101,7 @@ class Chaos:
             await gateway.kill()
             self.counts["kills"] += 1
             self.counts["kills that left a reply half-streamed"] += any(
-                message.streaming or message.text.endswith("▌") for message in self.seen()
+                map(unfinished, self.seen())
             )
             _log.info("%s: %d kills, %d tasks", server.name, self.counts["kills"], len(self.asked))
             await self._do(life.while_down)
@@ -125,7 +125,7 @@ class Chaos:
 
     async def _live(self, life):
         if life.steps:
-            await self._while(lambda: self._behind() > _MOST_BEHIND, _STALL_SECONDS)
+            await self._while(lambda: self._behind() > _MOST_BEHIND, STALL_SECONDS)
         await self._do(life.steps)
         if life.patient:
             await self._answered()
@@ -167,7 +167,7 @@ class Chaos:
             verdict = self.verdict()
             if (missing := verdict.lost + verdict.half_streamed) != before:
                 before, changed_at = missing, time.monotonic()
-            if not missing or time.monotonic() - changed_at > _STALL_SECONDS:
+            if not missing or time.monotonic() - changed_at > STALL_SECONDS:
                 return
             await asyncio.sleep(0.2 + len(self.asked) / 1000)
 

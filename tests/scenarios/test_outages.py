@@ -1,0 +1,115 @@
+"""Crashes, restarts, cut connections and refusals."""
+
+import asyncio
+
+import aiohttp
+
+from tests.chaos.oracle import attributed
+from tests.scenarios.stage import only_on, team_file
+from tests.servers.model import Reply
+from tests.support import until
+
+
+async def test_a_kill_in_mid_stream_resumes_at_that_turn_and_catches_up(stage):
+    await stage.start()
+    chat, script = stage.chat(), stage.model.script
+    half = Reply(["The first half of a thought ", asyncio.Event()])
+    stage.model.script = lambda request: half if request.agent == "writer" else script(request)
+    await chat.say("@analyst @writer go")
+    (preview,) = await until(lambda: [m for m in chat.previews if m.name == "writer"])
+    await stage.gateway.kill()
+
+    await chat.say("@analyst are you there?", by="bob")
+    stage.model.script = script
+    await stage.gateway.start()
+    assert [name for name, _ in await chat.settled()] == ["analyst", "writer", "analyst"]
+    assert (chat.replies[1].id, chat.previews) == (preview.id, [])
+    assert "first half" not in attributed(chat.replies[1])[1]
+    agents = [request.agent for request in stage.model.requests]
+    assert agents == ["analyst", "writer", "writer", "analyst", "critic"]
+
+
+async def test_a_kill_in_mid_post_leaves_one_copy_and_costs_no_model_call(stage):
+    await stage.start(team_file("stream = false"))
+    chat = stage.chat()
+    await chat.slash("priority critic=9")
+    await chat.slash("speaker priority")
+    stage.server.fail_next("hang-stored")
+    await chat.ask("@analyst go")
+    await stage.gateway.restart()
+    assert len(await chat.settled()) == len(stage.model.by("analyst")) == 1
+    assert await chat.ask("@panel who is first?", 3) == ["critic", "writer", "analyst"]
+
+
+async def test_a_first_start_answers_nothing_older_but_reads_it(stage):
+    chat = stage.chat()
+    await chat.say("@writer this was before your time")
+    first = await chat.say("the launch is on 9 May")
+    await chat.say("are we sure?", by="carol", thread=first)
+    await stage.start()
+    await chat.ask("@analyst which date?", by="bob", thread=first)
+    assert "alice: the launch is on 9 May\ncarol: are we sure?" in stage.model.requests[0].last
+    assert [name for name, _ in await chat.settled()] == ["analyst"]
+
+
+async def test_a_missed_mention_past_the_age_limit_is_not_answered(stage):
+    chat = stage.chat()
+    await stage.start(team_file(limits="catch_up_minutes = 0.01"))
+    await stage.gateway.kill()
+    await chat.say("@analyst long ago")
+    await asyncio.sleep(0.6)
+    await stage.gateway.start()
+    assert await chat.settled() == []
+
+
+@only_on("slack+", "discord")
+async def test_readiness_fails_while_the_link_is_down_and_nothing_is_missed(stage):
+    server = stage.server
+    await stage.start()
+    chat = stage.chat()
+    if server.name == "discord":
+        server.gateway.close_with = 4000
+        server.gateway.invalidate()
+    else:
+        server.errors["apps.connections.open"] = "internal_error"
+    await server.drop_sockets()
+    async with asyncio.timeout(60):
+        while (await stage.gateway.get("/readyz"))[0] != 503:
+            await asyncio.sleep(0.05)
+    assert server.name in (await stage.gateway.get("/readyz"))[1]
+    await chat.say("@analyst while the link is down")
+    if server.name == "discord":
+        server.gateway.close_with = None
+    else:
+        server.errors.clear()
+    await stage.gateway.ready()
+    assert [name for name, _ in await chat.settled()] == ["analyst"]
+
+
+@only_on("slack+")
+async def test_a_second_socket_is_warned_of_and_ours_closes_at_shutdown(stage):
+    delivery = stage.server.delivery
+    async with (
+        aiohttp.ClientSession() as old,
+        old.ws_connect(delivery.socket_url(stage.server.url)),
+    ):
+        await stage.start()
+        await stage.gateway.logged("Slack reports 2 connections")
+        assert await stage.gateway.terminate() == 0
+        await until(lambda: len(delivery.sockets) == 1)
+
+
+async def test_a_refused_post_is_reported_and_blocks_no_other_channel(stage):
+    await stage.start()
+    closed, other = stage.chat(), stage.chat()
+    if closed.on_slack:
+        stage.server.errors["chat.postMessage"] = "restricted_action"
+        stage.server.errors["chat.startStream"] = "restricted_action"
+    else:
+        stage.server.deny("manage_webhooks", "send_messages", channel=closed.channel)
+    await closed.say("@analyst go")
+    await stage.gateway.logged("The platform refused a post")
+    assert "the platform refused the post" in (await closed.slash("why")).text
+    if closed.on_slack:
+        stage.server.errors.clear()
+    assert await other.ask("@analyst go") == ["analyst"]
