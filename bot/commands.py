@@ -1,6 +1,7 @@
 """The subcommands that run the engine: run, chat, ask and web."""
 
 import argparse
+import gc
 import sys
 from contextlib import redirect_stdout
 from functools import partial
@@ -18,7 +19,9 @@ async def run(args: argparse.Namespace, settings: Settings) -> int:
 
     settings = settings.model_copy(update={"role": args.role or settings.role})
     team_file = TeamFile(settings)
-    gateway = run_gateway(team_file.load(), settings, team_file=team_file)
+    # A full collection over litellm's objects would stall the loop for some 400 ms. Freezing them
+    # is for a process of our own, so `serve` leaves it to its caller.
+    gateway = run_gateway(team_file.load(), settings, team_file=team_file, prepared=gc.freeze)
     await until_signal(gateway, exit_after=STOP_SECONDS)
     return 0
 

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Coroutine
+from collections.abc import Callable, Coroutine
 from contextlib import AbstractAsyncContextManager, AsyncExitStack
 from typing import Any
 
@@ -25,7 +25,13 @@ _CLOSE_SECONDS = 2
 _log = logging.getLogger(__name__)
 
 
-async def run_gateway(team: Team, settings: Settings, *, team_file: TeamFile | None = None) -> None:
+async def run_gateway(
+    team: Team,
+    settings: Settings,
+    *,
+    team_file: TeamFile | None = None,
+    prepared: Callable[[], None] | None = None,
+) -> None:
     """Serve `team` until cancelled, then drain. `ConfigError` when no platform is left."""
     listen = settings.role != "worker"
     platforms = links(settings)
@@ -55,6 +61,8 @@ async def run_gateway(team: Team, settings: Settings, *, team_file: TeamFile | N
                 for line in engine.models.describe(team):
                     _log.info("%s", line)
                 await engine.prepare()
+                if prepared:
+                    prepared()
                 jobs = [_supervise(engine, link, platforms, listen) for link in platforms]
                 jobs += [_announce(team, platforms), keep_house(engine)]
                 if team_file:

@@ -30,12 +30,7 @@ async def opened_engine(team: Team, database: str, grace: float = 2) -> AsyncIte
         try:
             yield engine
         finally:
-            try:
-                await engine.close(grace=grace)
-            except asyncio.CancelledError:
-                # Told to hurry. Discussions and child processes must still end before the store.
-                await engine.close(grace=0)
-                raise
+            await engine.close(grace=grace)
     finally:
         await store.close()
 

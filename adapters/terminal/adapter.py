@@ -26,6 +26,7 @@ class TerminalAdapter(Adapter):
         """Buttons, menus and forms that wait to be put to the owner as questions."""
         self.whispered = asyncio.Event()
         self._screen = screen
+        self._finished = ("", "")
 
     async def post(self, post: Post) -> str:
         await self.finish(post, post.key)
@@ -38,6 +39,10 @@ class TerminalAdapter(Adapter):
         return message_id
 
     async def finish(self, post: Post, message_id: str) -> None:
+        # The core repeats only its latest call, and print cannot be taken back.
+        if self._finished == (message_id, post.part.text):
+            return
+        self._finished = (message_id, post.part.text)
         if post.persona:
             self._screen.reply(message_id, post.persona, post.part.text)
         else:
