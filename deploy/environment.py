@@ -74,6 +74,8 @@ def _install(lock: str, editable: bool) -> None:
     # Compiling every module would take most of the time; Python compiles those that it imports.
     lock_file = ROOT / f"deploy/requirements/{lock}.txt"
     _run(*install, "--no-compile", "--require-hashes", "-r", lock_file)
+    if sys.dont_write_bytecode:  # then it would compile them again at every start
+        _works(PYTHON, "-m", "compileall", "-qq", "-j0", VENV)
     # The lock holds the build tools, so nothing without a hash is fetched for the build.
     project = ["--editable", ROOT] if editable else [ROOT]
     _run(*install, "--no-build-isolation", "--force-reinstall", *project)

@@ -130,12 +130,14 @@ switch_to() {
         place_unit "$1/deploy/systemd/sandbox.conf" "$units/$file.service.d/50-sandbox.conf"
     done
     [[ $prefix ]] || become="setpriv --reuid $user --regid $user --init-groups --reset-env "
-    install -D -m 755 /dev/stdin "$command" <<END
+    mkdir -p "${command%/*}" && rm -f "$command"
+    cat >"$command" <<END
 #!/bin/sh
 # Runs Panelist as its service does: as its user, in its data folder.
 cd $data 2>/dev/null || { echo "panelist: cannot enter $data; use sudo" >&2; exit 2; }
 exec $become$program/current/bin/panelist "\$@"
 END
+    chmod 755 "$command"
     service daemon-reload
 }
 
@@ -143,25 +145,29 @@ readiness() { as_service "$1/bin/python" "$1/deploy/ready.py"; }
 
 # Start the release $1, which is current, and wait until it is ready.
 start_gateway() {
-    local report='' status=0 deadline=$((SECONDS + patience))
+    local report status=0 deadline=$((SECONDS + patience))
     [[ $systemctl ]] || return 0
-    readiness "$1" >/dev/null || status=$?
-    if ((status == 3)); then
+    report=$(readiness "$1") || status=$?
+    if ((status == 2)); then
+        say "$report" && return 1
+    elif ((status == 3)); then
         say "adding PANELIST_PORT=8321 to $data/.env, for health checks."
-        as_service sh -c 'printf "\nPANELIST_PORT=8321\n" >>.env' || return
+        as_service sh -c 'printf "\nPANELIST_PORT=8321\n" >>.env' ||
+            { say "give the file to the service: chown $user: $data/.env" && return 1; }
     fi
     service start panelist.service || return
     say "waiting up to $patience s for the gateway. A first start may download a model."
     while is_running && ((SECONDS < deadline)); do
         report=$(readiness "$1") && return 0
-        sleep 1
+        sleep 2
     done
-    say "the gateway is not ready: ${report:-it stopped}. See: journalctl -u panelist"
+    is_running || report='it stopped'
+    say "the gateway is not ready: $report. See: journalctl -u panelist"
     return 1
 }
 
 upgrade() {
-    backup='' started='' was_running=''
+    backup='' was_running=''
     is_running && was_running=yes
     # Whatever ends the script from here on, Ctrl-C too, puts the previous release back.
     trap roll_back EXIT
@@ -172,7 +178,6 @@ upgrade() {
     backup=$(as_service "$release/deploy/backup.sh" "$previous/bin/panelist" upgrade 5)
     as_service "$release/bin/panelist" migrate >&2
     switch_to "$release"
-    started=yes
     start_gateway "$release"
     trap - EXIT INT TERM HUP
     say "upgraded. The database as it was before is in $data/$backup."
@@ -184,12 +189,11 @@ roll_back() {
     say "the upgrade failed; going back to the previous release."
     service stop panelist.service
     switch_to "$previous"
-    # Once the new release has run, it may have posted replies. Restoring the backup would
-    # forget them, so its database stays if the previous release can read it.
-    if [[ $backup ]] && ! { [[ $started ]] && as_service "$previous/bin/panelist" migrate >&2; }; then
-        as_service "$release/deploy/backup.sh" "$release/bin/panelist" failed 2 >/dev/null
+    # Restoring the backup would forget what the new release heard and posted, so the database
+    # stays if the previous release can read it. Otherwise `restore` moves it aside.
+    if [[ $backup ]] && ! as_service "$previous/bin/panelist" migrate >&2; then
         as_service "$previous/bin/panelist" restore "$backup" --force >&2 ||
-            fail "the gateway is stopped, since $data/$backup could not be restored."
+            fail "the gateway is stopped. Restore $data/$backup by hand, then start it."
     fi
     trap - INT TERM HUP
     [[ -z $was_running ]] || start_gateway "$previous" ||

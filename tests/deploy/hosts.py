@@ -38,8 +38,9 @@ def checkout(folder):
 
 
 def environment(**variables):
-    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST", "PYTHONPATH"))}
+    inherited = {k: v for k, v in os.environ.items() if not k.startswith(("PYTEST", "PYTHON"))}
     # Compiling every library ahead of its use would triple the time and prove nothing.
+    # Without PYTHONDONTWRITEBYTECODE, what is imported is compiled only once.
     return {**inherited, "PIP_COMPILE": "0", **{k: str(v) for k, v in variables.items()}}
 
 

@@ -128,11 +128,11 @@ async def check_upgrades(host):
     host.break_gateway()
     assert "rolled back" in await host.install("upgrade", status=1)
     assert host.release == good
-    assert not list(host.data.glob("backups/failed-*"))
+    assert not list(host.data.glob("panelist.db.before-restore-*"))
 
     host.add_migration(VERSION + 2)
     assert "rolled back" in await host.install("upgrade", status=1)
-    (failed,) = host.data.glob("backups/failed-*.db")
+    (failed,) = host.data.glob("panelist.db.before-restore-*Z")
     assert (version_of(failed), version_of(database)) == (VERSION + 2, VERSION + 1)
     assert str(good) in " ".join(host.gateway.cmdline())
 
