@@ -140,15 +140,16 @@ async def test_no_copy_survives_in_pages_that_were_split_or_merged(store, databa
     monkeypatch.setattr("panelist.core.store.scrub._MERGE_PAGES", 2)
     chance, theirs = random.Random(1), []
     await store.rooms.ensure(GENERAL)
-    for _ in range(30):
+    for start in range(0, 1500, 50):
         async with store.db.transaction(GENERAL.key):
-            for _ in range(50):
+            for number in range(start, start + 50):
                 word, by = f"q{chance.getrandbits(64):016x}q", chance.choice((ALICE, ZED))
-                text = word + " filler" * chance.choice((0, 5, 60, 900))
-                message = Message(GENERAL, f"m{chance.getrandbits(48)}", by, "short")
-                await store.history.add(message, "person", now())
-                await store.history.set_text(GENERAL, message.id, text)
+                text = word + " filler" * chance.choice((0, 4, 30))
+                await store.history.add(Message(GENERAL, str(number), by, text), "person", now())
                 theirs += [word[4:]] * (by is ZED)  # the index leaves out shared beginnings
+                # A row that grows pushes its neighbours to other pages.
+                read = "f" * chance.choice((0, 50, 400, 1500))
+                await store.history.set_files(GENERAL, str(chance.randint(0, number)), (), read)
     await store.erasure.person(None, ZED.id)
     assert await store.scrub.finish()
     left = bytes_of(database)
