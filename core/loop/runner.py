@@ -60,8 +60,7 @@ class Runner:
                 self._spawn(self._poll())
             sending = self._spawn(self._sender.run())
             try:
-                while not await self._step():
-                    pass
+                await self._run()
             except Fenced:
                 # A post that was on its way must come back, so that the sender can withdraw it.
                 self.listening = False
@@ -72,6 +71,16 @@ class Runner:
         finally:
             self.listening = False
             await cancel(self._children)
+
+    async def _run(self) -> None:
+        try:
+            while not await self._step():
+                pass
+        except StoreError:
+            # Postgres ends the transaction of a paused process, which may have lost the room.
+            if self._store.db.shared:
+                await self._store.rooms.check_claim(self._claim.room, self._claim.epoch)
+            raise
 
     async def _step(self) -> bool:
         """Do what is due, or wait for a change. True when the room is idle."""
