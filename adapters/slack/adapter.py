@@ -78,7 +78,11 @@ class SlackAdapter(Adapter):
         )
         app = bolt_app(self._api, self._incoming, commands)
         self._groups.sync()
-        await self._link.listen(app, CatchUp(self._api, self.inbox, self._incoming).running)
+        catch_up = CatchUp(self._api, self.inbox, self._incoming)
+        try:
+            await self._link.listen(app, catch_up.begin)
+        finally:
+            await catch_up.close()
 
     async def handle(self, request: web.Request) -> web.Response:
         """Serve `/slack/events`: events, slash commands and interactions."""

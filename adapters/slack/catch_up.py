@@ -3,8 +3,8 @@
 import asyncio
 import logging
 from collections import defaultdict
-from collections.abc import AsyncIterator, Awaitable, Callable, Iterable
-from contextlib import asynccontextmanager
+from collections.abc import Awaitable, Callable, Iterable
+from contextlib import AsyncExitStack
 from dataclasses import dataclass, field
 from typing import TypeVar
 
@@ -12,6 +12,7 @@ from panelist.adapters.slack.api import Api, Json, SlackRefused, micros
 from panelist.adapters.slack.history import joined_channels, messages_since, replies_since
 from panelist.adapters.slack.incoming import Incoming
 from panelist.core.adapter import Inbox
+from panelist.core.background import cancel
 from panelist.core.errors import PanelistError
 from panelist.core.messages import SECOND
 
@@ -35,33 +36,34 @@ class _Channel:
 class CatchUp:
     def __init__(self, api: Api, inbox: Inbox, incoming: Incoming) -> None:
         self._api, self._inbox, self._incoming = api, inbox, incoming
+        self._holds = AsyncExitStack()
+        self._reading: list[asyncio.Task[None]] = []
 
-    @asynccontextmanager
-    async def running(self) -> AsyncIterator[None]:
-        """Catch up in the background. Live events may flow inside this block, and not before."""
-        begun: asyncio.Future[None] = asyncio.Future()
-        task = asyncio.create_task(self._run(begun))
-        try:
-            await asyncio.wait([begun, task], return_when=asyncio.FIRST_COMPLETED)
-            if not begun.done():
-                task.result()
-            yield
-        finally:
-            task.cancel()
-            await asyncio.gather(task, return_exceptions=True)
+    async def begin(self) -> None:
+        """Catch up in the background. A connection's events may flow once this has returned.
 
-    async def _run(self, begun: asyncio.Future[None]) -> None:
-        async with self._inbox.catching_up("slack") as since:
-            begun.set_result(None)
-            pause = 1
-            while True:
-                try:
-                    return await self._read_all(since)
-                except Exception as error:
-                    trace = not isinstance(error, PanelistError)
-                    log.warning("Slack: catching up will be tried again: %s", error, exc_info=trace)
-                    await asyncio.sleep(pause)
-                    pause = min(2 * pause, 300)
+        The reading outlives the connection, and new discussions are held until one reading is
+        complete: otherwise a socket that drops would let a live task overtake a missed one.
+        """
+        await cancel(self._reading)
+        since = await self._holds.enter_async_context(self._inbox.catching_up("slack"))
+        self._reading = [asyncio.create_task(self._run(since))]
+
+    async def close(self) -> None:
+        await cancel(self._reading)
+        await self._holds.aclose()
+
+    async def _run(self, since: int) -> None:
+        pause = 1
+        while True:
+            try:
+                await self._read_all(since)
+                return await self._holds.aclose()
+            except Exception as error:
+                trace = not isinstance(error, PanelistError)
+                log.warning("Slack: catching up will be tried again: %s", error, exc_info=trace)
+                await asyncio.sleep(pause)
+                pause = min(2 * pause, 300)
 
     async def _read_all(self, since: int) -> None:
         """Rate limits can stretch this over minutes, so the likeliest places come first."""
@@ -93,7 +95,10 @@ class CatchUp:
         # History has no thread replies, but each first message tells of its latest one. So the
         # last page is read whole, even where it reaches back before `since`.
         found = await messages_since(self._api, channel.id, since, whole_page=True)
-        await self._store(channel, found.values(), since)
+        stored_up_to = int(await self._inbox.recall(_top_read(channel)) or 0)
+        await self._store(channel, found.values(), since, stored_up_to)
+        if (newest := max(map(micros, found), default=0) - _READ_LAG) > max(since, stored_up_to):
+            await self._inbox.remember(_top_read(channel), str(newest))
         unread_from = max(since, int(await self._inbox.recall(_threads_read(channel)) or 0))
         me = self._api.me
         for ts, entry in found.items():
@@ -108,15 +113,23 @@ class CatchUp:
         found.pop(ts, None)
         await self._store(channel, found.values(), since)
 
-    async def _store(self, channel: _Channel, found: Iterable[Json], since: int) -> None:
+    async def _store(
+        self, channel: _Channel, found: Iterable[Json], since: int, stored_up_to: int = 0
+    ) -> None:
         entries = sorted(filter(self._incoming.is_content, found), key=lambda e: micros(e["ts"]))
-        missed = [entry for entry in entries if micros(entry["ts"]) >= since]
+        missed = [entry for entry in entries if micros(entry["ts"]) >= max(since, stored_up_to)]
         edited = [e for e in entries if micros((e.get("edited") or {}).get("ts", "0")) >= since]
         await self._incoming.learn_names(missed + edited, 5)
         for entry in missed:
             await self._incoming.receive(channel.id, entry, channel.shared, live=False)
         for entry in edited:
             await self._incoming.edited(channel.id, entry)
+
+
+def _top_read(channel: _Channel) -> str:
+    """The key of the time up to which a catch-up stored the top of the channel. Only catching up
+    moves it: a live event could push it past a gap."""
+    return f"slack:{channel.id}:top-read"
 
 
 def _threads_read(channel: _Channel) -> str:

@@ -4,8 +4,8 @@ import asyncio
 import json
 import logging
 import random
-from collections.abc import Callable
-from contextlib import AbstractAsyncContextManager, suppress
+from collections.abc import Awaitable, Callable
+from contextlib import suppress
 
 import aiohttp
 from aiohttp import web
@@ -20,7 +20,7 @@ from panelist.core.errors import ConfigError, PanelistError
 
 log = logging.getLogger(__name__)
 
-CatchingUp = Callable[[], AbstractAsyncContextManager[None]]
+CatchUp = Callable[[], Awaitable[None]]
 LARGEST_REQUEST = 2**20
 _LONGEST_PAUSE = 30
 _UNHANDLED = 404
@@ -50,12 +50,12 @@ class SocketLink:
                 "Information page"
             ) from None
 
-    async def listen(self, app: AsyncApp, catching_up: CatchingUp) -> None:
+    async def listen(self, app: AsyncApp, catch_up: CatchUp) -> None:
         failures = 0
         while True:
             pause = 0.0
             try:
-                failures = 0 if await self._connection(app, catching_up) else failures + 1
+                failures = 0 if await self._connection(app, catch_up) else failures + 1
             except ConfigError:
                 raise
             except (PanelistError, aiohttp.ClientError, OSError) as error:
@@ -69,7 +69,7 @@ class SocketLink:
             backoff = min(0.1 * 2 ** min(failures, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1)
             await asyncio.sleep(max(pause, backoff))
 
-    async def _connection(self, app: AsyncApp, catching_up: CatchingUp) -> bool:
+    async def _connection(self, app: AsyncApp, catch_up: CatchUp) -> bool:
         """Serve one socket until it ends. Returns whether Slack ever spoke on it."""
         heard = False
         connecting = self._api.session.ws_connect(
@@ -78,7 +78,8 @@ class SocketLink:
             timeout=aiohttp.ClientWSTimeout(ws_close=2),
             proxy=self._api.client.proxy,
         )
-        async with connecting as socket, catching_up():
+        async with connecting as socket:
+            await catch_up()
             self.ready = True
             try:
                 async for frame in socket:
@@ -139,13 +140,13 @@ class HttpLink:
     async def close(self) -> None:
         self._app = None
 
-    async def listen(self, app: AsyncApp, catching_up: CatchingUp) -> None:
-        async with catching_up():
-            self._app = app
-            try:
-                await asyncio.Future()
-            finally:
-                self._app = None
+    async def listen(self, app: AsyncApp, catch_up: CatchUp) -> None:
+        await catch_up()
+        self._app = app
+        try:
+            await asyncio.Future()
+        finally:
+            self._app = None
 
     async def handle(self, request: web.Request) -> web.Response:
         body = bytearray()

@@ -1,5 +1,6 @@
 """Speaker modes, and running the team from chat."""
 
+import asyncio
 import json
 
 import pytest
@@ -121,8 +122,9 @@ async def test_a_useless_manager_is_asked_twice_and_then_passed_over(chat, usele
     assert [request.agent for request in chat.model.requests[:3]] == ["", "", "analyst"]
     assert "Reads the numbers" in chat.model.requests[0].system
     assert "private brief" not in chat.model.requests[0].system
-    assert "fell back" in (await chat.slash("why")).text
-    await chat.slash("stop")
+    while "It ended" not in (why := (await chat.slash("why")).text):
+        await asyncio.sleep(0.05)
+    assert "fell back" in why
 
 
 async def test_a_failing_agent_gets_a_notice_from_the_app_and_the_others_speak(chat):

@@ -87,6 +87,23 @@ async def test_readiness_fails_while_the_link_is_down_and_nothing_is_missed(stag
 
 
 @only_on("slack+")
+async def test_a_socket_that_drops_while_catching_up_lets_no_task_overtake_a_missed_one(stage):
+    server, chat = stage.server, stage.chat()
+    await stage.start()
+    await stage.gateway.kill()
+    await chat.say("@analyst missed")
+    history = server.holds["conversations.history"] = asyncio.Event()
+    await stage.gateway.start()
+    live = await chat.say("@writer live")
+    await until(lambda: live in server.delivery.acks)
+    await server.drop_sockets()
+    await server.connected()
+    history.set()
+    await chat.answered(2)
+    assert chat.speakers == ["analyst", "writer"]
+
+
+@only_on("slack+")
 async def test_a_second_socket_is_warned_of_and_ours_closes_at_shutdown(stage):
     delivery = stage.server.delivery
     async with (
