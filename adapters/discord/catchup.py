@@ -85,10 +85,10 @@ class CatchUp:
             except (NoAnswer, RetryLater):
                 # Live events wait behind this job, so it goes on trying elsewhere.
                 self._lanes.spawn(persist(partial(self._read_late, room, after)))
-        await self._deliver(missed, stop_at_live=True)
+        await self._deliver(missed, leave_live=True)
 
     async def _read_late(self, room: Room, after: int) -> None:
-        await self._deliver(await self._fetch(room, after), stop_at_live=False)
+        await self._deliver(await self._fetch(room, after), leave_live=False)
 
     async def _fetch(self, room: Room, after: int) -> list[tuple[Room, Json]]:
         async with self._readers:
@@ -99,11 +99,14 @@ class CatchUp:
                 _log.info("Discord: cannot catch up in channel %s: %s", place_of(room), error)
                 return []
 
-    async def _deliver(self, missed: list[tuple[Room, Json]], *, stop_at_live: bool) -> None:
+    async def _deliver(self, missed: list[tuple[Room, Json]], *, leave_live: bool) -> None:
         members: dict[str, Json | None] = {}
-        for room, data in sorted(missed, key=lambda pair: int(pair[1]["id"])):
-            if stop_at_live and str(data["id"]) in self._arriving:
-                return
+        missed = sorted(missed, key=lambda pair: int(pair[1]["id"]))
+        # Only the newest are left to their live events. An old event can come a second time, and
+        # what follows that one may never come at all.
+        while leave_live and missed and str(missed[-1][1]["id"]) in self._arriving:
+            missed.pop()
+        for room, data in missed:
             await persist(partial(self._receive, room, data, members))
 
     async def _receive(self, room: Room, data: Json, members: dict[str, Json | None]) -> None:
