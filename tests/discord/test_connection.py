@@ -74,6 +74,18 @@ async def test_missed_messages_come_before_live_ones(rig, server):
     assert live.id not in rig.inbox.missed
 
 
+async def test_an_old_event_that_comes_again_hides_no_missed_message(rig, server):
+    old = await server.say("old")
+    await server.say("missed")
+    server.fail_next("500", on=f"GET /channels/{server.id_of('general')}/messages")
+    listening = asyncio.create_task(rig.listen())
+    await server.connected()
+    await server.redeliver(old)
+    await rig.heard("live")
+    await listening
+    assert list(dict.fromkeys(texts(rig))) == ["old", "missed", "live"]
+
+
 async def test_history_that_fails_holds_up_no_live_message_and_is_read_later(rig, server):
     await server.say("missed")
     server.fail_next("500", 4, on=f"GET /channels/{server.id_of('general')}/messages")

@@ -7,8 +7,9 @@ import aiohttp
 import pytest
 
 from panelist.adapters.slack.adapter import SlackAdapter
+from panelist.adapters.slack.api import timestamp
 from panelist.core.errors import ConfigError
-from panelist.core.messages import now
+from panelist.core.messages import SECOND, now
 from panelist.core.policy import Access
 from tests.servers.slack import SlackServer
 from tests.servers.slack.delivery import SIGNING_SECRET, signed
@@ -154,6 +155,21 @@ async def test_catching_up_falls_back_on_recent_rooms_and_passes_a_refusal(slack
     missed = await slack.say("hello")
     async with listening(slack, inbox):
         assert [message.id for message in inbox.missed] == [missed]
+
+
+async def test_catching_up_skips_what_it_stored_before_but_never_a_gap(slack, inbox):
+    inbox.since -= 60 * SECOND
+    channel, author = slack.id_of("general"), slack.id_of("alice")
+    for text, age in (("old", 40), ("newest", 20)):
+        wire = {"text": text, "user": author, "ts": timestamp(now() - age * SECOND)}
+        slack.space.add_message(channel, wire)
+    async with listening(slack, inbox):
+        assert [message.text for message in inbox.missed] == ["old", "newest"]
+        slack.space.add_message(channel, {"text": "its event was lost", "user": author})
+        await heard(slack, inbox, "live")
+    inbox.missed.clear()
+    async with listening(slack, inbox):
+        assert [m.text for m in inbox.missed] == ["newest", "its event was lost", "live"]
 
 
 async def test_catching_up_spends_no_call_on_a_thread_with_nothing_new(inbox):
