@@ -108,8 +108,11 @@ class Runner:
 
     async def _start_next(self) -> None:
         room = self._claim.room
-        if hold := self._services.holds.get(room.platform):
-            await wait(hold[0], hold[1] - time.monotonic())
+        while hold := self._services.holds.get(room.platform):  # it may be renewed meanwhile
+            caught_up, until = hold
+            if caught_up.is_set() or until <= time.monotonic() or self._services.closing:
+                break
+            await wait(caught_up, until - time.monotonic())
         if not self._services.closing and (task := await self._store.tasks.next_in(room)):
             self._current = task, self._spawn(self._discuss(task))
 

@@ -199,6 +199,17 @@ async def test_catching_up_keeps_order_and_answers_nothing_older_than_the_first_
     assert rig.speakers == ["critic", "writer"]
 
 
+async def test_a_renewed_hold_keeps_a_waiting_task_back(rig):
+    await rig.start()
+    rig.engine.inbox.hold("test", 0.5)
+    live = await rig.say("@writer live")
+    async with rig.engine.inbox.catching_up("test"):
+        await asyncio.sleep(0.6)  # a slow platform: the first hold runs out
+        await rig.say("@critic missed", sent_at=live.sent_at - 1, live=False)
+    await rig.settled()
+    assert rig.speakers == ["critic", "writer"]
+
+
 async def test_a_reset_hides_history_keeps_the_mode_and_survives_catching_up(rig):
     await rig.start()
     await rig.command("speaker random")
