@@ -37,7 +37,7 @@ async def test_on_postgres():
 
 
 async def test_a_gateway_that_forgets_everything_at_each_start_fails(monkeypatch):
-    monkeypatch.setattr(runs, "STALL_SECONDS", 20)
+    monkeypatch.setattr(runs, "STALL_SECONDS", 15)
     forgetful = {"PANELIST_DATABASE": ":memory:"}
     report = await runs.run("slack", seed=1, tasks=12, kills=2, environment=forgetful)
     assert len(report.verdict.lost) >= report.counts["tasks sent while down"] > 0
