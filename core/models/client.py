@@ -11,11 +11,13 @@ from urllib.request import getproxies
 from panelist.core.embedded import EmbeddedModel, is_embedded
 from panelist.core.models.choice import Target, describe_team
 from panelist.core.models.failures import ModelFailure, classify
-from panelist.core.models.library import Traits, load, traits_of
+from panelist.core.models.library import Traits, has_callbacks, load, traits_of
 from panelist.core.secrets import protect
 from panelist.core.team import Agent
 
 _EMBEDDED_REPLY_TOKENS = 200
+# Below llama.cpp's own 0.8, to keep a small model near its prompt; not 0, so a retry can differ.
+_EMBEDDED_TEMPERATURE = 0.3
 _OPEN = nullcontext()
 
 
@@ -72,6 +74,7 @@ class Models:
                 tools=False,
                 schemas=True,
                 small=True,
+                temperature=_EMBEDDED_TEMPERATURE,
                 guessed=False,
             )
             reach = {"api_base": endpoint.api_base, "api_key": endpoint.api_key}
@@ -119,7 +122,8 @@ async def stream(
 ) -> None:
     """Make one attempt, within the agent's time limit. `on_text` gets all the text so far."""
     litellm = await load()
-    sampling = {"temperature": agent.temperature, "top_p": agent.top_p}
+    temperature = route.traits.temperature if agent.temperature is None else agent.temperature
+    sampling = {"temperature": temperature, "top_p": agent.top_p}
     # A prompt is read at a few dozen tokens a second on a small machine.
     patient = route.traits.small and "timeout" not in agent.model_fields_set
     seconds = 600 if patient else agent.timeout
@@ -165,3 +169,7 @@ async def _read(chunks: Any, into: Completion, on_text: Callable[[str], None]) -
                 call.id = piece.id or call.id
                 call.name = piece.function.name or call.name
                 call.arguments += piece.function.arguments or ""
+        # The usage comes last, once the provider has finished. Reading on would make litellm
+        # build, copy and price the whole reply again, for callbacks that are seldom there.
+        if getattr(chunks, "sent_stream_usage", False) and not has_callbacks():
+            break

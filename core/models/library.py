@@ -53,6 +53,12 @@ async def load() -> Any:
     return _import()
 
 
+def has_callbacks() -> bool:
+    """Whether the owner's code has asked litellm to report calls, as to a tracing service."""
+    lists = ("callbacks", "success_callback", "_async_success_callback")
+    return any(getattr(_import(), name, True) for name in lists)
+
+
 @dataclass(frozen=True, slots=True)
 class Traits:
     provider: str = "openai"
@@ -67,6 +73,8 @@ class Traits:
     """Dollars for each prompt token and each reply token."""
     small: bool = False
     """It gets a short prompt and a short history."""
+    temperature: float | None = None
+    """For an agent that sets none."""
     guessed: bool = True
     """Nothing is known of the model, so these are assumptions."""
 

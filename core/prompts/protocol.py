@@ -18,12 +18,13 @@ _PROTOCOL = (
     "there, synthesize them into one answer. Keep it as short as a chat message. "
     f"If the others have left you nothing to add, reply with just {PASS}"
 )
-_SHORT_PROTOCOL = "Build on what the others said. Do not repeat it. Answer briefly."
+_SHORT_PROTOCOL = "Say what you know, and add what the others said. Never guess. Answer briefly."
 _HAND_OVER = (
     "To delegate, @mention one who should speak next ({names}) and say what you need. "
     "Every @mention gives that agent a turn, so use none to thank or agree."
 )
-_SHORT_HAND_OVER = "If a teammate knows better, ask them: {names}."
+_SHORT_HAND_OVER = "Answer if you know. If not, say whose job it is: {names}."
+_RESTATED_CHARACTERS = 400
 
 
 def system_prompt(
@@ -50,11 +51,22 @@ def system_prompt(
         sections += [f"{chat} with these teammates:\n{roster}"]
         sections += [_SHORT_PROTOCOL if small else _PROTOCOL]
         callees = ", ".join(f"@{mate.name}" for mate in teammates if agent.may_call(mate.name))
-        if hands_over and callees:
-            sections += [(_SHORT_HAND_OVER if small else _HAND_OVER).format(names=callees)]
+        if hands_over and callees and not small:
+            sections += [_HAND_OVER.format(names=callees)]
     if not small:
         sections += [_FORMAT, *_file_sections(files)]
     return "\n\n".join(section for section in (*sections, *briefs) if section)
+
+
+def reminder(agent: Agent, *, follows: bool, callees: Sequence[Agent]) -> str:
+    """What a small model heeds after the question, though not in its system prompt: whom it may
+    call, and who it is, without which an agent that `follows` another tends to copy that turn."""
+    persona = agent.prompt.strip()
+    if not 0 < len(persona) <= _RESTATED_CHARACTERS:
+        persona = agent.description
+    names = " or ".join(f"@{mate.name}" for mate in callees)
+    lines = (persona if follows else "", _SHORT_HAND_OVER.format(names=names) if callees else "")
+    return "\n\n".join(filter(None, lines))
 
 
 def _file_sections(files: SharedFiles) -> list[str]:

@@ -2,6 +2,9 @@
 
 One system message comes first; then user and assistant alternate, beginning and ending with
 user. Only the agent's own turns are the assistant's. Everyone else is `Name: text`.
+
+A small model continues such lines as if they were a script, copying turns and playing every part.
+For it the others are quoted in prose, and the task comes last, as a plain question.
 """
 
 import re
@@ -11,12 +14,16 @@ from typing import Any
 
 from panelist.core.replies import CUE
 from panelist.core.store.history import Entry
-from panelist.core.team import Team, fold
+from panelist.core.team import APP_NAME, Team, fold
 
 ChatTurn = dict[str, Any]
+Shown = tuple[Entry, str]
+"""A message, and as much of its text as fits."""
 
 IMAGE_TOKENS = 1600
 _CONTROL_TOKEN = re.compile(r"<\|(?=\w+\|>)")
+_LIKE_ANOTHER_SPEAKER = re.compile(r"\W*\[|.*\bsaid\b", re.IGNORECASE)
+_OPENING_MENTION = re.compile(r"\s*@(\w+(?:-\w+)*)[,:]?\s+(?=\S)")
 _NOT_PEOPLE = ("system", "assistant", "panel", "developer")
 
 
@@ -80,6 +87,7 @@ class Transcript:
     """Our own closing lines."""
     images: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Data URLs, by message id."""
+    small: bool = False
 
     def text(self, budget: int) -> str:
         """As one string, for a function agent or the summariser."""
@@ -111,15 +119,40 @@ class Transcript:
         closing = [cue(shorten(text, budget // 2)) for text in self.cues]
         left = budget - sum(map(tokens, (*opening, *closing)))
         lines: list[tuple[str, str, Sequence[str]]] = [("user", line, ()) for line in opening]
-        for entry, text in self._fitting(max(left, 60)):
+        shown = self._fitting(max(left, 60))
+        for entry, text in self._task_last(shown, own) if self.small else shown:
             if entry.by_agent and entry.author in own:
                 lines.append(("assistant", defuse(text), ()))
-            else:
-                name = entry.name if entry.by_agent else people[entry.author, entry.name]
-                lines.append(("user", labelled(f"{name}:", text), self.images.get(entry.id, ())))
+                continue
+            name = entry.name if entry.by_agent else people[entry.author, entry.name]
+            line = self._in_prose(entry, name, text) if self.small else labelled(f"{name}:", text)
+            lines.append(("user", line, self.images.get(entry.id, ())))
         return lines + [("user", line, ()) for line in closing]
 
-    def _fitting(self, budget: int) -> list[tuple[Entry, str]]:
+    def _task_last(self, shown: list[Shown], own: Collection[str]) -> list[Shown]:
+        """Moves the task past the others' replies, but not past the reader's own: asked again, it
+        would say the same again."""
+        ids = [entry.id for entry, _ in shown]
+        if self.task not in ids:
+            return shown
+        start = ids.index(self.task)
+        end = start + 1
+        while end < len(shown) and shown[end][0].by_agent and shown[end][0].author not in own:
+            end += 1
+        return [*shown[:start], *shown[start + 1 : end], shown[start], *shown[end:]]
+
+    def _in_prose(self, entry: Entry, name: str, text: str) -> str:
+        if not entry.by_agent:
+            # It would take "@analyst @critic" for a list of parts to play.
+            while (found := _OPENING_MENTION.match(text)) and (
+                self.team.find(found[1]) or fold(found[1]) == APP_NAME
+            ):
+                text = text[found.end() :]
+            if entry.id == self.task and not _LIKE_ANOTHER_SPEAKER.match(text):
+                return labelled("", text).lstrip()
+        return labelled(f"{name} said", f'"{text}"')
+
+    def _fitting(self, budget: int) -> list[Shown]:
         """The task, and as many of the latest messages as fit beside it."""
         shown = [(entry, text) for entry in self.entries if (text := body(entry)).strip()]
         kept: dict[int, str] = {}
