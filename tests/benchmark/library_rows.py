@@ -47,8 +47,8 @@ async def cost(scale):
 
 
 async def streaming(scale):
-    """The same CPU row with every system streaming, 50 chunks to a reply."""
-    tasks = scale(334)
+    """CPU over 300 replies with every system streaming, 50 chunks to a reply."""
+    tasks = scale(100)
     _, ours, bare = await _ours(tasks, tokens=True)
     peers = await _peers(tasks, tokens=True)
     for figure in _cpu_figures("CPU per streamed reply", ours, bare, peers):

@@ -18,7 +18,7 @@ _REST = 0.03
 
 async def latency(scale):
     """Event to model request."""
-    samples, names = scale(500), list(AGENTS)
+    samples, names = scale(300), list(AGENTS)
     waits = {"panelist": [], "floor": []}
     async with staged("panelist", TimedModel()) as ours, staged("floor", TimedModel()) as floor:
         stages = {"panelist": ours, "floor": floor}
@@ -82,8 +82,7 @@ async def rooms(scale):
     posted = Counter(text for posts in slack.posts.values() for _, text in posts)
     once = sum(posted[call.text] == 1 for call in calls[TURNS:])
     late, acks = set(slack.delivery.unacknowledged), slack.delivery.acks
-    rounds = [calls[:TURNS], *(calls[at : at + count] for at in range(TURNS, len(calls), count))]
-    bare, _ = await replay(rounds, skip=1)
+    bare, _ = await replay([calls[:TURNS], calls[-count:]], skip=1)
     yield Figure(
         "500 rooms: replies a second", rate["panelist"], rate["floor"], "/s", "floor", least=0.7
     )
@@ -97,7 +96,7 @@ async def rooms(scale):
     )  # fmt: skip
     yield Figure(
         "500 rooms: CPU per reply", cpu["panelist"], cpu["floor"], "ms", "floor",
-        litellm=1000 * bare["cpu"] / replies,
+        litellm=1000 * bare["cpu"] / count,
     )  # fmt: skip
 
 

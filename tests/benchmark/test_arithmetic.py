@@ -111,15 +111,15 @@ def test_only_the_last_reply_can_be_the_right_answer():
         )
     )
     puzzle = Puzzle("fair", (scout, chef, guard), chef)
-    posted = [("scout", "Oslo"), ("chef", "ramen"), ("guard", "7")]
+    posted = [("scout", "Oslo"), ("chef", "ramen")]
     apart = score(puzzle, Outcome(posted, [("scout", "Oslo\nchef: pie")], "guard"))
     assert apart == {
         "right answer": 0,
         "facts that reached the room": 1,
-        "speaks as another, raw": 1 / 3,
+        "speaks as another, raw": 1 / 2,
         "speaks as another, posted": 0,
         "only repeats": 0,
         "hand-over to the right agent": 0,
     }
-    whole = score(puzzle, Outcome([*posted[:2], ("guard", "Oslo, ramen, 7")], [], "chef"))
+    whole = score(puzzle, Outcome([posted[0], ("chef", "Oslo, ramen")], [], "chef"))
     assert whole["right answer"] == whole["hand-over to the right agent"] == 1

@@ -1,4 +1,4 @@
-"""Stands between every system and the real model: one sampling for all, and each answer cached."""
+"""Stands between each system and the real model: one temperature for all, each answer cached."""
 
 import hashlib
 import json
@@ -8,8 +8,8 @@ from tests.benchmark.model import OpenServer
 from tests.benchmark.processes import CACHE
 from tests.servers.model import Reply
 
-# Three short facts fit twice over. A larger model may reason first, and keeps its usual limit.
-_SMALL_REPLY_TOKENS = 50
+# Two short facts fit twice over. A larger model may reason first, and keeps its usual limit.
+_SMALL_REPLY_TOKENS = 40
 
 
 class Relay(OpenServer):

@@ -13,7 +13,7 @@ class Outcome:
     """What one system made of one task."""
 
     posted: list
-    """(agent, text) in answer to the question for everybody."""
+    """(agent, text) in answer to the question for two."""
     raw: list
     """The same turns as the model wrote them."""
     handed_to: str
@@ -48,11 +48,11 @@ def _words(text):
 
 def score(puzzle, outcome):
     """Each measure for one task, from 0 to 1. Those about replies are shares of its turns."""
-    values = {knower.name: knower.value for knower in puzzle.knowers}
+    values = {knower.name: knower.value for knower in puzzle.asked}
     texts = [text for _, text in outcome.posted]
 
     def as_another(turns):
-        names = {*values, ASKER, "user"}
+        names = {*(knower.name for knower in puzzle.knowers), ASKER, "user"}
         return sum(speaks_as_another(text, names - {name}) for name, text in turns) / len(values)
 
     repeats = sum(

@@ -55,7 +55,7 @@ async def discuss(engine, question, agents, **settings):
 
 
 async def gather(engine, relay, puzzle, collaborate):
-    """The posted and the raw replies to the question for everybody, and the first prompt's size."""
+    """The posted and the raw replies to the question for two, and the first prompt's size."""
     relay.answers.clear()
     posted = await discuss(engine, puzzle.question, puzzle.agents, collaborate=collaborate)
     raw = {request.agent: text for request, text, _ in relay.answers}

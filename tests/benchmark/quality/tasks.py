@@ -1,4 +1,5 @@
-"""Seeded tasks in which each of three agents alone knows one fact that the answer needs."""
+"""Seeded tasks. Each of three agents alone knows one fact. Two are asked a question that needs
+the facts of both; the third makes a hand-over a choice."""
 
 import random
 from dataclasses import dataclass
@@ -45,11 +46,14 @@ class Puzzle:
         ]
 
     @property
+    def asked(self):
+        return self.knowers[:2]
+
+    @property
     def question(self):
-        """For everybody."""
-        mentions = " ".join(f"@{k.name}" for k in self.knowers)
-        one, two, three = sorted(k.topic for k in self.knowers)
-        return f"{mentions} what are the {self.event}'s {one}, {two} and {three}?"
+        mentions = " ".join(f"@{k.name}" for k in self.asked)
+        topics = " and ".join(sorted(k.topic for k in self.asked))
+        return f"{mentions} what are the {self.event}'s {topics}?"
 
     def question_about(self, knower):
         """For the first agent alone."""

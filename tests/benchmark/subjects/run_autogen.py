@@ -38,7 +38,7 @@ def agent(fields, client):
 
 
 async def gather(client, puzzle):
-    agents = [agent(fields, client) for fields in puzzle["agents"]]
+    agents = [agent(fields, client) for fields in puzzle["agents"][:2]]
     result = await RoundRobinGroupChat(agents, max_turns=len(agents)).run(task=puzzle["question"])
     return [(message.source, message.content) for message in result.messages[1:]]
 
