@@ -18,22 +18,17 @@ def check(report):
     assert report.counts["kills"] == 5
 
 
-@pytest.mark.parametrize("harsh", [True, False], ids=["harsh", "kind"])
-async def test_nothing_is_lost_repeated_or_out_of_order(harsh):
+@pytest.mark.parametrize(("harsh", "on_postgres"), [(True, "discord"), (False, "slack")])
+async def test_nothing_is_lost_repeated_or_out_of_order(harsh, on_postgres):
     """The runs mostly wait, for timeouts and look-ups, so they go side by side."""
     size = {"seed": 1 + harsh, "tasks": 40, "kills": 5, "harsh": harsh}
-    for report in await asyncio.gather(*(runs.run(name, **size) for name in runs.PLATFORMS)):
+    with shared_server().database() as url:
+        reports = await asyncio.gather(
+            *(runs.run(name, **size) for name in runs.PLATFORMS),
+            runs.run(on_postgres, **size, environment={"PANELIST_DATABASE": url}),
+        )
+    for report in reports:
         check(report)
-
-
-async def test_on_postgres():
-    with shared_server().database() as one, shared_server().database() as other:
-        both = [
-            runs.run(name, seed=3, tasks=40, kills=5, environment={"PANELIST_DATABASE": url})
-            for name, url in (("slack", one), ("discord", other))
-        ]
-        for report in await asyncio.gather(*both):
-            check(report)
 
 
 async def test_a_gateway_that_forgets_everything_at_each_start_fails(monkeypatch):
