@@ -8,8 +8,8 @@ from typing import Any
 
 import discord
 
-from panelist.adapters.discord.recent import Recent
 from panelist.adapters.discord.rest import FAILURES, BadToken, Json, Rest
+from panelist.adapters.recent import Recent
 from panelist.core.errors import ConfigError
 from panelist.core.messages import Person, Room
 

@@ -3,8 +3,8 @@
 import aiohttp
 from yarl import URL
 
-from panelist.adapters.discord.recent import Recent
 from panelist.adapters.discord.rest import FAILURES, Json, Rest
+from panelist.adapters.recent import Recent
 from panelist.core.adapter import Refused
 from panelist.core.messages import Attachment
 

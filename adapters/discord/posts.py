@@ -13,9 +13,9 @@ from panelist.adapters.discord.budget import Budget
 from panelist.adapters.discord.directory import id_at, place_of
 from panelist.adapters.discord.history import history
 from panelist.adapters.discord.personas import avatar_url, refused_word
-from panelist.adapters.discord.recent import Recent
 from panelist.adapters.discord.rest import FAILURES, Json, Rejected, Rest, Upload
 from panelist.adapters.discord.webhooks import Webhook, Webhooks
+from panelist.adapters.recent import Recent
 from panelist.core.adapter import Gone, Part, Post, Refused
 from panelist.core.messages import SECOND, Room
 from panelist.core.team import Persona

@@ -19,7 +19,7 @@ from typing import Any
 import aiohttp
 import discord
 
-from panelist.adapters.discord.recent import Recent
+from panelist.adapters.recent import Recent
 from panelist.core.adapter import RetryLater
 from panelist.core.errors import PanelistError
 from panelist.core.secrets import redact

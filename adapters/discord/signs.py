@@ -8,8 +8,8 @@ import discord
 from panelist.adapters.discord import components, markup
 from panelist.adapters.discord.directory import place_of
 from panelist.adapters.discord.posts import body_of, refusal
-from panelist.adapters.discord.recent import Recent
 from panelist.adapters.discord.rest import FAILURES, Json, Rejected, Rest
+from panelist.adapters.recent import Recent
 from panelist.core.adapter import Part
 from panelist.core.controls import CommandReply
 from panelist.core.messages import Person, Room

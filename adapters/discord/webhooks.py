@@ -7,8 +7,8 @@ from contextlib import suppress
 from dataclasses import dataclass, field
 
 from panelist.adapters.discord.directory import Directory
-from panelist.adapters.discord.recent import Recent
 from panelist.adapters.discord.rest import FAILURES, Json, NoAnswer, Rejected, Rest
+from panelist.adapters.recent import Recent
 from panelist.core.adapter import Inbox, RetryLater
 from panelist.core.errors import StoreError
 from panelist.core.messages import Room

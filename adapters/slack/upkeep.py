@@ -1,28 +1,12 @@
-"""Keeps what a long-running adapter accumulates within bounds: cached values and tasks."""
+"""The adapter's own background tasks."""
 
 import asyncio
 import logging
-from collections import OrderedDict
 from collections.abc import Coroutine
 from typing import Any, TypeVar
 
 log = logging.getLogger(__name__)
-K = TypeVar("K")
 V = TypeVar("V")
-
-
-class Recent(OrderedDict[K, V]):
-    """A dictionary that forgets the entries that were written longest ago."""
-
-    def __init__(self, size: int) -> None:
-        super().__init__()
-        self._size = size
-
-    def __setitem__(self, key: K, value: V) -> None:
-        super().__setitem__(key, value)
-        self.move_to_end(key)
-        if len(self) > self._size:
-            self.popitem(last=False)
 
 
 class Background:
