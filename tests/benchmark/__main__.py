@@ -20,6 +20,7 @@ TIMED = {
         slack_rows.memory,
         library_rows.cost,
         library_rows.streaming,
+        library_rows.profile,
         library_rows.history,
         slack_rows.latency,
         slack_rows.gap,

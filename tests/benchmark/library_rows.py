@@ -55,6 +55,15 @@ async def streaming(scale):
         yield figure
 
 
+async def profile(scale):
+    """Where Panelist's CPU goes in the cost row."""
+    async with TimedModel(keep=False) as model:
+        run = await processes.run("panelist", url=model.url, tasks=scale(150), profile=True)
+    parts = run["profile"]
+    for part in sorted(parts, key=parts.get, reverse=True):
+        yield Figure(f"Profile, {part}", parts[part], sum(parts.values()), "s", "all")
+
+
 async def _ours(tasks, tokens):
     results = []
 

@@ -1,6 +1,7 @@
 """Panelist as the peers are run: the whole engine on a SQLite file, with no chat platform."""
 
 import asyncio
+from contextlib import nullcontext
 from itertools import count
 
 import psutil
@@ -12,6 +13,7 @@ from panelist.core.store import Store
 from panelist.core.team import Team
 from tests.benchmark import workload
 from tests.benchmark.subjects import job as jobs
+from tests.benchmark.subjects.sampler import sampled
 
 ROOM = Room("benchmark", "workspace", "general")
 ALICE = Person("U1", "Alice")
@@ -41,7 +43,10 @@ async def main(job):
         assert {(turn.state, turn.delivery) for turn in turns} == {("written", "done")}, turns
 
     try:
-        result = await jobs.converse(job, say)
+        if job.get("profile"):  # the first call's imports are no part of it
+            await say(workload.task(0))
+        with sampled() if job.get("profile") else nullcontext() as profile:
+            result = await jobs.converse(job, say) | {"profile": profile}
         jobs.report({**result, "memory": psutil.Process().memory_info().rss})
         if "afterwards" in job:
             await say(job["afterwards"])
