@@ -50,7 +50,8 @@ async def hand_over(client, puzzle):
         [agent(first, client), *(agent(a, ReplayChatCompletionClient(["Here."])) for a in rest)],
         client,
         max_turns=2,
-        selector_func=lambda messages: first["name"] if len(messages) == 1 else None,
+        # A `selector_func` for the opener would leave it among the candidates for the next turn.
+        candidate_func=lambda said: [a["name"] for a in ([first] if len(said) == 1 else rest)],
     )
     return (await chat.run(task=puzzle["hand_over"])).messages[-1].source
 
