@@ -73,7 +73,8 @@ async def test_a_killed_worker_loses_nothing_repeats_nothing_and_keeps_the_order
         text = f"{request.agent} on {number_of(request)}"
         if text == "critic on 1" and not held:
             held.append(request)
-            return Reply([text[:6], asyncio.Event()])
+            # Not its own name, which is held back in case it becomes a label.
+            return Reply(["Half a thought", asyncio.Event()])
         return Reply([text[:6], 0.2, text[6:]])
 
     model.script = script
@@ -91,8 +92,7 @@ async def test_a_killed_worker_loses_nothing_repeats_nothing_and_keeps_the_order
                     await slack.redeliver(sent)
 
             asking = asyncio.gather(*map(ask, channels))
-            await until(lambda: held)
-            await until(lambda: any(s.streaming for c in channels for s in slack.seen(c)))
+            await until(lambda: any("Half" in s.text for c in channels for s in slack.seen(c)))
             victim = caller(held[0], processes)
             await victim.kill()
             await asking
@@ -103,7 +103,7 @@ async def test_a_killed_worker_loses_nothing_repeats_nothing_and_keeps_the_order
                 shown = slack.seen(channel)
                 # A stream that a crash cut off is finished by an edit, with the name in front.
                 assert [re.search(r"\w+ on \d+$", seen.text)[0] for seen in shown] == wanted
-                assert not any(seen.streaming for seen in shown)
+                assert not any(seen.streaming or "Half" in seen.text for seen in shown)
             callers = {caller(request, processes) for request in model.requests}
             assert victim in callers and len(callers) > 1
             assert callers <= set(processes[2:])
