@@ -41,10 +41,9 @@ async def address(
         for name in mentions.unknown[:10]
         if (close := nearest(name, team.names, cutoff=0.75))
     ]
-    muted = state.settings.get("muted", ())
-    free = [agent.name for agent in team.agents if agent.entry and agent.name not in muted]
+    free = [agent.name for agent in state.present(team) if agent.entry]
     for name in agents:
-        if name in muted:
+        if name in state.muted:
             hints.append(f"{name} is muted in this room. `/panel unmute {name}` brings it back.")
         elif name not in free:
             hints.append(f"{name} takes work only from other agents. Ask {', '.join(free)}.")

@@ -117,7 +117,7 @@ def weights_of(call: Call) -> str:
 
 
 def muted_in(call: Call) -> list[str]:
-    return [name for name in call.team.names if name in call.state.settings.get("muted", ())]
+    return [name for name in call.team.names if name in call.state.muted]
 
 
 def _state(call: Call, mode: str) -> dict[str, Any]:

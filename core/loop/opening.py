@@ -29,8 +29,7 @@ async def open_task(claim: Claim, task: Task, team: Team, state: RoomState) -> T
         await _read_earlier(claim, task, team)
     task = replace(task, mode=mode_of(state.settings, team))
     if task.options.get("follow"):
-        muted = state.settings.get("muted", ())
-        free = [agent.name for agent in team.agents if agent.entry and agent.name not in muted]
+        free = [agent.name for agent in state.present(team) if agent.entry]
         latest = await claim.store.history.latest(state, EARLIER_MESSAGES)
         spoke = [entry.author for entry in latest if entry.by_agent and entry.author in free]
         task = replace(task, addressed=tuple(spoke[-1:]))

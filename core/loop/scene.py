@@ -31,9 +31,7 @@ class Scene:
 
     @property
     def present(self) -> list[Agent]:
-        """The agents who are not muted in this room."""
-        muted = self.memory.state.settings.get("muted", ())
-        return [agent for agent in self.team.agents if agent.name not in muted]
+        return self.memory.state.present(self.team)
 
 
 def cap_of(task: Task, team: Team) -> int:

@@ -1,11 +1,13 @@
 """Rooms: their place in the history, their settings and their summary."""
 
 import json
+from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
 from panelist.core.messages import Room, now
 from panelist.core.store.database import Queries
+from panelist.core.team import Agent, Team
 
 
 class Fenced(Exception):
@@ -27,6 +29,15 @@ class RoomState:
     settings: dict[str, Any] = field(default_factory=dict)
     """A thread has its channel's settings, each until it is given its own."""
     exists: bool = False
+
+    @property
+    def muted(self) -> Sequence[str]:
+        muted: Sequence[str] = self.settings.get("muted", ())
+        return muted
+
+    def present(self, team: Team) -> list[Agent]:
+        """The agents who are not muted here."""
+        return [agent for agent in team.agents if agent.name not in self.muted]
 
 
 class Rooms(Queries):
