@@ -52,7 +52,7 @@ class Consulting:
         if not names or self._turn.depth >= self._scene.team.limits.consult_depth:
             return []
         recipient = {"recipient": {"type": "string", "enum": names}}
-        # The Python API's Agency settles `wait` for the whole task.
+        # An Agency's async_mode settles `wait` for the whole task.
         fixed = self._scene.task.options.get("wait")
         wait = {"wait": {"type": "boolean", "description": "Wait for the answer; true by default"}}
         send = Tool(

@@ -28,6 +28,8 @@ class Claim:
         """For each turn being written, its text so far."""
         self.consults: dict[str, asyncio.Task[None]] = {}
         """They belong to the room, not to a discussion, which a background one may outlast."""
+        self.folding = asyncio.Lock()
+        """Held while the room's summary is renewed."""
         self.model_slots = asyncio.Semaphore(max(1, services.rosters.team.limits.model_calls // 2))
 
     @asynccontextmanager

@@ -4,6 +4,7 @@ import asyncio
 import logging
 from collections.abc import Callable
 from dataclasses import replace
+from functools import cached_property
 from typing import Any
 
 from panelist.core.background import together
@@ -42,13 +43,19 @@ class Discussion:
         task: Task,
         team: Team,
         start_consult: Callable[[Turn], asyncio.Task[None]],
+        start_fold: Callable[[Memory], None],
     ) -> None:
         self._claim = claim
         self._store = claim.store
         self._team = team
         self._start_consult = start_consult
+        self._start_fold = start_fold
         self.task = task
-        self._files = Attachments(claim, task)
+
+    @cached_property
+    def _files(self) -> Attachments:
+        """Not made until the task is open, as its notices go where the task is answered."""
+        return Attachments(self._claim, self.task)
 
     async def run(self) -> None:
         """Return once the task is done. Every step is stored, so a restart calls this again."""
@@ -56,7 +63,6 @@ class Discussion:
         turns: list[Turn] = []
         if self.task.state == "queued":
             self.task = await open_task(self._claim, self.task, self._team, state)
-            self._files = Attachments(self._claim, self.task)
         else:
             turns = await self._store.turns.of(self.task.id)
         if self.task.mode not in self._team.modes:  # the team file has dropped it
@@ -71,6 +77,7 @@ class Discussion:
             await together(*(writer.write(resumed=resumed) for writer in writers))
             if any(writer.over_budget for writer in writers):
                 return await self.end("a daily budget was spent")
+            self._start_fold(scene.memory)
             planned, resumed = [], False
             state = await self._store.rooms.get(self.task.room)
             turns = await self._store.turns.of(self.task.id)
@@ -176,8 +183,7 @@ class Discussion:
     async def _view(self, state: RoomState, turns: list[Turn]) -> View:
         task, team = self.task, self._team
         replies = [turn for turn in turns if turn.kind == "reply"]
-        muted = state.settings.get("muted", ())
-        present = [agent for agent in team.agents if agent.name not in muted]
+        present = state.present(team)
         callers = [agent for agent in team.agents if any(t.agent == agent.name for t in replies)]
         reachable = [
             agent.name

@@ -4,9 +4,8 @@ Old messages are folded into the summary many at a time. Between folds a prompt 
 its end, so providers can bill the rest as a cached prefix.
 """
 
-import asyncio
 import logging
-from dataclasses import dataclass, field
+from dataclasses import dataclass, replace
 from typing import Any, Self
 
 from panelist.core.budgets import OverBudget
@@ -25,6 +24,8 @@ log = logging.getLogger(__name__)
 VERBATIM = 50
 FOLD_AT = 150
 _LOADED = 200
+# Shares of a prompt's budget. The last tenth is left for the summary and the tools.
+_AFTER_FOLD, _CROWDED, _FULL = 0.6, 0.8, 0.9
 _FILES_WITHIN = 20
 _SUMMARISER = (
     "You keep the running summary of a group chat. Merge the earlier summary, if there is one, "
@@ -37,10 +38,11 @@ _SUMMARISER = (
 class Memory:
     asker: Asker
     state: RoomState
+    cutoff: int
     entries: list[Entry]
-    summary: str
     task_entry: Entry | None
-    _folding: asyncio.Lock = field(default_factory=asyncio.Lock)
+    due: tuple[Agent, int] | None = None
+    """The arguments for a `fold` that can wait until the round is over."""
     _gave_up: bool = False
 
     @classmethod
@@ -52,12 +54,16 @@ class Memory:
         asked = next((entry for entry in reversed(entries) if entry.id == task.message), None)
         if asked is None and task.message and (asked := await history.get(task.room, task.message)):
             entries.insert(0, asked)
-        memory = cls(asker, state, entries, state.summary, asked)
+        memory = cls(asker, state, cutoff, entries, asked)
         for index, entry in enumerate(entries):
             recent = entry is asked or index >= len(entries) - _FILES_WITHIN
             if entry.files and not entry.file_text and recent:
                 entries[index] = await files.read(entry, tell=entry is asked)
         return memory
+
+    @property
+    def summary(self) -> str:
+        return self.state.summary
 
     def fresh(self) -> list[Entry]:
         """The task, and what people wrote just before it that no agent has answered."""
@@ -77,35 +83,63 @@ class Memory:
         later = [entry for entry in self.entries[-_FILES_WITHIN:] if entry.task != task.id]
         return bool(task.message and later and later[-1].id != task.message)
 
+    async def fit(self, agent: Agent, budget: int) -> None:
+        """Fold now if the messages do not fit in `budget`. If they soon will not, or are many,
+        only note that a fold is `due`, so that nobody waits for it."""
+        size = sum(self._sizes())
+        if size > budget * _FULL:
+            await self.fold(agent, budget)
+        elif self._crowded(size, budget):
+            self.due = agent, budget
+
     async def fold(self, agent: Agent, budget: int) -> None:
-        """Summarise the older messages, if there are too many or they do not fit in `budget`."""
-        async with self._folding:
-            message = self.asker.task.message
-            sizes = [
-                0 if entry.id == message else tokens(body(entry)) + 5 for entry in self.entries
-            ]
-            if self._gave_up or (len(sizes) < FOLD_AT and sum(sizes) <= budget * 0.9):
+        """Summarise the older messages, unless another fold has made room meanwhile."""
+        async with self.asker.claim.folding:
+            await self._catch_up()
+            sizes = self._sizes()
+            if self._gave_up or not self._crowded(sum(sizes), budget):
                 return
             keep = min(VERBATIM, len(sizes))
-            while keep > 4 and sum(sizes[-keep:]) > budget * 0.6:
+            while keep > 4 and sum(sizes[-keep:]) > budget * _AFTER_FOLD:
                 keep -= 1
             old = self.entries[:-keep]
             if len(old) < 4:  # not worth a call: the transcript shortens what does not fit
                 return
-            summary = await self._summarise(agent, old)
-            if not summary:
+            if summary := await self._summarise(agent, old):
+                await self._save(summary, old)
+                self._adopt(summary, old[-1].position)
+            else:
                 self._gave_up = True
-                return
-            claim = self.asker.claim
-            async with claim.write():
-                # A message that was edited or erased meanwhile must not live on in the summary.
-                stored = await claim.store.history.latest(
-                    self.state, len(old), cutoff=old[-1].position, hears=self.asker.task.reply_room
-                )
-                if set(stored) >= {entry for entry in old if entry.id != message}:
-                    await claim.store.rooms.set_summary(self.state, summary, old[-1].position)
-            self.summary = summary
-            self.entries = [entry for entry in old if entry.id == message] + self.entries[-keep:]
+
+    def _sizes(self) -> list[int]:
+        message = self.asker.task.message
+        return [0 if entry.id == message else tokens(body(entry)) + 5 for entry in self.entries]
+
+    def _crowded(self, size: int, budget: int) -> bool:
+        return len(self.entries) >= FOLD_AT or size > budget * _CROWDED
+
+    async def _catch_up(self) -> None:
+        stored = await self.asker.claim.store.rooms.get(self.state.room)
+        if self.state.summary_upto < stored.summary_upto <= self.cutoff:
+            self._adopt(stored.summary, stored.summary_upto)
+
+    def _adopt(self, summary: str, upto: int) -> None:
+        message = self.asker.task.message
+        self.state = replace(self.state, summary=summary, summary_upto=upto)
+        self.entries = [e for e in self.entries if e.position > upto or e.id == message]
+
+    async def _save(self, summary: str, old: list[Entry]) -> None:
+        """A message that was edited or erased meanwhile must not live on in the summary, be it
+        one of `old` or one that the earlier summary retold."""
+        claim, task, upto = self.asker.claim, self.asker.task, old[-1].position
+        async with claim.write():
+            state = await claim.store.rooms.get(task.room)
+            stored = await claim.store.history.latest(
+                self.state, len(old), cutoff=upto, hears=task.reply_room
+            )
+            told = {entry for entry in old if entry.id != task.message}
+            if state.summary == self.summary and set(stored) >= told:
+                await claim.store.rooms.set_summary(self.state, summary, upto)
 
     async def _summarise(self, agent: Agent, old: list[Entry]) -> str:
         transcript = Transcript(self.asker.team, old, summary=self.summary)

@@ -25,7 +25,7 @@ async def request_for(
     left = max(budget - tokens(system) - size_of(steps), budget // 4)
     # A small model would take longer over a summary than over the answer.
     if not traits.small and not agent.max_messages:
-        await memory.fold(agent, left)
+        await memory.fit(agent, left)
     transcript = await transcript_for(scene, turn, agent)
     missing = [f"Some tools are missing: {cause}" for cause in use.missing]
     transcript = replace(transcript, cues=[*missing, *transcript.cues], small=traits.small)

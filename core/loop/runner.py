@@ -15,6 +15,7 @@ from panelist.core.events import DiscussionEnded
 from panelist.core.loop.claim import Claim
 from panelist.core.loop.delivery import CALL_SECONDS
 from panelist.core.loop.discussion import STOPPED, Discussion
+from panelist.core.loop.memory import Memory
 from panelist.core.loop.sender import Sender
 from panelist.core.loop.writer import Writer
 from panelist.core.messages import Room
@@ -38,6 +39,7 @@ class Runner:
         self._sender = Sender(self._claim, self._progress.fire, self._start_consult)
         self._children: set[asyncio.Task[None]] = set()
         self._current: tuple[Task, asyncio.Task[None]] | None = None
+        self._fold: asyncio.Task[None] | None = None
         self._unposted: list[Task] = []
         self._look_again = True
         self._failure: BaseException | None = None
@@ -97,10 +99,8 @@ class Runner:
         await self._announce_posted()
         if progress.is_set():
             return False
-        if (
-            not (self._current or self._unposted or self._claim.consults)
-            and self._sender.done_with()
-        ):
+        busy = self._current or self._unposted or self._claim.consults or self._folding
+        if not busy and self._sender.done_with():
             await self._release_threads()
             return not progress.is_set()
         await progress.wait()
@@ -139,7 +139,15 @@ class Runner:
 
     async def _discussion(self, task: Task) -> Discussion:
         team = await self._services.rosters.team_in(task.room)
-        return Discussion(self._claim, task, team, self._start_consult)
+        return Discussion(self._claim, task, team, self._start_consult, self._start_fold)
+
+    def _start_fold(self, memory: Memory) -> None:
+        if memory.due and not self._folding:
+            self._fold = self._spawn(memory.fold(*memory.due))
+
+    @property
+    def _folding(self) -> bool:
+        return self._fold in self._children
 
     def _start_consult(self, turn: Turn) -> asyncio.Task[None]:
         consults = self._claim.consults

@@ -26,8 +26,8 @@ async def latency(scale):
         for number in range(_WARM_UP + samples):
             for system, stage in stages.items():
                 began, _ = await stage.discuss(task(number, [names[number % TURNS]]), 1)
-                # The reply's own request: a summary that comes first is part of the wait.
-                waits[system].append(stage.model.calls[-1].arrived - began)
+                # The reply's own request: any summary that came first is part of the wait.
+                waits[system].append(stage.model.replies[-1].arrived - began)
                 await asyncio.sleep(_REST)
     bare, calls = await replay([[call] for call in ours.model.replies], skip=0, pause=_REST)
     waits["litellm"] = [c.arrived - began for c, began in zip(calls, bare["starts"], strict=True)]

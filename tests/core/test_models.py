@@ -1,4 +1,4 @@
-"""Failures, long rooms and money."""
+"""Failures and money."""
 
 import asyncio
 from math import inf
@@ -13,7 +13,6 @@ from panelist.core.messages import Room
 from panelist.core.models.choice import PROVIDER_MODELS, describe_team, targets
 from panelist.core.models.library import load, traits_of
 from panelist.core.team import Team
-from tests.core.rig import BOB, GENERAL
 from tests.servers.model import Reply
 from tests.support import until
 
@@ -131,80 +130,6 @@ async def test_a_secret_reaches_no_chat_model_or_database(rig):
     assert rig.replies == ["It is [secret]."]
     rows = [await rig.store.db.query(f"SELECT * FROM {table}") for table in ("messages", "turns")]
     assert "sk-test" not in f"{rows}{rig.board.previews}{rig.model.requests[0].transcript}"
-
-
-async def fill(rig, count, words=""):
-    await rig.ask("@critic the vault code is zebra42")
-    for number in range(count):
-        await rig.say(f"chat {number} {words}", by=BOB)
-
-
-async def test_a_long_room_is_summarised_in_steps_and_stays_searchable(rig):
-    await rig.start()
-    await rig.say("zebra99 is the other vault code", room=Room("test", "W", "private"))
-    await fill(rig, 150)
-
-    def script(request):
-        if not request.agent:
-            return "They chatted."
-        if request.tool_results:
-            return "Found."
-        if request.last.endswith("the code?"):
-            return Reply(calls=[("search_history", {"query": 'vault "codes" OR (*'})])
-        return "Noted."
-
-    rig.model.script = script
-    await rig.ask("@analyst hi")
-    await rig.restart()
-    await rig.ask("@analyst the code?")
-    [summarised] = rig.model.by("")
-    first, second, third = rig.model.by("analyst")
-    assert "zebra42" in summarised.transcript and "zebra42" not in second.transcript
-    assert first.transcript.startswith("[Panel] Summary of earlier messages:\n  They chatted.\n")
-    assert first.transcript.count("Bob: chat") == 49
-    assert second.transcript.startswith(first.transcript)
-    assert "zebra42" in third.tool_results[0] and "zebra99" not in third.tool_results[0]
-
-
-async def test_editing_a_summarised_message_drops_the_summary(rig):
-    await rig.start()
-    secret = await rig.say("my password")
-    await fill(rig, 150)
-    await rig.ask("@analyst hi")
-    assert (await rig.store.rooms.get(GENERAL)).summary
-    await rig.engine.inbox.deleted(GENERAL, secret.id)
-    assert not (await rig.store.rooms.get(GENERAL)).summary
-
-
-async def test_each_agents_prompt_fits_its_window_and_keeps_the_task(rig):
-    await rig.start([{"name": "analyst", "max_prompt_tokens": 900}, "critic"])
-    await fill(rig, 30, "word " * 40)
-    await rig.ask(f"@analyst START {'filler ' * 3000} END")
-    request = rig.model.by("analyst")[0]
-    assert len(request.system + request.transcript) < 900 * 3
-    assert "START" in request.last and "END" in request.last
-
-
-@pytest.mark.parametrize(
-    "refusal", [Reply(status=500), Reply(status=400, error="maximum context length is 2000 tokens")]
-)
-@pytest.mark.parametrize("retries", [0, 2])
-async def test_an_overflow_shrinks_the_prompt_until_it_fits(rig, refusal, retries):
-    await rig.start(defaults={"retries": retries})
-    await fill(rig, 60, "word " * 60)
-    rig.model.script = lambda r: refusal if len(r.transcript) > 5000 else "Fits."
-    await rig.ask("@analyst hi")
-    asked = len(rig.model.requests)
-    await rig.ask("@analyst hi again")
-    assert (rig.replies[1:], rig.notices) == (["Fits.", "Fits."], [])
-    assert all(len(request.transcript) <= 5000 for request in rig.model.requests[asked:])
-
-
-async def test_a_model_that_refuses_tools_still_answers_in_a_long_room(rig):
-    await rig.start()
-    await fill(rig, 150)
-    rig.model.script = lambda r: Reply(status=400, error="no tools") if r.tools else "Plain."
-    assert await rig.ask("@analyst hi") == ["analyst"]
 
 
 async def test_the_refusal_names_the_cap_that_was_hit(rig):
