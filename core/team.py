@@ -2,10 +2,10 @@
 
 import importlib
 import unicodedata
-from collections.abc import Callable
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, Sequence
+from dataclasses import dataclass, field
 from pathlib import Path
-from typing import Annotated, Any, Literal, Self
+from typing import Annotated, Any, ClassVar, Literal, Self
 from zlib import crc32
 
 import regex
@@ -61,6 +61,15 @@ class Persona:
     display_name: str
     avatar: str
     """One emoji, a `:shortcode:` or an image URL."""
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """Whom a task is for, and how it is to be run."""
+
+    agents: Sequence[str]
+    """Empty for the whole team."""
+    options: Mapping[str, Any] = field(default_factory=dict)
 
 
 class Defaults(Table):
@@ -165,6 +174,9 @@ class McpServer(Table):
 class Team(Table):
     """The agents and the rules of their discussions."""
 
+    relays: ClassVar[bool] = False
+    """Whether a mention of an agent that people may not address is a task for the others."""
+
     name: str = ""
     description: str = ""
     speaker: str = "round-robin"
@@ -212,6 +224,13 @@ class Team(Table):
     def modes(self) -> list[str]:
         return [*BUILT_IN_MODES, *self.speakers, *self.managers]
 
+    def assign(
+        self, named: Sequence[str], free: Sequence[str], mode: str, app: bool
+    ) -> Assignment | None:
+        """For a team built in Python to overrule the usual addressing. Of the `free` agents, those
+        that the room may address, the task has `named` some; `app` is whether it names the app."""
+        return None
+
     def with_agents(self, agents: list[Agent]) -> "Team":
         """This team with another roster. Edges to agents who have left are dropped."""
         names = {fold(agent.name) for agent in agents}
@@ -221,7 +240,7 @@ class Team(Table):
             else agent
             for agent in agents
         ]
-        return Team(**{**dict(self), "agents": kept})
+        return type(self)(**{**dict(self), "agents": kept})
 
     @model_validator(mode="after")
     def _complete(self) -> Self:

@@ -2,7 +2,7 @@
 
 import asyncio
 import json
-from collections.abc import Awaitable, Callable, Iterable, Mapping, Sequence
+from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
 from itertools import pairwise
@@ -20,16 +20,17 @@ from panelist.adapters.python.agent import (
     team_file_keys,
 )
 from panelist.adapters.python.files import Source, listed, read_files
-from panelist.adapters.python.local import Address, LocalEngine, require_reply
+from panelist.adapters.python.local import LocalEngine, require_reply
 from panelist.adapters.python.session import Session
 from panelist.adapters.python.streams import Handler, Streams
+from panelist.adapters.python.teams import AgencyTeam
 from panelist.adapters.python.threads import Job, blocking
 from panelist.core.errors import AgentNotFoundError, ConfigError, did_you_mean
 from panelist.core.events import Listener
 from panelist.core.mentions import read_mentions, require_known
 from panelist.core.policy import Limits
 from panelist.core.store.turns import Turn
-from panelist.core.team import Team
+from panelist.core.team import Assignment, Team
 
 _ASYNC_MODES = (None, "threading", "tools_threading")
 
@@ -84,7 +85,7 @@ class Agency:
             blocking(self._session.open())
 
     @property
-    def team(self) -> Team:
+    def team(self) -> AgencyTeam:
         """The agency as it stands, for `serve`."""
         agents = [fields_of(agent) for agent in self.agents]
         for index, fields in enumerate(agents):
@@ -95,7 +96,10 @@ class Agency:
         depth = max(Limits().consult_depth, len(agents) - 1)
         enough = max(Team.model_fields["max_turns"].default, 2 * len(agents))
         return build_team(
+            AgencyTeam,
             agents,
+            entries=[agents[index]["name"] for index in dict.fromkeys(self._entries)],
+            waits=self.async_mode != "threading",
             name=self.name,
             instructions=self.shared_instructions,
             shared_files=self.shared_files,
@@ -151,7 +155,7 @@ class Agency:
         from panelist.adapters.terminal.chat import chat
 
         await self._session.run(
-            self.team, lambda engine: self._host(engine, partial(chat, engine, engine.room))
+            self.team, lambda engine: engine.host(partial(chat, engine, engine.room))
         )
 
     def demo_gradio(self, height: int | None = None, *, port: int = 0) -> None:
@@ -164,7 +168,7 @@ class Agency:
 
         await self._session.run(
             self.team,
-            lambda engine: self._host(engine, partial(serve, engine, height=height, port=port)),
+            lambda engine: engine.host(partial(serve, engine, height=height, port=port)),
         )
 
     def delete(self) -> None:
@@ -192,25 +196,6 @@ class Agency:
             self.agents.append(agent)
         return self.agents.index(agent)
 
-    def _address(self, message: str, team: Team, recipient: Participant | str | None) -> Address:
-        entries = [team.names[index] for index in self._entries]
-        options = {"wait": self.async_mode != "threading"}
-        if recipient is None:
-            mentioned = [name for name in read_mentions(message, team).agents if name in entries]
-            return Address((mentioned or entries)[:1], options)
-        name = name_of(recipient)
-        if (agent := team.find(name)) is None:
-            raise AgentNotFoundError(
-                f"There is no agent {name} in this agency.{did_you_mean(name, entries)} "
-                f"Send to one of {', '.join(entries)}."
-            )
-        if not agent.entry:
-            raise ConfigError(
-                f"{agent.name} takes work only from other agents. Send to one of "
-                f"{', '.join(entries)}, or add it to the top level of the chart."
-            )
-        return Address([agent.name], options)
-
     async def _complete(
         self,
         message: str,
@@ -221,15 +206,13 @@ class Agency:
         attachments: Iterable[Source] | None = None,
     ) -> str:
         team, text = self.team, require_text(message)
-        if recipient_agent is None:
-            require_known(read_mentions(text, team), team)
-        to = self._address(text, team, recipient_agent)
+        to = team.assign(_named(text, team, recipient_agent), team.entries, team.speaker, False)
         extras = {"instructions": additional_instructions, "tool_choice": tool_choice}
         try:
             given = json.loads(json.dumps({key: value for key, value in extras.items() if value}))
         except (TypeError, ValueError):
             raise ConfigError("additional_instructions is text, and tool_choice JSON") from None
-        address = Address(to.agents, {**to.options, **given})
+        address = Assignment(to.agents, {**to.options, **given})
         files = await read_files(listed(attachments))
 
         async def work(engine: LocalEngine) -> list[Turn]:
@@ -243,8 +226,24 @@ class Agency:
         turns = await self._session.run(team, work)
         return "".join(turn.text for turn in require_reply(turns))
 
-    async def _host(self, engine: LocalEngine, place: Callable[[], Awaitable[None]]) -> None:
-        await engine.host(place, partial(self._address, team=engine.team, recipient=None))
+
+def _named(message: str, team: AgencyTeam, recipient: Participant | str | None) -> Sequence[str]:
+    if recipient is None:
+        mentions = read_mentions(message, team)
+        require_known(mentions, team)
+        return mentions.agents
+    name, entries = name_of(recipient), team.entries
+    if (agent := team.find(name)) is None:
+        raise AgentNotFoundError(
+            f"There is no agent {name} in this agency.{did_you_mean(name, entries)} "
+            f"Send to one of {', '.join(entries)}."
+        )
+    if not agent.entry:
+        raise ConfigError(
+            f"{agent.name} takes work only from other agents. Send to one of "
+            f"{', '.join(entries)}, or add it to the top level of the chart."
+        )
+    return [agent.name]
 
 
 def _absolute(path: Source) -> Path:

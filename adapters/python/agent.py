@@ -11,6 +11,7 @@ from panelist.core import team as core
 from panelist.core.errors import ConfigError, InvalidTaskFormatError, did_you_mean
 
 M = TypeVar("M", bound=BaseModel)
+T = TypeVar("T", bound=core.Team)
 
 _OTHER_NAMES = {
     "agent_name": "name",
@@ -133,7 +134,7 @@ def name_of(participant: Any) -> str:
     return participant if isinstance(participant, str) else str(fields_of(participant)["name"])
 
 
-def build_team(agents: Iterable[Mapping[str, Any]], **settings: Any) -> core.Team:
+def build_team(kind: type[T], agents: Iterable[Mapping[str, Any]], **settings: Any) -> T:
     tables = []
     servers: dict[str, Any] = {}
     for fields in agents:
@@ -147,7 +148,7 @@ def build_team(agents: Iterable[Mapping[str, Any]], **settings: Any) -> core.Tea
         tables.append(table)
     if not tables:
         raise ConfigError("a chat needs at least one agent")
-    return validated(core.Team, {"agents": tables, "mcp": servers, **settings})
+    return validated(kind, {"agents": tables, "mcp": servers, **settings})
 
 
 def _each(value: Any) -> Sequence[Any]:

@@ -5,15 +5,16 @@ from dataclasses import dataclass
 from typing import Any, Self
 
 from panelist.adapters.python.agent import Participant, build_team, fields_of, require_text
-from panelist.adapters.python.local import USER, Address, require_reply
+from panelist.adapters.python.local import USER, require_reply
 from panelist.adapters.python.managers import agent_as_manager, manager_fields
 from panelist.adapters.python.session import Session, run_once
+from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
 from panelist.core.errors import ConfigError, did_you_mean
 from panelist.core.mentions import read_mentions, require_known
 from panelist.core.speakers.directives import GroupChatManager, GroupChatState
 from panelist.core.speakers.view import ChatMessage
-from panelist.core.team import Team
+from panelist.core.team import Assignment, Team
 
 
 @dataclass(frozen=True, slots=True)
@@ -64,7 +65,7 @@ class BuiltChat:
         """As `run`. Cancelling it stops the discussion."""
         mentions = read_mentions(require_text(task), self.team)
         require_known(mentions, self.team)
-        address = Address(mentions.agents or self.team.names)
+        address = Assignment(mentions.agents or self.team.names)
         turns = await self._session.run(self.team, lambda engine: engine.discuss(task, address))
         replies = require_reply(turns)
         messages = [ChatMessage("user", USER, task)]
@@ -77,7 +78,7 @@ class BuiltChat:
     async def _reply(self, transcript: str) -> str:
         """A turn in another chat. The transcript holds that room's whole history, and no other
         room's may show, so each turn starts afresh."""
-        address = Address(self.team.names)
+        address = Assignment(self.team.names)
         turns = await run_once(self.team, lambda engine: engine.discuss(transcript, address))
         return "".join(turn.text for turn in require_reply(turns)[-1:])
 
@@ -177,6 +178,7 @@ class GroupChatBuilder:
             raise ConfigError("a group chat needs at least one participant")
         manager = self._manager() if self._manager else {}
         team = build_team(
+            RoundTeam,
             [fields_of(agent) | given for agent, given in self._participants],
             speaker="manager" if self._manager else "round-robin",
             manager=manager | ({"name": self._manager_name} if self._manager_name else {}),

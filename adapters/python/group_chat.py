@@ -13,13 +13,14 @@ from panelist.adapters.python.agent import (
     name_of,
     require_text,
 )
-from panelist.adapters.python.local import Address, LocalEngine, require_reply
+from panelist.adapters.python.local import LocalEngine, require_reply
 from panelist.adapters.python.managers import agent_as_manager, understand
 from panelist.adapters.python.session import run_once
+from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
 from panelist.core.errors import ConfigError, did_you_mean
 from panelist.core.store.turns import Turn
-from panelist.core.team import Team, fold
+from panelist.core.team import Assignment, Team, fold
 
 log = logging.getLogger(__name__)
 
@@ -93,7 +94,7 @@ class GroupChat:
 
         async def work(engine: LocalEngine) -> list[Turn]:
             await engine.recall(said)
-            return await engine.discuss(text, Address(team.names), author=self.admin_name)
+            return await engine.discuss(text, Assignment(team.names), author=self.admin_name)
 
         replies = require_reply(await run_once(team, work))
         self.messages.append({"role": self.admin_name, "content": task})
@@ -112,7 +113,9 @@ class GroupChat:
             raise ConfigError(f"max_round must be 1 or more, not {self.max_round!r}")
         managed = {"speaker": "manager", "manager": agent_as_manager(selector)} if selector else {}
         agents = map(fields_of, self.agents)
-        return build_team(agents, max_turns=self.max_round, max_loops=self.max_round, **managed)
+        return build_team(
+            RoundTeam, agents, max_turns=self.max_round, max_loops=self.max_round, **managed
+        )
 
     def _index(self, name: str) -> int:
         names = self.agent_names
@@ -140,7 +143,7 @@ class GroupChat:
 
         async def work(engine: LocalEngine) -> str | None:
             for text in (question, f"Answer with just one of: {', '.join(names)}."):
-                for turn in await engine.discuss(text, Address(())):
+                for turn in await engine.discuss(text, Assignment(())):
                     if turn.state == "failed":
                         log.warning("The next agent in the list is taken, since %s", turn.text)
                         return None
@@ -151,5 +154,5 @@ class GroupChat:
         fields = fields_of(selector)
         if "function" in fields:
             fields["name"] = "selector"
-        name = await run_once(build_team([fields]), work)
+        name = await run_once(build_team(Team, [fields]), work)
         return self.agent_by_name(name) if name else fallback

@@ -9,11 +9,12 @@ from uuid import uuid4
 from panelist.adapters.python import speakers
 from panelist.adapters.python.agent import Participant, build_team, fields_of, require_text
 from panelist.adapters.python.files import Source, listed, read_files
-from panelist.adapters.python.local import USER, Address, LocalEngine
+from panelist.adapters.python.local import USER, LocalEngine
 from panelist.adapters.python.managers import manager_fields
 from panelist.adapters.python.output import SYSTEM, Record, form
 from panelist.adapters.python.session import Session
 from panelist.adapters.python.speakers import CUSTOM, Custom, round_robin_speaker
+from panelist.adapters.python.teams import InteractiveTeam
 from panelist.adapters.python.threads import blocking
 from panelist.core.errors import ConfigError, InteractiveGroupChatError, NoMentionedAgentsError
 from panelist.core.mentions import read_mentions, require_known
@@ -21,7 +22,7 @@ from panelist.core.messages import now
 from panelist.core.speakers import mode_of, state_key
 from panelist.core.speakers.directives import GroupChatManager
 from panelist.core.store.history import END
-from panelist.core.team import Team, fold
+from panelist.core.team import Assignment, Team, fold
 
 _DEFAULT_NAME = "InteractiveGroupChat"
 _DEFAULT_DESCRIPTION = "Agents answer when they are mentioned, and build on each other."
@@ -69,7 +70,7 @@ class InteractiveGroupChat:
         self._setup_conversation_context()
 
     @property
-    def team(self) -> Team:
+    def team(self) -> InteractiveTeam:
         """The chat as it stands, for `serve`."""
         mode = self._mode
         state = speakers.checked_state(self.speaker_state, mode)
@@ -87,6 +88,7 @@ class InteractiveGroupChat:
             raise ConfigError(f"max_loops must be 1 or more, not {self.max_loops!r}")
         enough = max(Team.model_fields["max_turns"].default, len(agents) * self.max_loops)
         return build_team(
+            InteractiveTeam,
             agents,
             name="" if self.name == _DEFAULT_NAME else self.name,
             description="" if self.description == _DEFAULT_DESCRIPTION else self.description,
@@ -113,15 +115,15 @@ class InteractiveGroupChat:
             raise self._nobody_mentioned(team)
         mentions = read_mentions(require_text(task), team)
         require_known(mentions, team)
-        picked = not (mentions.agents or mentions.app)
-        if picked and team.speaker not in (CUSTOM, "manager"):
+        picked = team.assign(mentions.agents, team.names, team.speaker, mentions.app)
+        if not (picked or mentions.agents or mentions.app):
             raise self._nobody_mentioned(team)
         pictures = await read_files(listed(img) + listed(imgs), pictures=True)
 
         async def work(engine: LocalEngine) -> list[Record]:
             await self._give_state(engine)
             self._history.append(Record(USER, task, now()))
-            turns = await engine.discuss(task, Address(mentions.agents, {"once": picked}), pictures)
+            turns = await engine.discuss(task, picked or Assignment(mentions.agents), pictures)
             for turn in turns:
                 spoke = turn.kind == "reply" and turn.state == "written"
                 role, time = turn.agent if spoke else SYSTEM, turn.ended_at or turn.created_at
@@ -143,17 +145,10 @@ class InteractiveGroupChat:
             raise InteractiveGroupChatError("Make the chat with interactive=True, or use run().")
 
         async def work(engine: LocalEngine) -> None:
-            def steer(text: str) -> Address:
-                mentions = read_mentions(text, engine.team)
-                picks = engine.team.speaker in (CUSTOM, "manager")
-                if picks and not (mentions.agents or mentions.app):
-                    return Address((), {"once": True})
-                return Address(None)
-
             await self._give_state(engine)
             start = (await engine.store.rooms.get(engine.room)).position
             try:
-                await engine.host(lambda: chat(engine, engine.room), steer)
+                await engine.host(lambda: chat(engine, engine.room))
             finally:
                 room = await engine.store.rooms.get(engine.room)
                 for entry in await engine.store.history.latest(room, END, after=start):

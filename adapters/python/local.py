@@ -3,21 +3,19 @@
 import asyncio
 import logging
 import os
-from collections.abc import Awaitable, Callable, Mapping, Sequence
-from dataclasses import dataclass, field, replace
+from collections.abc import Awaitable, Callable, Sequence
+from dataclasses import replace
 from functools import cache
 from typing import Any
 from uuid import uuid4
 
 from panelist.adapters.python.files import File
 from panelist.adapters.python.threads import Relay
-from panelist.core.adapter import Adapter, Post, Receipt, Refused
-from panelist.core.commands import typed_command
+from panelist.core.adapter import Adapter, Post, Refused
 from panelist.core.commands.discussions import stop_tasks
 from panelist.core.embedded import is_embedded
 from panelist.core.engine import Engine
 from panelist.core.errors import PanelistError
-from panelist.core.intake import Intake
 from panelist.core.messages import Attachment, Message, Person, Room
 from panelist.core.models.choice import targets
 from panelist.core.models.client import Models
@@ -25,21 +23,12 @@ from panelist.core.models.library import load, traits_of
 from panelist.core.policy import NO_BUDGETS
 from panelist.core.store import Store
 from panelist.core.store.turns import Turn
-from panelist.core.team import Agent, Team
+from panelist.core.team import Agent, Assignment, Team
 
 log = logging.getLogger(__name__)
 
 USER = "User"
 _OWNER = Person("owner", USER, admin=True)
-
-
-@dataclass(frozen=True, slots=True)
-class Address:
-    """Whom a task is for, and how it is to be run."""
-
-    agents: Sequence[str] | None
-    """Empty for the whole team. None leaves it to the engine's rules."""
-    options: Mapping[str, Any] = field(default_factory=dict)
 
 
 class PythonAdapter(Adapter):
@@ -64,20 +53,6 @@ class PythonAdapter(Adapter):
         return self.files[attachment.ref]
 
 
-class _SteeredIntake(Intake):
-    """Gives what is typed in the terminal or the web page the same rules as a call."""
-
-    steer: Callable[[str], Address] | None = None
-
-    async def receive(
-        self, message: Message, *, live: bool = True, addressed: Sequence[str] | None = None
-    ) -> Receipt:
-        if self.steer and not typed_command(message.text, await self.team_in(message.room)):
-            address = self.steer(message.text)
-            message, addressed = replace(message, options=dict(address.options)), address.agents
-        return await super().receive(message, live=live, addressed=addressed)
-
-
 class _SharedModels(Models):
     async def close(self) -> None:
         """Other chats use the embedded model too. Its child ends with the process."""
@@ -93,7 +68,6 @@ class LocalEngine(Engine):
         super().__init__(store, team)
         self.room = room
         self.relay = Relay()
-        self.inbox = self._steered = _SteeredIntake(self._services)
         self.models = self._services.models = _models_of(os.getpid())
         self._adapter = PythonAdapter()
         self._adopted: Team | None = None
@@ -120,7 +94,7 @@ class LocalEngine(Engine):
         self._adopted = team
 
     async def discuss(
-        self, text: str, address: Address, files: Sequence[File] = (), author: str = USER
+        self, text: str, address: Assignment, files: Sequence[File] = (), author: str = USER
     ) -> list[Turn]:
         """The turns that the room would see: replies, failures and notices."""
         self._adapter.files = {file.attachment.ref: file.data for file in files}
@@ -151,15 +125,11 @@ class LocalEngine(Engine):
         async with self.store.db.transaction(self.room.top.key):
             await stop_tasks(self._services, await self.store.tasks.open_in(self.room))
 
-    async def host(
-        self, place: Callable[[], Awaitable[None]], steer: Callable[[str], Address]
-    ) -> None:
+    async def host(self, place: Callable[[], Awaitable[None]]) -> None:
         """Hand the engine to the terminal or the web page until `place` returns."""
-        self._steered.steer = steer
         try:
             await place()
         finally:
-            self._steered.steer = None
             await self.attach(self._adapter, resume=False)
 
     async def _localised(self, agent: Agent, team: Team) -> Agent:

@@ -8,6 +8,7 @@ from panelist.adapters.python.agent import Agent, build_team, fields_of
 from panelist.core.calls import call
 from panelist.core.errors import ConfigError, PanelistError
 from panelist.core.speakers.directives import GroupChatDirective, GroupChatState, read_directive
+from panelist.core.team import Team
 
 _ASK = """\
 Choose who speaks next in this discussion, or end it. The agents:
@@ -42,7 +43,7 @@ def agent_as_manager(agent: Any) -> dict[str, Any]:
 
 
 def understand(answer: object, names: Iterable[str]) -> GroupChatDirective | None:
-    return read_directive(str(answer), build_team({"name": name} for name in names))
+    return read_directive(str(answer), build_team(Team, [{"name": name} for name in names]))
 
 
 @dataclass(frozen=True)

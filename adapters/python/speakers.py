@@ -20,6 +20,7 @@ from panelist.core.modes import BUILT_IN_MODES, mode_name
 from panelist.core.speakers.custom import accepted
 from panelist.core.speakers.ordered import weighted_draw
 from panelist.core.speakers.view import ChatMessage
+from panelist.core.team import Team
 
 CUSTOM = "custom"
 
@@ -49,7 +50,7 @@ def random_dynamic_speaker(
     If it mentions nobody, any one of the agents.
     """
     parallel = checked_strategy(strategy) == "parallel"
-    team = build_team({"name": name} for name in dict.fromkeys(_some(agents)))
+    team = build_team(Team, [{"name": name} for name in dict.fromkeys(_some(agents))])
     if called := read_mentions(response, team).agents:
         return list(called) if parallel else called[0]
     return random.choice(agents)

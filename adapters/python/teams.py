@@ -1,0 +1,38 @@
+"""Each class's rule for whom a task goes to. The team carries it, so it holds in Slack, Discord,
+the terminal and the web page as it does in a call."""
+
+from collections.abc import Sequence
+from typing import ClassVar
+
+from panelist.core.team import Assignment, Team
+
+
+class AgencyTeam(Team):
+    """One entry agent answers: the first that is named, else the first in the chart."""
+
+    relays: ClassVar[bool] = True
+    entries: tuple[str, ...]
+    """In the chart's order."""
+    waits: bool
+    """Whether `SendMessage` waits for the answer."""
+
+    def assign(self, named: Sequence[str], free: Sequence[str], mode: str, app: bool) -> Assignment:
+        first = [name for name in (*named, *self.entries, *free) if name in free][:1]
+        return Assignment(tuple(first), {"wait": self.waits})
+
+
+class RoundTeam(Team):
+    """A task that names nobody is for all, from the top of the list."""
+
+    def assign(self, named: Sequence[str], free: Sequence[str], mode: str, app: bool) -> Assignment:
+        return Assignment(tuple(named or free))
+
+
+class InteractiveTeam(Team):
+    """A custom speaker function or a manager picks who answers a task with no mention."""
+
+    def assign(
+        self, named: Sequence[str], free: Sequence[str], mode: str, app: bool
+    ) -> Assignment | None:
+        picks = mode == "manager" or mode in self.speakers
+        return Assignment((), {"once": True}) if picks and not (named or app) else None
