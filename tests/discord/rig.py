@@ -1,87 +1,18 @@
 """The real adapter on the loopback Discord, with an inbox that only records."""
 
 import asyncio
-from contextlib import asynccontextmanager, suppress
+from contextlib import suppress
 from itertools import count
 
-from panelist.core.adapter import Part, Post, Receipt
-from panelist.core.controls import CommandReply
-from panelist.core.errors import StoreError
-from panelist.core.messages import Room, now
-from panelist.core.team import Agent, Persona, Team
+from panelist.core.adapter import Part, Post
+from panelist.core.messages import Room
+from panelist.core.team import Persona
+from tests.servers.inbox import RecordingInbox
 from tests.support import until
 
 ANALYST = Persona("analyst", "analyst", "🦊")
 WRITER = Persona("writer", "writer", "🦉")
 _keys = count()
-
-
-def team_of(*names, **settings):
-    return Team(agents=[Agent(name=name) for name in names], **settings)
-
-
-class RecordingInbox:
-    def __init__(self):
-        self.team = team_of("analyst", "writer")
-        self.events = []
-        self.messages = []
-        self.missed = []
-        """The ids of the messages that came by catching up."""
-        self.commands = []
-        self.reply = CommandReply("done")
-        self.values = {}
-        self.rooms = []
-        self.since = now()
-        self.caught_up = 0
-        self.failures = 0
-        """How many more calls of `receive` find the database locked."""
-        self.gate = asyncio.Event()
-        self.gate.set()
-
-    async def receive(self, message, *, live=True):
-        if self.failures:
-            self.failures -= 1
-            raise StoreError("the database is locked")
-        self.messages.append(message)
-        self.events.append(("receive", message.id))
-        self.missed += [] if live else [message.id]
-        return Receipt("history")
-
-    async def edited(self, room, message_id, text):
-        self.events.append(("edited", message_id, text))
-
-    async def deleted(self, room, message_id):
-        self.events.append(("deleted", message_id))
-
-    async def stop_by_reaction(self, room, person, message_id):
-        self.events.append(("stop", message_id, person.name))
-
-    async def command(self, room, person, line, fields=None):
-        self.commands.append((room, person, line, fields))
-        await self.gate.wait()
-        if isinstance(self.reply, Exception):
-            raise self.reply
-        return self.reply
-
-    async def team_in(self, room):
-        return self.team
-
-    def admits(self, room):
-        return self.team.access.bars_room(room) is None
-
-    @asynccontextmanager
-    async def catching_up(self, platform):
-        yield self.since
-        self.caught_up += 1
-
-    async def recent_rooms(self, platform):
-        return self.rooms
-
-    async def recall(self, key):
-        return self.values.get(key)
-
-    async def remember(self, key, value):
-        self.values[key] = value
 
 
 class Rig:
@@ -99,9 +30,9 @@ class Rig:
         return adapter
 
     async def listen(self, **options):
-        adapter, before = await self.open(**options), self.inbox.caught_up
+        adapter, before = await self.open(**options), self.inbox.catch_ups
         self.listening = asyncio.create_task(adapter.listen())
-        await until(lambda: self.inbox.caught_up > before or self.listening.done())
+        await until(lambda: self.inbox.catch_ups > before or self.listening.done())
         return adapter
 
     async def hang_up(self):

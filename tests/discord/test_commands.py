@@ -25,7 +25,7 @@ async def test_every_command_is_a_subcommand(rig, server):
     await rig.listen()
     typed = [f"{usage.name} a b" if usage.option else usage.name for usage in USAGES]
     for line in typed:
-        assert (await server.slash(line)).text == "done"
+        assert (await server.slash(line)).text == "Done."
     assert lines(rig) == typed
     speaker = server.world.commands[0]["options"][0]
     assert (speaker["name"], speaker["options"][0]["name"]) == ("speaker", "mode")
@@ -78,10 +78,10 @@ async def test_an_answer_is_as_public_as_the_reply_and_pings_nobody(rig, server,
     await rig.listen()
     rig.inbox.reply = CommandReply(f"@everyone {server.mention('bob')}", public=public)
     if slow:
-        rig.inbox.gate.clear()
+        rig.inbox.command_may_end.clear()
     asking = asyncio.create_task(server.slash("reset"))
     await until(lambda: server.called("POST /interactions/*"))
-    rig.inbox.gate.set()
+    rig.inbox.command_may_end.set()
     answer = await asking
     await until(lambda: answer.public == public)
     assert (answer.deferred, "everyone" in answer.text) == (slow, True)

@@ -9,9 +9,14 @@ from panelist.adapters.discord.gateway import Pace
 from panelist.core.adapter import RetryLater
 from panelist.core.errors import ConfigError
 from panelist.core.messages import now
-from tests.discord.rig import Rig, team_of
+from tests.discord.rig import Rig
 from tests.servers.discord import DiscordServer
+from tests.servers.inbox import team_of
 from tests.support import until
+
+
+def missed_ids(rig):
+    return [message.id for message in rig.inbox.missed]
 
 
 def texts(rig):
@@ -24,15 +29,15 @@ async def test_a_cut_socket_resumes_with_nothing_lost(rig, server):
     await rig.heard("during the cut")
     await until(lambda: adapter.ready)
     assert (server.gateway.resumes, len(server.gateway.identifies)) == (1, 1)
-    assert rig.inbox.missed == []
+    assert missed_ids(rig) == []
 
 
 async def test_a_new_session_catches_up(rig, server):
     await rig.listen()
     server.gateway.invalidate()
     missed = await rig.heard("never replayed")
-    assert rig.inbox.missed == [missed.id]
-    assert (await rig.heard("live again")).id not in rig.inbox.missed
+    assert missed_ids(rig) == [missed.id]
+    assert (await rig.heard("live again")).id not in missed_ids(rig)
 
 
 async def test_catching_up_reads_only_where_something_happened(rig, server):
@@ -55,8 +60,8 @@ async def test_catching_up_reads_only_where_something_happened(rig, server):
     rig.inbox.rooms = [rig.room("dm"), rig.room(thread=closed)]
 
     await rig.listen()
-    assert [id for id in rig.inbox.missed if id != direct] == said
-    assert direct in rig.inbox.missed
+    assert [id for id in missed_ids(rig) if id != direct] == said
+    assert direct in missed_ids(rig)
     assert next(m for m in rig.inbox.messages if m.id == said[1]).author.admin
     read = {call.path.split("/")[2] for call in server.called("GET /channels/*/messages")}
     assert read == {server.id_of("general"), first, closed, server.channel("dm").id}
@@ -71,7 +76,7 @@ async def test_missed_messages_come_before_live_ones(rig, server):
     live = await rig.heard("live")
     await listening
     assert texts(rig) == ["missed", "live"]
-    assert live.id not in rig.inbox.missed
+    assert live.id not in missed_ids(rig)
 
 
 async def test_an_old_event_that_comes_again_hides_no_missed_message(rig, server):
@@ -101,7 +106,7 @@ async def test_a_server_back_from_an_outage_is_caught_up(rig, server):
     server.gateway.emit("GUILD_DELETE", {"id": server.world.guild_id, "unavailable": True})
     unheard = server.world.new_message(server.channel("general"), server.world.user("bob"), "hi")
     server.gateway.emit("GUILD_CREATE", server.world.guild_create())
-    await until(lambda: rig.inbox.missed == [unheard["id"]])
+    await until(lambda: missed_ids(rig) == [unheard["id"]])
 
 
 async def test_catching_up_allows_for_a_slow_clock_at_discord():

@@ -11,7 +11,7 @@ from panelist.core.background import cancel
 from panelist.core.engine import Engine
 from panelist.core.events import DiscussionEnded
 from panelist.core.store import Store
-from tests.discord.rig import team_of
+from tests.servers.inbox import team_of
 from tests.servers.model import Reply
 from tests.support import until
 

@@ -91,7 +91,7 @@ async def test_our_own_posts_never_come_back(rig, server):
     await worker.finish(post, await worker.preview(post, None))
     await worker.post(rig.post("A notice", None))
     foreign = await rig.heard("deployed", by="CI", bot=True, webhook_id=server.add_webhook()["id"])
-    assert rig.inbox.events == [("receive", foreign.id)]
+    assert rig.inbox.events == [("received", "", foreign.id)]
 
 
 async def test_events_keep_their_order_through_a_locked_database(rig, server):
@@ -103,13 +103,13 @@ async def test_events_keep_their_order_through_a_locked_database(rig, server):
     await server.react(second, "👍")
     await server.react(second, by="bob")
     await server.delete(first)
-    await until(lambda: ("deleted", first) in rig.inbox.events)
+    await until(lambda: ("deleted", "", first) in rig.inbox.events)
     assert rig.inbox.events == [
-        ("receive", first),
-        ("receive", second),
-        ("edited", first, "uno"),
-        ("stop", second, "bob"),
-        ("deleted", first),
+        ("received", "", first),
+        ("received", first, second),
+        ("edited", "", first, "uno"),
+        ("stopped", "bob", second),
+        ("deleted", "", first),
     ]
 
 

@@ -10,7 +10,7 @@ import pytest
 from panelist.adapters.discord.invite import invite_link
 from panelist.core.errors import ConfigError
 from panelist.core.team import Agent, Team
-from tests.discord.rig import team_of
+from tests.servers.inbox import team_of
 from tests.support import until
 
 

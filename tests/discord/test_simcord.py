@@ -16,7 +16,8 @@ from panelist.adapters.discord.adapter import DiscordAdapter
 from panelist.adapters.discord.gateway import Client
 from panelist.core.adapter import Part, Post
 from panelist.core.controls import CommandReply, Field, Form, Select
-from tests.discord.rig import ANALYST, WRITER, RecordingInbox
+from tests.discord.rig import ANALYST, WRITER
+from tests.servers.inbox import RecordingInbox
 from tests.support import until
 
 

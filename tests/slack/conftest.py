@@ -1,7 +1,8 @@
 import pytest
 
+from tests.servers.inbox import RecordingInbox
 from tests.servers.slack import SlackServer
-from tests.slack.harness import RecordingInbox, listening
+from tests.slack.harness import listening
 
 
 @pytest.fixture

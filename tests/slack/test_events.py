@@ -1,13 +1,15 @@
 """Slack's events become the core's messages: stored first, in order, and in time."""
 
 import asyncio
+from math import inf
 
 import pytest
 
 from panelist.adapters.slack.api import micros
 from panelist.core.messages import Person
 from panelist.core.policy import Access
-from tests.slack.harness import heard, listening, post_of, room_of, team_of
+from tests.servers.inbox import team_of
+from tests.slack.harness import heard, listening, post_of, room_of
 from tests.support import until
 
 
@@ -30,14 +32,14 @@ async def test_private_channels_and_group_messages_are_heard(slack, inbox, kind)
 
 
 async def test_an_event_that_was_not_stored_is_not_acknowledged(linked, inbox):
-    inbox.broken = True
+    inbox.failures = inf
     id = await linked.say("@analyst hello")
     await until(lambda: id in linked.delivery.unacknowledged, 10)
     assert id not in linked.delivery.acks
 
-    inbox.broken = False
+    inbox.failures = 0
     await until(lambda: id in linked.delivery.acks, 10)
-    assert [message.id for message in inbox.messages] == [id]
+    assert [message.id for message in inbox.live] == [id]
 
 
 async def test_slow_lookups_keep_the_order_and_the_three_seconds(slack, inbox):
@@ -49,9 +51,9 @@ async def test_slow_lookups_keep_the_order_and_the_three_seconds(slack, inbox):
         ids = [await slack.say("hello", by=name) for name in people]
         await until(lambda: all(id in slack.delivery.acks for id in ids), 10)
 
-    assert [message.id for message in inbox.messages] == [known.id, *ids]
+    assert [message.id for message in inbox.live] == [known.id, *ids]
     assert slack.delivery.unacknowledged == []
-    assert inbox.messages[1].author == Person(slack.id_of("bob"), slack.id_of("bob"))
+    assert inbox.live[1].author == Person(slack.id_of("bob"), slack.id_of("bob"))
 
 
 @pytest.mark.parametrize("trouble", ["slow", "429", "500"])
@@ -67,13 +69,13 @@ async def test_nobody_passes_for_a_member_while_their_lookup_fails(slack, inbox,
         earlier = await adapter.earlier(room_of(slack), ids[-1], 10)
         await until(lambda: ids[0] in slack.delivery.unacknowledged)
         assert [message.text for message in earlier] == ["first"]
-        assert (len(inbox.messages), inbox.commands) == (1, [])
+        assert (len(inbox.live), inbox.commands) == (1, [])
         answers.set()
         await until(lambda: inbox.commands and all(id in slack.delivery.acks for id in ids))
         await asyncio.gather(command, return_exceptions=True)
 
-    assert [message.id for message in inbox.messages[1:3]] == ids
-    assert all(message.author.guest == (message.id == ids[0]) for message in inbox.messages)
+    assert [message.id for message in inbox.live[1:3]] == ids
+    assert all(message.author.guest == (message.id == ids[0]) for message in inbox.live)
     assert inbox.commands[0][1].guest
 
 
@@ -124,7 +126,7 @@ async def test_our_posts_and_slacks_notes_are_acknowledged_and_dropped(slack, in
         ]
         slack.emit({"type": "something_new", "event_ts": ids[-1]})
         await until(lambda: all(id in slack.delivery.acks for id in ids), 10)
-    assert inbox.messages == []
+    assert inbox.live == []
 
 
 async def test_other_bots_are_marked_and_may_be_named_by_either_id(slack, inbox):
@@ -149,9 +151,9 @@ async def test_both_events_of_a_mention_give_the_same_message(slack, inbox):
     slack.events.add("app_mention")
     async with listening(slack, inbox):
         await slack.say(f"{slack.mention('app')} hello")
-        await until(lambda: len(inbox.messages) == 2, 10)
-    assert inbox.messages[0] == inbox.messages[1]
-    assert inbox.messages[0].text == "@panel hello"
+        await until(lambda: len(inbox.live) == 2, 10)
+    assert inbox.live[0] == inbox.live[1]
+    assert inbox.live[0].text == "@panel hello"
 
 
 async def test_edits_deletions_and_the_stop_reaction(linked, inbox):

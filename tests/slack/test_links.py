@@ -11,10 +11,11 @@ from panelist.adapters.slack.api import timestamp
 from panelist.core.errors import ConfigError
 from panelist.core.messages import SECOND, now
 from panelist.core.policy import Access
+from tests.servers.inbox import team_of
 from tests.servers.slack import SlackServer
 from tests.servers.slack.delivery import SIGNING_SECRET, signed
 from tests.servers.slack.server import APP_TOKEN, BOT_TOKEN
-from tests.slack.harness import heard, listening, opened, post_of, room_of, running, team_of
+from tests.slack.harness import heard, listening, opened, post_of, room_of, running
 from tests.support import until
 
 
@@ -113,12 +114,12 @@ async def test_http_takes_only_fresh_signed_requests_of_a_sane_size(inbox):
                     (b"{broken", signed(b"{broken"), 400),
                 ]:
                     assert (await send(data, headers))[0] == status
-                assert inbox.messages == []
+                assert inbox.live == []
                 assert json.loads((await send(challenge, signed(challenge)))[1]) == {
                     "challenge": "c4"
                 }
                 assert (await send(body, signed(body)))[0] == 200
-    assert [message.text for message in inbox.messages] == ["hi"]
+    assert [message.text for message in inbox.live] == ["hi"]
 
 
 @pytest.mark.parametrize("http", [False, True])

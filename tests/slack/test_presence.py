@@ -1,14 +1,7 @@
 """How the team shows in the workspace: user groups and signs of life."""
 
-from tests.slack.harness import (
-    ANALYST,
-    RecordingInbox,
-    heard,
-    listening,
-    opened,
-    room_of,
-    team_of,
-)
+from tests.servers.inbox import RecordingInbox, team_of
+from tests.slack.harness import ANALYST, heard, listening, opened, room_of
 from tests.support import until
 
 

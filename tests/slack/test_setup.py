@@ -12,10 +12,11 @@ import pytest
 from panelist.adapters.slack.adapter import SlackAdapter
 from panelist.adapters.slack.manifest import SCOPES, create_link, manifest
 from panelist.core.policy import Access
+from tests.servers.inbox import team_of
 from tests.servers.slack import SlackServer
 from tests.servers.slack.rules import KINDS, METHODS
 from tests.servers.slack.server import APP_TOKEN, BOT_TOKEN
-from tests.slack.harness import listening, team_of
+from tests.slack.harness import listening
 from tests.support import until
 
 ROOT = Path(__file__).parents[2]
