@@ -6,9 +6,26 @@ import inspect
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from typing import Any
+from dataclasses import dataclass, field
+from typing import TYPE_CHECKING, Any
 
 from panelist.core.secrets import redact
+
+if TYPE_CHECKING:
+    from panelist.core.loop.claim import Claim
+    from panelist.core.store.tasks import Task
+
+
+@dataclass(frozen=True, slots=True)
+class Payer:
+    """The discussion that is calling a function. It pays for any chat that the function runs."""
+
+    claim: "Claim"
+    task: "Task"
+    loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
+
+
+payer: contextvars.ContextVar[Payer | None] = contextvars.ContextVar("payer", default=None)
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -9,9 +9,11 @@ from functools import cache
 from typing import Any
 from uuid import uuid4
 
+from panelist.adapters.python.billing import Billing
 from panelist.adapters.python.files import File
 from panelist.adapters.python.threads import Relay
 from panelist.core.adapter import Adapter, Post, Refused
+from panelist.core.calls import Payer
 from panelist.core.commands.discussions import stop_tasks
 from panelist.core.embedded import is_embedded
 from panelist.core.engine import Engine
@@ -71,6 +73,7 @@ class LocalEngine(Engine):
         self.models = self._services.models = _models_of(os.getpid())
         self._adapter = PythonAdapter()
         self._adopted: Team | None = None
+        self._billing: Billing | None = None
 
     async def open(self) -> None:
         await self.attach(self._adapter, resume=False)
@@ -93,6 +96,14 @@ class LocalEngine(Engine):
         await self.set_team(team.model_copy(update=changes))
         self._adopted = team
 
+    def charge(self, payer: Payer | None) -> None:
+        """From now on, model calls come out of this payer's budgets, or out of nobody's."""
+        if self._billing:
+            self.listeners.remove(self._billing.hear)
+        self._billing = Billing(payer) if payer else None
+        if self._billing:
+            self.listeners.append(self._billing.hear)
+
     async def discuss(
         self, text: str, address: Assignment, files: Sequence[File] = (), author: str = USER
     ) -> list[Turn]:
@@ -107,6 +118,8 @@ class LocalEngine(Engine):
         except asyncio.CancelledError:
             await self.stop()
             raise
+        if self._billing and self._billing.refusal:  # what was said so far is no finished answer
+            raise self._billing.refusal
         return [t for t in turns if t.kind != "consult" and t.state in ("written", "failed")]
 
     async def recall(self, said: Sequence[tuple[str, str]]) -> None:

@@ -96,6 +96,7 @@ class Session:
                 holdings.engine = lambda: engine
             await engine.adopt(team)
             engine.relay.caller = caller
+            engine.charge(caller.payer)
             try:
                 return await work(engine)
             finally:

@@ -16,7 +16,8 @@ from functools import partial, update_wrapper
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from panelist.core.calls import call
+from panelist.core.calls import call, payer
+from panelist.core.errors import ConfigError
 
 T = TypeVar("T")
 Loop = asyncio.AbstractEventLoop
@@ -59,6 +60,12 @@ def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 def blocking(work: Coroutine[Any, Any, T], jobs: SimpleQueue[Job | None] | None = None) -> T:
     """The result of `work`. This thread runs `jobs` while it waits. Ctrl-C cancels the work."""
+    if _on_payers_loop():
+        work.close()
+        raise ConfigError(
+            "a sync form in an async function would block the gateway; "
+            "await the async form, such as arun, or make the function sync"
+        )
     waiting = jobs or SimpleQueue()
     future = submit(work)
     future.add_done_callback(lambda _: waiting.put(None))
@@ -70,6 +77,12 @@ def blocking(work: Coroutine[Any, Any, T], jobs: SimpleQueue[Job | None] | None 
         future.cancel()
 
 
+def _on_payers_loop() -> bool:
+    with suppress(RuntimeError):
+        return (paying := payer.get()) is not None and paying.loop is asyncio.get_running_loop()
+    return False
+
+
 class Caller:
     """Whoever is waiting for a discussion. Their functions get their loop and their context."""
 
@@ -78,6 +91,7 @@ class Caller:
         self._own = None if loop is _loops.engines() else loop
         self._lent: Loop | None = None
         self._gone = False
+        self.payer = payer.get()
         self._context = contextvars.copy_context()
 
     def leave(self) -> None:

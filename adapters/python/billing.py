@@ -1,0 +1,80 @@
+"""Charges the model calls of a chat to the gateway's discussion that it runs inside."""
+
+import asyncio
+import logging
+from collections.abc import Awaitable, Callable, Coroutine
+from concurrent.futures import Future
+from contextvars import Context
+from functools import partial
+from typing import Any, TypeVar
+
+from panelist.core.budgets import OverBudget, Reservation, budgets_for, reserve
+from panelist.core.calls import Payer, brief
+from panelist.core.errors import PanelistError, StoreError
+from panelist.core.events import Event, Spent
+from panelist.core.store.spend import Amount
+from panelist.core.team import Agent
+
+log = logging.getLogger(__name__)
+
+T = TypeVar("T")
+
+# A gateway that is shutting down may never get to it. The reservation then stays spent.
+_SETTLE_SECONDS = 5
+
+
+class Billing:
+    """The chat runs on the engines' loop; the payer's store may be used only on the payer's."""
+
+    def __init__(self, payer: Payer) -> None:
+        self._payer = payer
+        self._services = payer.claim.services
+        self._store = payer.claim.store
+        self.refusal: OverBudget | None = None
+        """Set once a budget has run out for every agent."""
+
+    async def hold(self, agent: Agent, worst: Amount) -> Callable[[Amount], Awaitable[None]]:
+        """Reserve a call's worst case, and return what settles it."""
+        try:
+            held = await asyncio.wrap_future(self._send(self._reserve(agent, worst)))
+        except OverBudget as error:
+            if error.everyone:
+                self.refusal = error
+            raise
+        except StoreError as error:  # as it is, this chat would take it for its own store's
+            raise PanelistError(f"the budgets could not be checked ({error})") from None
+        return partial(self._settle, held)
+
+    def hear(self, event: Event) -> None:
+        """A listener, so that the gateway's metrics count these calls."""
+        if isinstance(event, Spent) and not self._payer.loop.is_closed():
+            self._payer.loop.call_soon_threadsafe(self._services.emit, event)
+
+    async def _settle(self, held: Reservation, paid: Amount) -> None:
+        if not self._payer.loop.is_closed():  # `wait` lets it finish even if we are cancelled
+            recording = asyncio.wrap_future(self._send(self._record(held, paid)))
+            await asyncio.wait([recording], timeout=_SETTLE_SECONDS)
+
+    def _send(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+        return Context().run(asyncio.run_coroutine_threadsafe, work, self._payer.loop)
+
+    async def _reserve(self, agent: Agent, worst: Amount) -> Reservation:
+        store, task = self._store, self._payer.task
+        async with store.db.transaction(task.room.top.key):
+            # A sync function cannot be cancelled, so its chat may still be asking.
+            if (stored := await store.tasks.get(task.id)) is None or stored.stopped:
+                raise PanelistError("it was stopped")
+            own = (await store.rooms.get(task.room)).settings.get("budget")
+            limits = self._services.rosters.team.limits
+            return await reserve(
+                store, budgets_for(limits, task.room, task.author, own, agent), worst
+            )
+
+    async def _record(self, held: Reservation, paid: Amount) -> None:
+        store, task = self._store, self._payer.task
+        try:
+            async with store.db.transaction(task.room.top.key):
+                await held.settle(store, paid)
+                await store.tasks.add_cost(task, paid.tokens, paid.micros)
+        except StoreError as error:
+            log.warning("A call stays charged at its worst case: %s", brief(error))
