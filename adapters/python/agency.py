@@ -1,17 +1,18 @@
 """`Agency`: entry agents answer people, and consult the others along a chart's edges."""
 
 import asyncio
-import json
 from collections.abc import Iterable, Mapping, Sequence
 from contextlib import suppress
 from functools import partial
+from inspect import signature
 from itertools import pairwise
-from os import fspath
+from os import PathLike, fspath
 from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypedDict, Unpack
 
 from panelist.adapters.python.agent import (
+    AGENT_KEYS,
     Participant,
     build_team,
     fields_of,
@@ -27,10 +28,10 @@ from panelist.adapters.python.teams import AgencyTeam
 from panelist.adapters.python.threads import Job, blocking
 from panelist.core.errors import AgentNotFoundError, ConfigError, did_you_mean
 from panelist.core.events import Listener
-from panelist.core.mentions import read_mentions, require_known
+from panelist.core.mentions import read_mentions
 from panelist.core.policy import Limits
 from panelist.core.store.turns import Turn
-from panelist.core.team import Assignment, Team
+from panelist.core.team import Assignment, Defaults, Team
 
 _ASYNC_MODES = (None, "threading", "tools_threading")
 
@@ -57,7 +58,7 @@ class Agency:
     def __init__(
         self,
         agency_chart: Iterable[Participant | Sequence[Participant]],
-        shared_instructions: str = "",
+        shared_instructions: str | None = "",
         *,
         name: str = "",
         shared_files: Source | Iterable[Source] | None = None,
@@ -76,10 +77,12 @@ class Agency:
         self.agents: list[Participant] = []
         self._entries: list[int] = []
         self._edges: list[tuple[int, int]] = []
-        self._defaults = team_file_keys(defaults)
+        self._defaults = _agent_defaults(defaults)
         self._read_chart(agency_chart)
         _ = self.team  # a mistake in the chart or the defaults is raised here
-        self.settings_path = _absolute(settings_path) if settings_path else None
+        self.settings_path = (
+            None if settings_path in (None, "", ":memory:") else _absolute(settings_path)
+        )
         self._session = Session(self.settings_path, name or "agency")
         if self.settings_path:
             blocking(self._session.open())
@@ -101,7 +104,7 @@ class Agency:
             entries=[agents[index]["name"] for index in dict.fromkeys(self._entries)],
             waits=self.async_mode != "threading",
             name=self.name,
-            instructions=self.shared_instructions,
+            instructions=self.shared_instructions or "",
             shared_files=self.shared_files,
             defaults=self._defaults,
             max_turns=enough if self.max_turns is None else self.max_turns,
@@ -200,20 +203,15 @@ class Agency:
         self,
         message: str,
         listeners: Sequence[Listener],
-        recipient_agent: Participant | str | None = None,
-        additional_instructions: str | None = None,
-        tool_choice: str | Mapping[str, Any] | None = None,
-        attachments: Iterable[Source] | None = None,
+        /,
+        **options: Unpack[Options],
     ) -> str:
         team, text = self.team, require_text(message)
-        to = team.assign(_named(text, team, recipient_agent), team.entries, team.speaker, False)
-        extras = {"instructions": additional_instructions, "tool_choice": tool_choice}
-        try:
-            given = json.loads(json.dumps({key: value for key, value in extras.items() if value}))
-        except (TypeError, ValueError):
-            raise ConfigError("additional_instructions is text, and tool_choice JSON") from None
-        address = Assignment(to.agents, {**to.options, **given})
-        files = await read_files(listed(attachments))
+        extras = _task_options(options)
+        named = _named(text, team, options.get("recipient_agent"))
+        to = team.assign(named, team.entries, team.speaker, app=False)
+        address = Assignment(to.agents, {**to.options, **extras})
+        files = await read_files(listed(options.get("attachments")))
 
         async def work(engine: LocalEngine) -> list[Turn]:
             engine.listeners.extend(listeners)
@@ -227,11 +225,43 @@ class Agency:
         return "".join(turn.text for turn in require_reply(turns))
 
 
+def _agent_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
+    for key, value in given.items():
+        known = key in AGENT_KEYS
+        if not (known and team_file_keys({key: value}).keys() <= Defaults.model_fields.keys()):
+            names = [*signature(Agency).parameters, *Defaults.model_fields]
+            hint = " Give it to an Agent." if known else did_you_mean(key, names)
+            raise ConfigError(f"an agency has no setting {key}.{hint}")
+    return team_file_keys(given)
+
+
+def _task_options(options: Options) -> dict[str, Any]:
+    names = list(Options.__annotations__)
+    if unknown := [key for key in options if key not in names]:
+        raise ConfigError(
+            f"a completion has no option {unknown[0]}.{did_you_mean(unknown[0], names)} "
+            f"Use {', '.join(names)}"
+        )
+    instructions, choice = options.get("additional_instructions"), options.get("tool_choice")
+    if not isinstance(instructions, str | None):
+        raise ConfigError(f"additional_instructions is text, not {type(instructions).__name__}")
+    match choice:
+        case None | "auto" | "none" | "required":
+            pass
+        case {"type": "function", "function": {"name": str(name)}}:
+            choice = {"type": "function", "function": {"name": name}}
+        case _:
+            raise ConfigError(
+                'tool_choice is "auto", "none", "required" or '
+                '{"type": "function", "function": {"name": "SendMessage"}}'
+            )
+    extras = {"instructions": instructions, "tool_choice": choice}
+    return {key: value for key, value in extras.items() if value}
+
+
 def _named(message: str, team: AgencyTeam, recipient: Participant | str | None) -> Sequence[str]:
     if recipient is None:
-        mentions = read_mentions(message, team)
-        require_known(mentions, team)
-        return mentions.agents
+        return read_mentions(message, team).agents
     name, entries = name_of(recipient), team.entries
     if (agent := team.find(name)) is None:
         raise AgentNotFoundError(
@@ -246,7 +276,9 @@ def _named(message: str, team: AgencyTeam, recipient: Participant | str | None) 
     return [agent.name]
 
 
-def _absolute(path: Source) -> Path:
+def _absolute(path: object) -> Path:
+    if not isinstance(path, str | PathLike) or path == "":  # "" would be the working folder
+        raise ConfigError(f"settings_path and shared_files take paths, not {path!r:.80}")
     if "://" in fspath(path):
         raise ConfigError("settings_path and shared_files take paths on this machine, not URLs")
     return Path(path).expanduser().resolve()

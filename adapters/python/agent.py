@@ -22,7 +22,7 @@ _OTHER_NAMES = {
     "llm": "model",
     "max_completion_tokens": "max_tokens",
 }
-_KEYS = (*core.Agent.model_fields, *_OTHER_NAMES, "truncation_strategy", "mcp")
+AGENT_KEYS = (*core.Agent.model_fields, *_OTHER_NAMES, "truncation_strategy", "mcp")
 # A nested chat is bounded by its own agents' time limits.
 _NESTED_SECONDS = 86_400
 
@@ -41,14 +41,16 @@ class Agent:
         self._settings = self._checked({"name": name, **settings})
 
     def __getattr__(self, key: str) -> Any:
-        if key not in _KEYS:
+        if key not in AGENT_KEYS:
             raise AttributeError(f"{type(self).__name__} has no attribute {key!r}")
+        if key == "truncation_strategy" and (count := self.max_messages):
+            return {"type": "last_messages", "last_messages": count}
         key = _OTHER_NAMES.get(key, key)
         field = core.Agent.model_fields.get(key)
         return self._settings.get(key, field.default if field else None)
 
     def __setattr__(self, key: str, value: Any) -> None:
-        if key in _KEYS:
+        if key in AGENT_KEYS:
             self._settings = self._checked({key: value})
         else:
             super().__setattr__(key, value)
@@ -58,6 +60,8 @@ class Agent:
 
     def _checked(self, changes: Mapping[str, Any]) -> dict[str, Any]:
         cleared = {_OTHER_NAMES.get(key, key) for key in changes}
+        if "truncation_strategy" in cleared:
+            cleared.add("max_messages")
         kept = {k: v for k, v in vars(self).get("_settings", {}).items() if k not in cleared}
         settings = {"name": "agent", **kept, **team_file_keys(changes)}
         own = {key: value for key, value in settings.items() if key != "mcp"}
@@ -80,13 +84,17 @@ def team_file_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
     """The settings that are not None, under the team file's names."""
     found: dict[str, Any] = {}
     for given, value in settings.items():
-        if given not in _KEYS:
-            raise ConfigError(f"an agent has no setting {given}.{did_you_mean(given, _KEYS)}")
+        if given not in AGENT_KEYS:
+            raise ConfigError(f"an agent has no setting {given}.{did_you_mean(given, AGENT_KEYS)}")
         key = _OTHER_NAMES.get(given, given)
         if given == "truncation_strategy":
             key, value = "max_messages", _last_messages(value)
         if value is None:
             continue
+        if key == "mcp" and not isinstance(value, Mapping):
+            raise ConfigError(
+                'mcp gives each server a name, as in {"wiki": {"url": "https://..."}}'
+            )
         if key == "model" and not isinstance(value, str):
             key, value = "function", getattr(value, "run", value)
         if found.setdefault(key, value) != value:
@@ -128,6 +136,24 @@ def fields_of(participant: Any) -> dict[str, Any]:
         "description": about if inspect.isroutine(bare(function)) else "",
         "function": function,
     }
+
+
+def agent_list(agents: Any) -> list[Any]:
+    if isinstance(agents, str | Mapping) or not isinstance(agents, Iterable):
+        raise ConfigError(f"agents is a list, as in [analyst, writer], not {agents!r:.80}")
+    return list(agents)
+
+
+def require_arity(function: Any, role: str, argument: str) -> None:
+    """The loop goes on without a function that fails, so this mistake would pass unseen."""
+    try:
+        signature = inspect.signature(function)
+    except (TypeError, ValueError):
+        return
+    try:
+        signature.bind(None)
+    except TypeError as error:
+        raise ConfigError(f"{role} takes one argument, {argument} ({error})") from None
 
 
 def name_of(participant: Any) -> str:

@@ -4,13 +4,21 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from panelist.adapters.python.agent import Participant, build_team, fields_of, require_text
+from panelist.adapters.python.agent import (
+    Participant,
+    agent_list,
+    build_team,
+    fields_of,
+    name_of,
+    require_arity,
+    require_text,
+)
 from panelist.adapters.python.local import USER, require_reply
 from panelist.adapters.python.managers import agent_as_manager, manager_fields
 from panelist.adapters.python.session import Session, run_once
 from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
-from panelist.core.errors import ConfigError, did_you_mean
+from panelist.core.errors import ConfigError, did_you_mean, nearest
 from panelist.core.mentions import read_mentions, require_known
 from panelist.core.speakers.directives import GroupChatManager, GroupChatState
 from panelist.core.speakers.view import ChatMessage
@@ -64,7 +72,9 @@ class BuiltChat:
     async def arun(self, task: str) -> Result:
         """As `run`. Cancelling it stops the discussion."""
         mentions = read_mentions(require_text(task), self.team)
-        require_known(mentions, self.team)
+        # Here a task needs no mention, so `@property` is just a word. A near miss is a typo.
+        if any(nearest(name, self.team.names, cutoff=0.75) for name in mentions.unknown):
+            require_known(mentions, self.team)
         address = Assignment(mentions.agents or self.team.names)
         turns = await self._session.run(self.team, lambda engine: engine.discuss(task, address))
         replies = require_reply(turns)
@@ -117,11 +127,14 @@ class GroupChatBuilder:
         participants: Mapping[str, Participant] | Iterable[tuple[str, Participant] | Participant],
     ) -> Self:
         """A mapping, pairs of name and agent, or agents under their own names."""
-        for item in participants.items() if isinstance(participants, Mapping) else participants:
-            if isinstance(item, tuple | list):
+        several = participants.items() if isinstance(participants, Mapping) else participants
+        for item in agent_list(several):
+            if not isinstance(item, tuple | list):
+                self._participants.append((item, {}))
+            elif len(item) == 2:
                 self.participant(*item)
             else:
-                self._participants.append((item, {}))
+                raise ConfigError(f"a participant's pair is (name, agent), not {item!r:.80}")
         return self
 
     def round_robin(self) -> Self:
@@ -162,12 +175,12 @@ class GroupChatBuilder:
 
     def output_from(self, names: str | Iterable[str]) -> Self:
         """Keep the conversation as the result's `output`, as it is by default."""
-        self._outputs += [names] if isinstance(names, str) else names
+        self._outputs += _names(names)
         return self
 
     def intermediate_output_from(self, names: str | Iterable[str]) -> Self:
         """Make the conversation the result's `intermediate_output`, for a later stage."""
-        self._intermediates += [names] if isinstance(names, str) else names
+        self._intermediates += _names(names)
         return self
 
     def build(self) -> BuiltChat:
@@ -176,6 +189,8 @@ class GroupChatBuilder:
             raise ConfigError(f"max_rounds must be 1 or more, not {self._max_rounds!r}")
         if not self._participants:
             raise ConfigError("a group chat needs at least one participant")
+        if condition := self._settings.get("termination"):
+            require_arity(condition, "a termination condition", "the messages")
         manager = self._manager() if self._manager else {}
         team = build_team(
             RoundTeam,
@@ -197,3 +212,8 @@ class GroupChatBuilder:
                     f"{did_you_mean(name, team.names)} Use one of {', '.join(team.names)}"
                 )
         return BuiltChat(team, intermediate=bool(self._intermediates))
+
+
+def _names(names: Any) -> list[str]:
+    several = isinstance(names, Iterable) and not isinstance(names, str)
+    return [name_of(name) for name in (names if several else [names])]

@@ -7,6 +7,7 @@ from collections.abc import Iterable
 from dataclasses import dataclass
 from os import PathLike, fspath
 from pathlib import Path, PurePosixPath
+from typing import cast
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 from uuid import uuid4
 
@@ -27,15 +28,17 @@ class File:
 
 
 def listed(sources: Source | Iterable[Source] | None) -> list[Source]:
-    return [sources] if isinstance(sources, str | PathLike) else list(sources or ())
+    if isinstance(sources, Iterable) and not isinstance(sources, str | bytes | dict):
+        return list(sources)
+    return [] if sources is None else [cast(Source, sources)]
 
 
 async def read_files(sources: Iterable[Source], *, pictures: bool = False) -> list[File]:
     files = []
     for source in sources:
-        if not isinstance(source, str | PathLike):
+        if not isinstance(source, str | PathLike) or source == "":
             raise ConfigError(
-                f"a {type(source).__name__} cannot be attached; give a path, a URL or a data URL"
+                f"{source!r:.40} cannot be attached; give a path, a URL or a data URL"
             )
         name, media_type, data = await _read(fspath(source))
         if len(data) > MAX_BYTES:
@@ -82,7 +85,10 @@ async def _download(url: str) -> tuple[str, str, bytes]:
     import aiohttp
 
     # The rest of an address may hold a signature or a password, so only the name is ever shown.
-    name = PurePosixPath(unquote(urlsplit(url).path)).name or "file"
+    try:
+        name = PurePosixPath(unquote(urlsplit(url).path)).name or "file"
+    except ValueError:
+        raise ConfigError("the host in a file's URL is malformed; check the URL") from None
     timeout = aiohttp.ClientTimeout(total=_DOWNLOAD_SECONDS)
     try:
         async with (

@@ -8,6 +8,7 @@ from typing import Any
 
 from panelist.adapters.python.agent import (
     Participant,
+    agent_list,
     build_team,
     fields_of,
     name_of,
@@ -40,6 +41,14 @@ class GroupChat:
     admin_name: str = "Admin"
     """The author of a task."""
 
+    def __post_init__(self) -> None:
+        if not isinstance(self.agents, list):
+            self.agents = agent_list(self.agents)
+        if not isinstance(self.messages, list):
+            raise ConfigError("messages is a list, which the chat adds to; give [] for none")
+        if not isinstance(self.admin_name, str) or not self.admin_name.strip():
+            raise ConfigError(f"admin_name is a name, such as 'Admin', not {self.admin_name!r}")
+
     @property
     def agent_names(self) -> list[str]:
         return [name_of(agent) for agent in self.agents]
@@ -54,7 +63,7 @@ class GroupChat:
 
     def agent_by_name(self, name: str) -> Any:
         """The agent of that name, in any letter case. `ValueError` if there is none."""
-        return self.agents[self._index(name)]
+        return self.agents[self._index(name_of(name))]
 
     def next_agent(self, agent: Participant) -> Any:
         """The one after it in the list; after the last, the first."""
@@ -78,7 +87,7 @@ class GroupChat:
         return await self._select(last_speaker, selector)
 
     def format_history(self, messages: Iterable[Mapping[str, Any]]) -> str:
-        return "\n".join(f"{message['role']}: {message['content']}" for message in messages)
+        return "\n".join(f"{role}: {content}" for role, content in _said(messages))
 
     def run(self, task: str, selector: Participant | None = None) -> list[dict[str, Any]]:
         """Add the task and up to `max_round` replies to `messages`, and return `messages`.
@@ -90,7 +99,7 @@ class GroupChat:
     async def arun(self, task: str, selector: Participant | None = None) -> list[dict[str, Any]]:
         """As `run`. Cancelling it stops the discussion."""
         team, text = self._team(selector), require_text(task)
-        said = [(str(message["role"]), str(message["content"])) for message in self.messages]
+        said = _said(self.messages)
 
         async def work(engine: LocalEngine) -> list[Turn]:
             await engine.recall(said)
@@ -122,9 +131,8 @@ class GroupChat:
         for index, known in enumerate(names):
             if fold(known) == fold(name.strip().removeprefix("@")):
                 return index
-        raise ConfigError(
-            f"There is no agent {name!r}.{did_you_mean(name, names)} Use one of {', '.join(names)}"
-        )
+        fix = f"Use one of {', '.join(names)}" if names else "Add it to the chat's agents"
+        raise ConfigError(f"There is no agent {name!r}.{did_you_mean(name, names)} {fix}")
 
     def _warn_if_small(self) -> None:
         if len(self.agents) < 3:
@@ -156,3 +164,10 @@ class GroupChat:
             fields["name"] = "selector"
         name = await run_once(build_team(Team, [fields]), work)
         return self.agent_by_name(name) if name else fallback
+
+
+def _said(messages: Iterable[Mapping[str, Any]]) -> list[tuple[str, str]]:
+    try:
+        return [(str(message["role"]), str(message["content"])) for message in messages]
+    except (KeyError, TypeError):
+        raise ConfigError('messages is a list of {"role": NAME, "content": TEXT}') from None

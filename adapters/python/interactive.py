@@ -7,7 +7,13 @@ from typing import Any
 from uuid import uuid4
 
 from panelist.adapters.python import speakers
-from panelist.adapters.python.agent import Participant, build_team, fields_of, require_text
+from panelist.adapters.python.agent import (
+    Participant,
+    agent_list,
+    build_team,
+    fields_of,
+    require_text,
+)
 from panelist.adapters.python.files import Source, listed, read_files
 from panelist.adapters.python.local import USER, LocalEngine
 from panelist.adapters.python.managers import manager_fields
@@ -50,10 +56,12 @@ class InteractiveGroupChat:
         max_turns: int | None = None,
         manager: Participant | None = None,
     ) -> None:
+        if not isinstance(id, str | None) and not agents:
+            raise ConfigError("the first argument is the chat's id; write agents=[...]")
         self.id = id or f"chat-{uuid4().hex}"
         self.name = name
         self.description = description
-        self.agents = list(agents or ())
+        self.agents = agent_list(agents or ())
         self.max_loops = max_loops
         self.max_turns = max_turns
         self.output_type = output_type
@@ -118,11 +126,16 @@ class InteractiveGroupChat:
         picked = team.assign(mentions.agents, team.names, team.speaker, mentions.app)
         if not (picked or mentions.agents or mentions.app):
             raise self._nobody_mentioned(team)
+        if mentions.agents and not any(a.entry for a in team.agents if a.name in mentions.agents):
+            raise ConfigError(
+                f"{mentions.agents[0]} takes work only from other agents. Mention another, "
+                "or leave out its entry=False."
+            )
         pictures = await read_files(listed(img) + listed(imgs), pictures=True)
 
         async def work(engine: LocalEngine) -> list[Record]:
             await self._give_state(engine)
-            self._history.append(Record(USER, task, now()))
+            self._history.append(Record(USER, task, now(), asked=True))
             turns = await engine.discuss(task, picked or Assignment(mentions.agents), pictures)
             for turn in turns:
                 spoke = turn.kind == "reply" and turn.state == "written"
@@ -152,7 +165,9 @@ class InteractiveGroupChat:
             finally:
                 room = await engine.store.rooms.get(engine.room)
                 for entry in await engine.store.history.latest(room, END, after=start):
-                    self._history.append(Record(entry.name, entry.text, entry.position))
+                    self._history.append(
+                        Record(entry.name, entry.text, entry.position, asked=not entry.by_agent)
+                    )
                 await self._take_choices(engine)
 
         await self._session.run(self.team, work)

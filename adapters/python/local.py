@@ -88,8 +88,8 @@ class LocalEngine(Engine):
         limits = {key: getattr(team.limits, key) for key in team.limits.model_fields_set}
         changes = {
             "agents": tuple([await self._localised(agent, team) for agent in team.agents]),
-            "manager": team.manager.model_copy(update=self._relayed(team.manager)),
-            "speakers": {name: wrap(function) for name, function in team.speakers.items()},
+            "manager": team.manager.model_copy(update=self._relayed(team.manager, "manager")),
+            "speakers": {name: wrap(f, "speaker function") for name, f in team.speakers.items()},
             "termination": team.termination and wrap(team.termination),
             "limits": NO_BUDGETS.model_copy(update=limits),
         }
@@ -158,10 +158,10 @@ class LocalEngine(Engine):
                 changes["vision"] = True if traits is None or traits.guessed else None
         return agent.model_copy(update=changes)
 
-    def _relayed(self, agent: Agent) -> dict[str, Any]:
+    def _relayed(self, agent: Agent, role: str = "") -> dict[str, Any]:
         wrap = self.relay.wrap
         tools = tuple(tool if isinstance(tool, str) else wrap(tool) for tool in agent.tools)
-        return {"function": agent.function and wrap(agent.function), "tools": tools}
+        return {"function": agent.function and wrap(agent.function, role), "tools": tools}
 
 
 def require_reply(turns: Sequence[Turn]) -> list[Turn]:

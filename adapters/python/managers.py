@@ -4,7 +4,7 @@ from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from panelist.adapters.python.agent import Agent, build_team, fields_of
+from panelist.adapters.python.agent import Agent, build_team, fields_of, require_arity
 from panelist.core.calls import call
 from panelist.core.errors import ConfigError, PanelistError
 from panelist.core.speakers.directives import GroupChatDirective, GroupChatState, read_directive
@@ -29,7 +29,9 @@ def manager_fields(manager: Any) -> dict[str, Any]:
         raise ConfigError(
             f"{manager!r:.80} is no manager; give a GroupChatManager, a function or an Agent"
         )
-    return {"function": function() if isinstance(function, type) else function}
+    function = function() if isinstance(function, type) else function
+    require_arity(function, "a manager function", "the GroupChatState")
+    return {"function": function}
 
 
 def agent_as_manager(agent: Any) -> dict[str, Any]:

@@ -8,7 +8,6 @@ from datetime import UTC, datetime
 from typing import Any
 from xml.etree import ElementTree
 
-from panelist.adapters.python.local import USER
 from panelist.core.errors import ConfigError, did_you_mean
 from panelist.core.messages import SECOND
 
@@ -23,6 +22,8 @@ class Record:
     time: int
     aside: bool = False
     """A remark of the app's, such as that the cap was reached. It is never the final answer."""
+    asked: bool = False
+    """A task. The role does not tell, as an agent may have any name."""
 
 
 Records = Sequence[Record]
@@ -50,7 +51,7 @@ def _dicts(records: Records) -> list[dict[str, str]]:
 def _final(records: Records) -> str:
     """Empty when every agent passed."""
     last = next(record for record in reversed(records) if not record.aside)
-    return "" if last.role == USER else last.content
+    return "" if last.asked else last.content
 
 
 def _yaml(records: Records) -> str:

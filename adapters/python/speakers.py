@@ -27,6 +27,8 @@ CUSTOM = "custom"
 
 def round_robin_speaker(agents: Sequence[str], current_index: int = 0, **_: Any) -> str:
     """The agent at `current_index`, counting round."""
+    if not isinstance(current_index, int):
+        raise ConfigError(f"current_index must be a whole number, not {current_index!r}")
     return _some(agents)[current_index % len(agents)]
 
 
@@ -66,6 +68,8 @@ BUILT_IN: dict[str, tuple[str, Callable[..., Any]]] = {
 
 
 def _some(agents: Sequence[str]) -> Sequence[str]:
+    if isinstance(agents, str):
+        raise ConfigError(f"agents is a list of names, as in [{agents!r}]")
     if not agents:
         raise ConfigError("there is nobody to pick; give at least one agent's name")
     return agents

@@ -7,6 +7,7 @@ blocking or not. The caller's functions never run there: one of them may block o
 import asyncio
 import contextvars
 import inspect
+import logging
 import os
 import threading
 from collections.abc import Awaitable, Callable, Coroutine
@@ -16,8 +17,10 @@ from functools import partial, update_wrapper
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from panelist.core.calls import call, payer
+from panelist.core.calls import brief, call, payer
 from panelist.core.errors import ConfigError
+
+log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 Loop = asyncio.AbstractEventLoop
@@ -134,11 +137,15 @@ class Relay:
 
     caller: Caller
 
-    def wrap(self, function: Callable[..., Any]) -> Callable[..., Any]:
+    def wrap(self, function: Callable[..., Any], role: str = "") -> Callable[..., Any]:
+        """With a `role`, a failure is logged: only `/panel why` would tell of it otherwise."""
+
         async def relayed(*args: Any, **kwargs: Any) -> Any:
             try:
                 return await self.caller.call(partial(function, *args, **kwargs))
             except BaseException as error:
+                if role and isinstance(error, Exception):
+                    log.warning("The %s failed, so the next agent speaks: %s", role, brief(error))
                 # Only the engine's own cancellation may pass for anything but a failed call.
                 task = asyncio.current_task()
                 if isinstance(error, Exception | GeneratorExit) or (task and task.cancelling()):
