@@ -237,7 +237,7 @@ def recorder():
 @pytest.mark.parametrize("form", ["sync", "async", "instance"])
 async def test_a_stream_tells_who_writes_to_whom_on_the_callers_thread(staff, model, form):
     boss, coder, _ = staff
-    long = ["The shop is written, ", 0.02, "tested in three browsers, ", 0.02, "and online."]
+    long = ["The shop is written, ", "tested in three browsers, ", "and online."]
     steps = iter([Reply(["One moment."], [send("Coder")]), Reply(long), "It is up."])
     model.script = lambda request: next(steps)
     agency, handler = Agency([boss, [boss, coder]]), recorder()
@@ -247,7 +247,7 @@ async def test_a_stream_tells_who_writes_to_whom_on_the_callers_thread(staff, mo
         reply = agency.get_completion_stream(
             "Make a shop", handler() if form != "sync" else handler
         )
-    whole = "".join(long[::2])
+    whole = "".join(long)
     assert reply == "One moment.\n\nIt is up."
     assert [event for event in handler.events if "delta" not in event] == [
         ("User", "Boss", "text"),
@@ -347,10 +347,12 @@ def test_in_the_terminal_the_first_agent_answers_unless_another_is_mentioned(
     assert "@coder a shop" in cast.shown[-1]
 
 
-async def test_on_the_web_page_the_first_agent_answers(cast, capsys):
+async def test_on_the_web_page_the_first_agent_answers(cast, monkeypatch):
     agency = Agency(cast.named("boss", "coder"))
+    # capsys empties its buffer as it reads, and would lose what another thread prints just then.
+    monkeypatch.setattr(sys, "stdout", printed := io.StringIO())
     serving = asyncio.ensure_future(agency.ademo_gradio(height=700))
-    found = await until(lambda: re.search(r"(http://\S+)/(\?token=\S+)", capsys.readouterr().out))
+    found = await until(lambda: re.search(r"(http://\S+)/(\?token=\S+)\s", printed.getvalue()))
     async with (
         aiohttp.ClientSession(headers={"Origin": found[1]}) as client,
         client.ws_connect(f"{found[1]}/socket{found[2]}") as socket,

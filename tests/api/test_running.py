@@ -152,7 +152,8 @@ async def test_dropped_chats_leave_no_threads_even_if_their_agents_refer_to_them
 
     def all_gone():
         gc.collect()
-        return set(threading.enumerate()) <= before
+        # asyncio's bounded pool adds a worker whenever a job beats the last one to going idle.
+        return all(t.name.startswith("asyncio_") for t in set(threading.enumerate()) - before)
 
     await until(all_gone)
 
