@@ -42,7 +42,7 @@ class CatchUp:
 
     def guild(self, data: Json, since: int, recent: Iterable[Room]) -> list[asyncio.Event]:
         """Queue a server's channels and threads, ahead of their live events."""
-        guild_id, after = str(data["id"]), self._first_id(since)
+        guild_id, first = str(data["id"]), self._first_id(since)
         guild = self._directory.cached_guild(guild_id)
         rooms, listed = [], set()
         for channel in (*data.get("channels", ()), *data.get("threads", ())):
@@ -50,7 +50,7 @@ class CatchUp:
             allowed = self._directory.permissions(guild, room)
             if (
                 channel["type"] in _WITH_MESSAGES
-                and int(channel.get("last_message_id") or after) >= after
+                and int(channel.get("last_message_id") or first) >= first
                 and not is_hidden(channel.get("flags") or 0)
                 and (allowed is None or allowed.read_messages)
             ):
@@ -76,25 +76,25 @@ class CatchUp:
         skew = self._rest.clock_skew
         return id_at(since + (int((skew - 1) * SECOND) if skew < -2 else 0))
 
-    async def _read(self, rooms: list[Room], after: int) -> None:
+    async def _read(self, rooms: list[Room], first: int) -> None:
         """A channel and its threads, as one sequence."""
         missed: list[tuple[Room, Json]] = []
         for room in rooms:
             try:
-                missed += await self._fetch(room, after)
+                missed += await self._fetch(room, first)
             except (NoAnswer, RetryLater):
                 # Live events wait behind this job, so it goes on trying elsewhere.
-                self._lanes.spawn(persist(partial(self._read_late, room, after)))
+                self._lanes.spawn(persist(partial(self._read_late, room, first)))
         await self._deliver(missed, leave_live=True)
 
-    async def _read_late(self, room: Room, after: int) -> None:
-        await self._deliver(await self._fetch(room, after), leave_live=False)
+    async def _read_late(self, room: Room, first: int) -> None:
+        await self._deliver(await self._fetch(room, first), leave_live=False)
 
-    async def _fetch(self, room: Room, after: int) -> list[tuple[Room, Json]]:
+    async def _fetch(self, room: Room, first: int) -> list[tuple[Room, Json]]:
         async with self._readers:
             await self._rest.calm()
             try:
-                return [(room, data) async for data in history(self._rest, room, after)]
+                return [(room, data) async for data in history(self._rest, room, first - 1)]
             except Rejected as error:
                 _log.info("Discord: cannot catch up in channel %s: %s", place_of(room), error)
                 return []

@@ -6,8 +6,9 @@ import random
 import time
 from collections import defaultdict, deque
 from collections.abc import Callable, Sequence
-from contextlib import suppress
+from contextlib import AsyncExitStack, suppress
 from typing import Any
+from weakref import WeakSet
 
 import discord
 from discord.gateway import DiscordWebSocket
@@ -86,6 +87,9 @@ class Client(discord.AutoShardedClient):
         self._pace = pace or Pace()
         self._launched: set[int] = set()
         self._drops: deque[float] = deque(maxlen=20)
+        self._sockets: WeakSet[DiscordWebSocket] = WeakSet()
+        # The only hook that is given each new socket. Its own work is for voice, which we lack.
+        self._connection._update_references = self._sockets.add  # type: ignore[method-assign,assignment]
         parsers = self._connection.parsers
         for name in (*_TAKEN, *_SHARED):
             parsers[name] = self._parser(name, parsers[name] if name in _SHARED else None, listener)
@@ -127,6 +131,13 @@ class Client(discord.AutoShardedClient):
             self.flapping.set()
         await asyncio.sleep(delay)
         self._pace.note(shard_id or 0)
+
+    def stop_heartbeats(self) -> None:
+        """A socket's heartbeat thread starts at HELLO, but `close` knows of the socket only once
+        its IDENTIFY or RESUME has gone out."""
+        for socket in self._sockets:
+            if socket._keep_alive:
+                socket._keep_alive.stop()
 
 
 class Gateway:
@@ -179,23 +190,26 @@ class Gateway:
         DiscordWebSocket.DEFAULT_GATEWAY = URL(offer["url"])
         client = Client(listener, self.pace, shard_ids=shards, shard_count=count)
         tasks: list[asyncio.Task[Any]] = []
-        try:
+        # These run last to first, and all of them even if a cancellation lands among them.
+        async with AsyncExitStack() as ending:
+            ending.push_async_callback(client.http.close)
+            ending.callback(client.stop_heartbeats)
+            ending.push_async_callback(cancel, tasks)
+            # Closing comes first: while it reconnects, discord.py swallows a cancellation.
+            ending.push_async_callback(self._close, client)
             await client.login(self._rest.token)
             self._directory.client = self._client = client
-            tasks = [
-                asyncio.create_task(client.connect(reconnect=False)),
-                asyncio.create_task(client.flapping.wait()),
-            ]
+            tasks.append(asyncio.create_task(client.connect(reconnect=False)))
+            tasks.append(asyncio.create_task(client.flapping.wait()))
             done, _ = await asyncio.wait(tasks, return_when=asyncio.FIRST_COMPLETED)
             for task in done:
                 task.result()
-        finally:
-            self._client = None
-            # Closing comes first: while it reconnects, discord.py swallows a cancellation.
-            with suppress(Exception):
-                await asyncio.wait_for(client.close(), 2)
-            await cancel(tasks)
-            await client.http.close()
+
+    async def _close(self, client: Client) -> None:
+        self._client = None
+        with suppress(Exception):
+            async with asyncio.timeout(2):
+                await client.close()
 
     async def _wait_for_starts(self, limit: Json, shards: list[int]) -> None:
         """Discord's own count also covers earlier processes, such as those of a crash loop."""

@@ -1,14 +1,16 @@
 """Staying connected, and catching up after not being."""
 
 import asyncio
+import threading
 import time
 
 import pytest
 
+from panelist.adapters.discord.directory import id_at
 from panelist.adapters.discord.gateway import Pace
 from panelist.core.adapter import RetryLater
 from panelist.core.errors import ConfigError
-from panelist.core.messages import now
+from panelist.core.messages import SECOND, now
 from tests.discord.rig import Rig
 from tests.servers.discord import DiscordServer
 from tests.servers.inbox import team_of
@@ -66,6 +68,13 @@ async def test_catching_up_reads_only_where_something_happened(rig, server):
     read = {call.path.split("/")[2] for call in server.called("GET /channels/*/messages")}
     assert read == {server.id_of("general"), first, closed, server.channel("dm").id}
     assert server.refusals == []
+
+
+async def test_catching_up_includes_the_millisecond_that_it_starts_from(rig, server):
+    rig.inbox.since += SECOND
+    await server.say("on the dot", id=str(id_at(rig.inbox.since)))
+    await rig.listen()
+    assert texts(rig) == ["on the dot"]
 
 
 async def test_missed_messages_come_before_live_ones(rig, server):
@@ -217,3 +226,29 @@ async def test_hanging_up_closes_the_socket(rig, server):
     await rig.hang_up()
     await until(lambda: not server.gateway.links)
     assert not adapter.ready
+
+
+@pytest.mark.parametrize("moment", ["connected", "first handshake", "later handshake"])
+async def test_no_heartbeat_thread_outlives_the_adapter(rig, server, moment):
+    earlier = set(threading.enumerate())
+
+    def beating():
+        return [t for t in set(threading.enumerate()) - earlier if "keep-alive" in t.name]
+
+    # A thread that nobody stops then sleeps on, and cannot end by failing to send.
+    server.gateway.heartbeat_seconds = 3600
+    adapter = await rig.open()
+    pace = adapter.gateway.pace
+    rig.listening = asyncio.create_task(adapter.listen())
+    if moment != "first handshake":
+        await until(lambda: adapter.ready)
+    if moment != "connected":
+        # The IDENTIFY that follows the next HELLO has to wait its turn.
+        greeted = server.gateway.heartbeats
+        before = set(server.gateway.links)
+        pace.delay = lambda shard: 29 if server.gateway.links - before else 0
+        server.gateway.invalidate()
+        await until(lambda: server.gateway.heartbeats > greeted)
+    assert beating()
+    await rig.close()
+    await until(lambda: not beating())

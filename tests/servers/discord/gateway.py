@@ -74,6 +74,8 @@ class Gateway:
         """A close code that answers every IDENTIFY."""
         self.identifies = []
         self.resumes = 0
+        self.heartbeat_seconds = 41.25
+        self.heartbeats = 0
         self.links = set()
         self.sessions = {}
 
@@ -107,7 +109,7 @@ class Gateway:
         link = Link(socket, request)
         self.links.add(link)
         writer = asyncio.create_task(link.write())
-        link.send(10, {"heartbeat_interval": 41_250})
+        link.send(10, {"heartbeat_interval": int(self.heartbeat_seconds * 1000)})
         try:
             while (frame := await socket.receive()).type is WSMsgType.TEXT:
                 if code := self._handle(link, **json.loads(frame.data)):
@@ -127,6 +129,7 @@ class Gateway:
     def _handle(self, link, op, d):
         """Act on one frame; a result is the code to close with."""
         if op == 1:
+            self.heartbeats += 1
             return link.send(11)
         if op not in (2, 6):
             return None if link.session else 4003
