@@ -15,6 +15,7 @@ from panelist.core.errors import ConfigError
 from panelist.core.messages import Attachment, Room
 from tests.core.rig import BOB
 from tests.servers.model import Reply
+from tests.servers.ports import free_port
 from tests.support import until
 
 MCP_SERVER = str(Path(__file__).with_name("mcp_server.py"))
@@ -201,8 +202,7 @@ async def test_an_mcp_server_on_stdio_is_started_again_after_it_dies(rig, monkey
 
 
 async def test_an_mcp_server_over_http(rig):
-    with socket.create_server(("127.0.0.1", 0)) as spare:
-        port = spare.getsockname()[1]
+    port = free_port()
 
     def listening():
         with socket.socket() as probe:

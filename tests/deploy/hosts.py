@@ -4,7 +4,6 @@ import asyncio
 import json
 import os
 import shutil
-import socket
 import sys
 from pathlib import Path
 
@@ -81,8 +80,3 @@ async def assert_answers(slack, text):
     await slack.say(f"@analyst {text}")
     await until(lambda: [seen for seen in slack.seen()[before:] if not seen.streaming])
     assert [seen.name for seen in slack.seen()[before:]] == ["analyst"]
-
-
-def free_port():
-    with socket.create_server(("127.0.0.1", 0)) as listener:
-        return listener.getsockname()[1]

@@ -19,10 +19,10 @@ from tests.deploy.hosts import (
     assert_answers,
     checkout,
     environment,
-    free_port,
     run,
     scripted_team,
 )
+from tests.servers.ports import free_port
 from tests.servers.slack import SlackServer
 from tests.support import require
 

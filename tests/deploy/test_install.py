@@ -15,10 +15,10 @@ from tests.deploy.hosts import (
     ROOT,
     assert_answers,
     checkout,
-    free_port,
     run,
     scripted_team,
 )
+from tests.servers.ports import free_port
 from tests.servers.slack import SlackServer
 from tests.support import require
 

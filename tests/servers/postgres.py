@@ -12,7 +12,6 @@ import os
 import pwd
 import secrets
 import shutil
-import socket
 import subprocess
 import tempfile
 from contextlib import contextmanager
@@ -23,6 +22,7 @@ from pathlib import Path
 
 import pytest
 
+from tests.servers.ports import free_port
 from tests.support import require
 
 
@@ -52,8 +52,7 @@ class PostgresServer:
             self._as_user = {"user": nobody.pw_uid, "group": nobody.pw_gid, "extra_groups": []}
             for path in (self._folder, self._folder / "password"):
                 os.chown(path, nobody.pw_uid, nobody.pw_gid)
-        with socket.create_server(("127.0.0.1", 0)) as probe:
-            self.port = probe.getsockname()[1]
+        self.port = free_port()
         self._run(
             "initdb", "--no-sync", "--username=panelist", "--auth=scram-sha-256",
             "--pwfile=password", "--encoding=UTF8", "--locale=C.UTF-8",

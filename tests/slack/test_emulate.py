@@ -14,6 +14,7 @@ from panelist.adapters.slack.adapter import SlackAdapter
 from panelist.adapters.slack.manifest import SCOPES
 from panelist.core.adapter import Part, Post, Refused
 from panelist.core.messages import Room, now
+from tests.servers.ports import free_port
 from tests.slack.harness import ANALYST
 from tests.support import require, until
 
@@ -41,8 +42,7 @@ def accepts(port):
 async def api_url(tmp_path):
     program = TOOLS / "emulate/node_modules/.bin/emulate"
     require(program.exists(), "emulate; run .ci/setup/slack.sh")
-    with socket.create_server(("127.0.0.1", 0)) as free:
-        port = free.getsockname()[1]
+    port = free_port()
     (tmp_path / "seed.json").write_text(json.dumps({"slack": SEED}))
     options = f"--service slack --seed seed.json --port {port} --base-url http://127.0.0.1:{port}"
     command = [TOOLS / "node24/bin/node", program, "start", *options.split()]
@@ -50,7 +50,7 @@ async def api_url(tmp_path):
         *command, cwd=tmp_path, stdout=subprocess.DEVNULL
     )
     try:
-        await until(lambda: accepts(port), 30)
+        await until(lambda: accepts(port))
         yield f"http://127.0.0.1:{port}/api/"
     finally:
         process.kill()

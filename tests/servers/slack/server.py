@@ -2,7 +2,6 @@
 
 import asyncio
 import html
-import socket
 import time
 from collections import defaultdict, deque
 from dataclasses import replace
@@ -12,6 +11,7 @@ from aiohttp import web
 
 from panelist.adapters.slack.manifest import manifest
 from tests.servers.platform import PlatformServer, Seen
+from tests.servers.ports import free_port
 from tests.servers.slack.delivery import SIGNING_SECRET, Delivery
 from tests.servers.slack.interactions import Interactions, escaped
 from tests.servers.slack.methods import WebApi
@@ -73,9 +73,8 @@ class SlackServer(Interactions, PlatformServer):
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
         self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}"
-        with socket.create_server(("127.0.0.1", 0)) as free:
-            self.gateway_port = free.getsockname()[1]
         if self.http:
+            self.gateway_port = free_port()
             self.delivery.request_url = f"http://127.0.0.1:{self.gateway_port}/slack/events"
         return self
 
