@@ -1,6 +1,7 @@
 """Small helpers that every suite uses."""
 
 import asyncio
+import inspect
 import os
 import time
 
@@ -8,12 +9,23 @@ import pytest
 
 
 async def until(condition, seconds=60):
-    """Wait for `condition()` to be true and return its value."""
+    """Wait for `condition()`, which may be async, to be true and return its value.
+
+    It is polled, so it must stay true once it is. The time is a limit for a test that has failed.
+    """
     deadline = time.monotonic() + seconds
-    while not (value := condition()):
+    while True:
+        value = condition()
+        if value := await value if inspect.iscoroutine(value) else value:
+            return value
         assert time.monotonic() < deadline, f"still false after {seconds} s"
         await asyncio.sleep(0.01)
-    return value
+
+
+async def clear_of_midnight(seconds=60):
+    """Budgets start afresh at 00:00 UTC. If that is due so soon, wait until it has passed."""
+    if (left := -time.time() % 86_400) < seconds:
+        await asyncio.sleep(left + 1)
 
 
 def require(found, what):

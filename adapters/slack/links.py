@@ -30,6 +30,9 @@ class SocketLink:
     """Holds the WebSocket itself. The SDK's client would retry a revoked token for ever and
     reconnect without saying so, and every reconnection needs a catch-up."""
 
+    ping_after = 20.0
+    """Seconds of silence. With no answer in half as long again, the socket is given up."""
+
     def __init__(self, app_token: str, api_url: str) -> None:
         self._api = Api(app_token, api_url)
         self._answers = Background()
@@ -74,7 +77,7 @@ class SocketLink:
         heard = False
         connecting = self._api.session.ws_connect(
             await self.address(),
-            heartbeat=20,
+            heartbeat=self.ping_after,
             timeout=aiohttp.ClientWSTimeout(ws_close=2),
             proxy=self._api.client.proxy,
         )

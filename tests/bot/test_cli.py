@@ -1,6 +1,7 @@
 """The commands, through `main` in this process where a process would prove no more."""
 
 import asyncio
+import gc
 import io
 import json
 import os
@@ -38,6 +39,7 @@ def panelist(model, capsys):
         f'[defaults]\nmodel = "openai/scripted"\napi_base = "{model.url}"\nretries = 0\n'
     )
     model.script = lambda request: f"from {request.agent}"
+    gc.collect()  # or what earlier tests left unclosed may be reported on a command's stderr
 
     async def run(*arguments):
         status = await asyncio.to_thread(main, arguments)

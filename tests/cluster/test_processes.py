@@ -12,7 +12,7 @@ from tests.servers.discord import DiscordServer
 from tests.servers.model import Reply
 from tests.servers.postgres import sql
 from tests.servers.slack import SlackServer
-from tests.support import until
+from tests.support import clear_of_midnight, until
 
 AGENTS = ("analyst", "critic", "writer")
 
@@ -143,6 +143,8 @@ async def test_a_paused_worker_changes_nothing_and_its_late_post_is_removed(mode
         # Its successor is busy in the same room when it wakes, and must not be disturbed.
         await tell(slack, "@writer and you?")
         await until(lambda: model.by("writer"))
+        unsettled = "SELECT agent FROM turns WHERE delivery = 'pending'"
+        await until(lambda: sql(postgres_url, unsettled) == [("writer",)])
         before = everything()
         late.set()
         await until(lambda: replies(slack).count("From analyst.") == 2)
@@ -189,6 +191,7 @@ async def test_stop_modes_new_agents_and_budgets_hold_across_processes(model, po
         assert "You rhyme." in model.requests[-1].system
 
         # One worker spends most of the budget and leaves. The other must know.
+        await clear_of_midnight()
         model.script = lambda request: Reply(["<think>", "x" * 400_000, "</think>Done."])
         await speakers("@analyst at length", channel="random")
         assert await caller(model.requests[-1], processes).terminate() == 0

@@ -96,8 +96,11 @@ async def test_a_half_streamed_message_becomes_the_finished_one(rig, id_was_stor
     rig.board.preview_interval = 0
     await rig.start()
     rig.board.faults = [] if id_was_stored else [(asyncio.Event(), True)]
-    rig.model.script = lambda r: Reply(["Half of. ", 0.1, "More. ", asyncio.Event()])
+    shown = asyncio.Event()
+    rig.model.script = lambda r: Reply(["Half of. ", shown, "More. ", asyncio.Event()])
     await rig.say("@analyst go")
+    await until(lambda: rig.board.previews)
+    shown.set()
     await until(lambda: len(rig.board.previews) > id_was_stored)
     rig.model.script = lambda r: "Whole."
     await rig.restart()
@@ -122,11 +125,13 @@ async def test_a_reply_is_posted_whole_when_its_preview_fails(rig, trouble):
 
 async def test_closing_finishes_the_discussion_and_leaves_the_queue_for_the_next_start(rig):
     await rig.start()
-    rig.model.script = lambda r: Reply([0.1, "Done."])
+    release = asyncio.Event()
+    rig.model.script = lambda r: Reply([release, "Done."])
     await rig.say("@analyst @writer go")
     await rig.say("@critic next")
     await until(lambda: rig.model.requests)
-    await rig.engine.close(grace=30)
+    asyncio.get_running_loop().call_soon(release.set)
+    await rig.engine.close(grace=60)
     assert rig.speakers == ["analyst", "writer"]
     await rig.restart()
     await rig.settled()

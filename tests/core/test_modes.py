@@ -22,6 +22,11 @@ def scripted(rig, **lines):
     rig.model.script = script
 
 
+def seed_draws(monkeypatch, seed):
+    """Libraries draw from the global generator too, at moments of their own."""
+    monkeypatch.setattr("panelist.core.speakers.ordered.random", random.Random(seed))
+
+
 def picks(name, instruction=""):
     return json.dumps({"next": name, "instruction": instruction, "finish": False})
 
@@ -46,8 +51,8 @@ async def test_round_robin_keeps_the_order_mentioned_and_rotates_the_whole_team(
     assert await rig.ask("@panel go") == ["critic", "writer", "analyst"]
 
 
-async def test_random_shuffles_for_each_task(rig):
-    random.seed(1)
+async def test_random_shuffles_for_each_task(rig, monkeypatch):
+    seed_draws(monkeypatch, 1)
     await rig.start(speaker="random")
     orders = {tuple(await rig.ask("@analyst @critic @writer go")) for _ in range(6)}
     assert len(orders) > 1
@@ -66,8 +71,8 @@ async def test_priority_is_for_one_room_and_breaks_ties_by_mention(rig):
     ]
 
 
-async def test_weighted_priority_draws(rig):
-    random.seed(2)
+async def test_weighted_priority_draws(rig, monkeypatch):
+    seed_draws(monkeypatch, 2)
     agents = [{"name": n, "priority": p, "function": str.upper} for n, p in (("a", 3), ("b", 1))]
     await rig.start(agents, speaker="priority", weighted=True, defaults={"max_messages": 1})
     openers = [(await rig.ask("@b @a"))[0] for _ in range(28)]

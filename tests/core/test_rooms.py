@@ -202,9 +202,12 @@ async def test_catching_up_keeps_order_and_answers_nothing_older_than_the_first_
 async def test_a_renewed_hold_keeps_a_waiting_task_back(rig):
     await rig.start()
     rig.engine.inbox.hold("test", 0.5)
-    live = await rig.say("@writer live")
+    # Beside us, so that the hold is renewed in time however long the commit takes.
+    saying = asyncio.create_task(rig.say("@writer live"))
+    await asyncio.sleep(0.2)
     async with rig.engine.inbox.catching_up("test"):
-        await asyncio.sleep(0.6)  # a slow platform: the first hold runs out
+        live = await saying
+        await asyncio.sleep(0.4)  # a slow platform: the first hold runs out
         await rig.say("@critic missed", sent_at=live.sent_at - 1, live=False)
     await rig.settled()
     assert rig.speakers == ["critic", "writer"]

@@ -10,6 +10,7 @@ from panelist.adapters.discord.budget import Budget
 from panelist.core.background import cancel
 from panelist.core.engine import Engine
 from panelist.core.events import DiscussionEnded
+from panelist.core.messages import Room
 from panelist.core.store import Store
 from tests.servers.inbox import team_of
 from tests.servers.model import Reply
@@ -22,14 +23,14 @@ class Gateway:
     """One run of the product after another, on one store."""
 
     def __init__(self, server, model, store):
-        self._server, self._model, self._store = server, model, store
+        self._server, self._model, self.store = server, model, store
         self._running = AsyncExitStack()
         self.ended = []
 
     async def start(self, **settings):
         defaults = {"model": "openai/scripted", "api_base": self._model.url, "retries": 0}
         team = team_of("analyst", "critic", "writer", defaults=defaults, **settings)
-        engine, adapter = Engine(self._store, team), self._server.adapter()
+        engine, adapter = Engine(self.store, team), self._server.adapter()
         engine.listeners.append(lambda e: isinstance(e, DiscussionEnded) and self.ended.append(e))
         adapter.settle = 0.4
         self._running.push_async_callback(adapter.close)
@@ -90,9 +91,15 @@ async def test_an_allowed_bot_must_type_its_mention(gateway, server):
 @BOTH_WAYS
 async def test_three_streaming_agents_draw_no_429(gateway, server, model):
     words = [piece for n in range(25) for piece in (f"word{n} ", 0.1)]
-    model.script = lambda request: Reply(words)
+    shown, edited = asyncio.Event(), asyncio.Event()
+    model.script = lambda request: Reply([*words[:4], shown, *words[4:8], edited, *words[8:]])
     await gateway.start()
-    await gateway.ask("@analyst @critic @writer go")
+    asking = asyncio.create_task(gateway.ask("@analyst @critic @writer go"))
+    await until(server.seen)
+    shown.set()
+    await until(lambda: server.called("PATCH /webhooks/*"))
+    edited.set()
+    await asking
 
     whole = " ".join(f"word{n}" for n in range(25))
     assert [(m.name, m.text) for m in server.seen()] == [
@@ -228,7 +235,9 @@ async def test_an_edit_made_while_we_were_away_reaches_the_history(gateway, serv
 
 async def test_a_summary_by_slash_command_has_no_message_to_mark(gateway, server, model):
     await gateway.start()
-    await server.say("The launch is on 9 May")
+    note = await server.say("The launch is on 9 May")
+    room = Room("discord", server.world.guild_id, server.id_of("general"))
+    await until(lambda: gateway.store.history.get(room, note))
     await server.slash("summary")
     await until(lambda: gateway.ended)
     assert "9 May" in model.requests[0].transcript

@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+import time
 from contextlib import nullcontext
 from dataclasses import replace
 
@@ -214,7 +215,8 @@ async def test_the_bot_speaks_with_the_name_in_front(rig, server, cause, caplog)
     await adapter.post(rig.post("x" * 1900))
 
     assert [(name, text.startswith("**analyst")) for name, text in rig.shown()] == [("", True)] * 2
-    assert len(server.refusals) == len(caplog.records) == 1
+    logged = [record for record in caplog.records if record.name.startswith("panelist")]
+    assert len(server.refusals) == len(logged) == 1
 
 
 async def test_a_refused_avatar_leaves_the_name(rig, server):
@@ -294,11 +296,13 @@ async def test_a_bucket_shared_by_all_webhooks_costs_a_pause_and_no_post():
     async with DiscordServer(quirks=Quirks(one_bucket=True)) as server:
         rig = Rig(server)
         adapter = await rig.open()
+        server.limits.stopped_at = time.monotonic()
         for n in range(5):
             await adapter.post(rig.post(f"reply {n}"))
         elsewhere = rig.post("elsewhere", room=rig.room("random"))
         with pytest.raises(RetryLater):
             await adapter.post(elsewhere)
+        server.limits.stopped_at = None
         await adapter.post(elsewhere)
         assert rig.shown("random") == [("analyst", "elsewhere")]
         await rig.close()

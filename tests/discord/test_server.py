@@ -1,5 +1,7 @@
 """The loopback Discord refuses what Discord refuses, or the other tests would prove nothing."""
 
+import time
+
 import aiohttp
 import pytest
 
@@ -43,7 +45,8 @@ async def test_mentions_notify_unless_switched_off(server, execute):
     assert server.pings == ["bob", "admins", "everyone"]
 
 
-async def test_the_announced_limit(execute):
+async def test_the_announced_limit(server, execute):
+    server.limits.stopped_at = time.monotonic()
     answers = [await execute() for _ in range(6)]
     assert [status for status, *_ in answers] == [200] * 5 + [429]
     assert [headers["X-RateLimit-Remaining"] for _, headers, _ in answers] == list("432100")

@@ -58,7 +58,17 @@ async def test_a_missed_mention_past_the_age_limit_is_not_answered(stage):
     await stage.gateway.kill()
     await chat.say("@analyst long ago")
     await asyncio.sleep(0.6)
+    reads = len(stage.server.calls)
     await stage.gateway.start()
+    if chat.on_slack:
+        # Else catching up may come upon the next task before its event, and find it too old.
+        channel = stage.server.id_of(chat.channel)
+        await until(
+            lambda: any(
+                method == "conversations.history" and args["channel"] == channel
+                for method, args in stage.server.calls[reads:]
+            )
+        )
     assert await chat.settled() == []
 
 
@@ -84,6 +94,34 @@ async def test_readiness_fails_while_the_link_is_down_and_nothing_is_missed(stag
         server.errors.clear()
     await stage.gateway.ready()
     assert [name for name, _ in await chat.settled()] == ["analyst"]
+
+
+@only_on("slack+", "discord")
+async def test_heartbeats_and_another_channel_go_on_while_a_model_call_is_open(stage):
+    server, slow, other = stage.server, stage.chat(), stage.chat()
+    if not slow.on_slack:
+        server.gateway.heartbeat_seconds = 0.1
+    await stage.start()
+
+    def beats():
+        return server.delivery.pongs if slow.on_slack else server.gateway.heartbeats
+
+    go = slow.hold("analyst")
+    await slow.say("@analyst take your time")
+    await until(lambda: stage.model.requests)
+    for _ in range(3):
+        before = beats()
+        if slow.on_slack:
+            await server.delivery.ping()
+        await until(lambda before=before: beats() > before)
+    assert await other.ask("@critic and over here?") == ["critic"]
+    assert slow.seen == []
+    go.set()
+    await slow.answered(1)
+    if slow.on_slack:
+        assert len(server.called("apps.connections.open")) == 1
+    else:
+        assert (len(server.gateway.identifies), server.gateway.resumes) == (1, 0)
 
 
 @only_on("slack+")
@@ -126,7 +164,11 @@ async def test_a_refused_post_is_reported_and_blocks_no_other_channel(stage):
         stage.server.deny("manage_webhooks", "send_messages", channel=closed.channel)
     await closed.say("@analyst go")
     await stage.gateway.logged("The platform refused a post")
-    assert "the platform refused the post" in (await closed.slash("why")).text
+
+    async def explained():
+        return "the platform refused the post" in (await closed.slash("why")).text
+
+    await until(explained)  # it is logged before it is committed
     if closed.on_slack:
         stage.server.errors.clear()
     assert await other.ask("@analyst go") == ["analyst"]

@@ -30,8 +30,9 @@ async def test_a_direct_message_needs_no_mention_and_reaches_no_channel(chat, sh
 async def test_native_mentions_address_an_agent_or_the_team(chat):
     server = chat.server
     await until(lambda: len(server.space.groups) == 3 if chat.on_slack else server.role("writer"))
-    assert await chat.ask(f"{server.mention('writer')} hello") == ["writer"]
-    assert "alice: @writer hello" in chat.model.requests[0].last
+    # They are made in turn, so only the writer's may be unknown to the gateway yet.
+    assert await chat.ask(f"{server.mention('critic')} hello") == ["critic"]
+    assert "alice: @critic hello" in chat.model.requests[0].last
     everyone = await chat.ask(f"{server.mention('app')} help me plan", 3)
     assert everyone == ["analyst", "critic", "writer"]
 

@@ -1,7 +1,7 @@
 """What the owner's team file does to the people in chat: access, budgets, names and reloading."""
 
 from tests.scenarios.stage import AGENTS, only_on, team_file
-from tests.support import until
+from tests.support import clear_of_midnight, until
 
 
 async def test_access_lists_take_a_bare_id_and_say_why_a_message_was_ignored(stage):
@@ -44,6 +44,7 @@ async def test_the_refusal_names_the_budget_that_was_hit(stage):
     generous = AGENTS.replace("model =", "daily_dollars = 100\nmax_tokens = 10\nmodel =")
     await stage.start(team_file(agents=generous, limits="total_dollars = 0.0002"))
     chat = stage.chat()
+    await clear_of_midnight()
     while not chat.notices:
         assert len(chat.replies) < 20
         shown = len(chat.seen)

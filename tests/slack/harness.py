@@ -29,7 +29,7 @@ async def opened(slack, inbox=None):
 async def running(adapter):
     task = asyncio.create_task(adapter.listen())
     try:
-        await until(lambda: adapter.ready or (task.done() and task.result()), 10)
+        await until(lambda: adapter.ready or (task.done() and task.result()))
         yield task
     finally:
         task.cancel()
@@ -42,14 +42,14 @@ async def listening(slack, inbox):
     before = inbox.catch_ups
     async with opened(slack, inbox) as adapter, running(adapter):
         await slack.connected()
-        await until(lambda: inbox.catch_ups > before, 10)
+        await until(lambda: inbox.catch_ups > before)
         yield adapter
 
 
 async def heard(slack, inbox, text, **how):
     """Say something, and return it as the core received it."""
     id = await slack.say(text, **how)
-    return await until(lambda: next((m for m in inbox.live if m.id == id), None), 10)
+    return await until(lambda: next((m for m in inbox.live if m.id == id), None))
 
 
 def room_of(slack, thread="", channel="general"):

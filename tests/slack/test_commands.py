@@ -34,7 +34,7 @@ async def test_a_slash_command_is_answered_to_the_right_audience(linked, inbox, 
 
 
 async def test_tokens_in_a_command(linked, inbox):
-    await until(lambda: inbox.values, 10)
+    await until(lambda: inbox.values)
     bob = linked.id_of("bob")
     for line in (" ", f"mute {linked.mention('analyst')}", f"instructions <@{bob}|b> & a<b"):
         await linked.slash(line)
@@ -57,7 +57,7 @@ async def test_a_slow_command_is_acknowledged_in_time_and_answered_later(slack, 
 async def test_a_long_answer_arrives_whole(linked, inbox):
     inbox.reply = CommandReply("\n\n".join(f"agent {n} " + "x" * 500 for n in range(12)), True)
     await linked.slash("agents")
-    await until(lambda: "agent 11" in linked.seen()[-1].text, 10)
+    await until(lambda: "agent 11" in linked.seen()[-1].text)
     assert "".join(seen.text for seen in linked.seen()).count("agent ") == 12
 
 
@@ -94,7 +94,7 @@ async def test_a_form_stays_open_until_it_is_right(linked, inbox):
     assert await linked.submit({}) == {"prompt": "The prompt is empty."}
     inbox.reply = CommandReply("Added tutor.", public=True)
     assert await linked.submit({"prompt": "Teach <b> & c"}) == {}
-    await until(linked.seen, 10)
+    await until(linked.seen)
     assert inbox.commands[-1][2:] == ("agent add", {"name": "tutor", "prompt": "Teach <b> & c"})
     assert [seen.text for seen in linked.seen()] == ["Added tutor."]
 

@@ -5,11 +5,13 @@ from contextlib import asynccontextmanager
 
 import pytest
 
+from panelist.adapters.slack.links import SocketLink
 from panelist.core.engine import Engine
 from panelist.core.store import Store
 from panelist.core.team import Agent, Defaults, Team
 from tests.servers.model import Reply
 from tests.servers.slack import SlackServer
+from tests.servers.slack.workspace import TEAM
 from tests.slack.harness import running
 from tests.support import until
 
@@ -47,24 +49,53 @@ def gateway(model, tmp_path):
 
 
 def finished(slack, count):
-    return until(lambda: sum(not seen.streaming for seen in slack.seen()) >= count, 30)
+    return until(lambda: sum(not seen.streaming for seen in slack.seen()) >= count)
 
 
 @pytest.mark.parametrize("http", [False, True])
 async def test_three_agents_stream_into_the_thread_with_no_edit_and_no_429(gateway, model, http):
-    model.script = lambda r: Reply([f"The {r.agent} begins", 1.2, " and goes on", 0.8, " to end."])
+    gates = {name: (asyncio.Event(), asyncio.Event()) for name in ("analyst", "critic", "writer")}
+
+    def script(request):
+        begun, grown = gates[request.agent]
+        return Reply([f"The {request.agent} begins", begun, " and goes on", grown, " to end."])
+
+    def shown(words):
+        return until(lambda: any(words in seen.text for seen in slack.seen()))
+
+    model.script = script
     async with SlackServer(http=http) as slack, gateway(slack):
-        await until(lambda: len(slack.space.groups) == 3, 10)
+        await until(lambda: len(slack.space.groups) == 3)
         task = await slack.say(f"{slack.mention('analyst')} @critic @writer Q3?")
-        await until(lambda: slack.reactions, 10)
+        await until(lambda: slack.reactions)
+        for name, (begun, grown) in gates.items():
+            await shown(f"The {name}")
+            begun.set()
+            await shown(f"The {name} begins and")
+            grown.set()
         await finished(slack, 3)
-        await until(lambda: not slack.reactions, 10)
+        await until(lambda: not slack.reactions)
     assert [(seen.name, seen.thread, seen.text) for seen in slack.seen()] == [
         (name, task, f"The {name} begins and goes on to end.")
         for name in ("analyst", "critic", "writer")
     ]
     assert slack.called("chat.appendStream")
     assert (slack.called("chat.update"), slack.refusals) == ([], [])
+
+
+async def test_our_pings_go_on_while_a_model_call_is_open(gateway, model, slack, monkeypatch):
+    monkeypatch.setattr(SocketLink, "ping_after", 0.5)
+    go = asyncio.Event()
+    model.script = lambda _: Reply([go, "At last."])
+    async with gateway(slack):
+        await slack.say("@critic take your time")
+        await until(lambda: model.requests)
+        before = slack.delivery.pings
+        await until(lambda: slack.delivery.pings >= before + 2)
+        assert slack.seen() == []
+        go.set()
+        await finished(slack, 1)
+    assert [seen.text for seen in slack.seen()] == ["At last."]
 
 
 async def test_a_mention_that_arrives_three_times_is_answered_once(gateway, model, slack):
@@ -80,12 +111,17 @@ async def test_a_mention_that_arrives_three_times_is_answered_once(gateway, mode
 
 async def test_refused_streaming_and_the_top_of_a_channel_get_whole_posts(gateway, model, slack):
     slack.errors["chat.startStream"] = "unknown_method"
-    model.script = lambda _: Reply(["**Up**", 0.6, " a third."])
+    refused = asyncio.Event()
+    # The pause gives the second reply the chance of a stream, which it must not take.
+    model.script = lambda _: Reply(["**Up**", refused, 0.6, " a third."])
     for count, reply_in in enumerate(("thread", "channel"), 1):
         async with gateway(slack, reply_in=reply_in):
             await slack.say("@critic Q3?")
+            await until(lambda: slack.refusals)
+            refused.set()
             await finished(slack, count)
-            await until(lambda: not slack.reactions, 10)
+            await until(lambda count=count: len(slack.called("reactions.remove")) == count)
+            await until(lambda: not slack.reactions)
     assert [(s.name, s.text, bool(s.thread)) for s in slack.seen()] == [
         ("critic", "*Up* a third.", True),
         ("critic", "*Up* a third.", False),
@@ -97,25 +133,28 @@ async def test_a_stream_cut_by_a_restart_becomes_the_reply(gateway, model, eithe
     model.script = lambda _: Reply(["A first attempt", asyncio.Event()])
     async with gateway(either):
         await either.say("@critic Q3?")
-        await until(either.seen, 30)
+        await until(either.seen)
     model.script = lambda _: "A second attempt."
     async with gateway(either):
-        await until(lambda: "second" in either.seen()[-1].text, 30)
+        await until(lambda: "second" in either.seen()[-1].text)
     [seen] = either.seen()
     assert seen.text.startswith("*critic")
     assert ("first" in seen.text, seen.streaming) == (False, False)
 
 
 async def test_a_doubt_in_a_thread_leaves_the_earlier_stream_alone(gateway, model, slack):
-    model.script = lambda _: Reply(["Streamed", 0.6, " answer."])
+    streaming = asyncio.Event()
+    model.script = lambda _: Reply(["Streamed", streaming, " answer."])
     async with gateway(slack):
         task = await slack.say("@critic Q3?")
+        await until(slack.seen)
+        streaming.set()
         await finished(slack, 1)
         model.script = lambda _: "Whole answer."
         slack.fail_next("500")
         await slack.say("@critic Q4?", thread=task)
-        await until(lambda: "Whole" in slack.seen()[-1].text, 30)
-        await until(lambda: not slack.reactions, 10)
+        await until(lambda: "Whole" in slack.seen()[-1].text)
+        await until(lambda: not slack.reactions)
     assert [seen.text for seen in slack.seen()] == ["Streamed answer.", "Whole answer."]
 
 
@@ -123,9 +162,10 @@ async def test_the_stop_reaction_closes_the_stream_under_its_persona(gateway, mo
     model.script = lambda _: Reply(["So far, so good", asyncio.Event()])
     async with gateway(slack):
         await slack.say("@critic @writer Q3?")
-        [live] = await until(slack.seen, 30)
-        await until(lambda: live.id in slack.delivery.acks, 10)
+        [live] = await until(slack.seen)
+        await until(lambda: live.id in slack.delivery.acks)
         await slack.react(next(iter(slack.space.messages)))
+        await until(lambda: model.requests[0].cancelled)
         await finished(slack, 2)
     stopped = slack.seen()[0]
     assert (stopped.name, stopped.text) == ("critic", "So far, so good\n\n(stopped)")
@@ -147,7 +187,10 @@ async def test_an_unseen_thread_its_file_and_the_tool_line(gateway, model, slack
 
 
 async def test_the_panel_and_the_form_work_within_slacks_limits(gateway, slack):
-    async with gateway(slack):
+    async def tutor_is_known():
+        return "tutor" in (await engine.inbox.recall(f"slack:{TEAM}:groups") or "")
+
+    async with gateway(slack) as engine:
         assert not (await slack.slash("help")).public
         await slack.slash("")
         label = slack.private["alice"]["blocks"][1]["accessory"]["placeholder"]["text"]
@@ -157,7 +200,8 @@ async def test_the_panel_and_the_form_work_within_slacks_limits(gateway, slack):
         await slack.slash("agent add")
         assert list(await slack.submit({"name": "here", "prompt": "Teach."})) == ["name"]
         assert await slack.submit({"name": "tutor", "prompt": "Teach."}) == {}
-        await until(lambda: len(slack.space.groups) == 4, 10)
+        await until(tutor_is_known)
+        assert len(slack.space.groups) == 4
         await slack.say(f"{slack.mention('tutor')} hello")
-        await until(lambda: any(seen.name == "tutor" for seen in slack.seen()), 30)
+        await until(lambda: any(seen.name == "tutor" for seen in slack.seen()))
     assert slack.refusals == []

@@ -34,11 +34,11 @@ async def test_private_channels_and_group_messages_are_heard(slack, inbox, kind)
 async def test_an_event_that_was_not_stored_is_not_acknowledged(linked, inbox):
     inbox.failures = inf
     id = await linked.say("@analyst hello")
-    await until(lambda: id in linked.delivery.unacknowledged, 10)
+    await until(lambda: id in linked.delivery.unacknowledged)
     assert id not in linked.delivery.acks
 
     inbox.failures = 0
-    await until(lambda: id in linked.delivery.acks, 10)
+    await until(lambda: id in linked.delivery.acks)
     assert [message.id for message in inbox.live] == [id]
 
 
@@ -49,7 +49,7 @@ async def test_slow_lookups_keep_the_order_and_the_three_seconds(slack, inbox):
         slack.holds["users.info"] = asyncio.Event()
         people = ["bob", "alice", "carol", "dan", "alice", "erin"]
         ids = [await slack.say("hello", by=name) for name in people]
-        await until(lambda: all(id in slack.delivery.acks for id in ids), 10)
+        await until(lambda: all(id in slack.delivery.acks for id in ids))
 
     assert [message.id for message in inbox.live] == [known.id, *ids]
     assert slack.delivery.unacknowledged == []
@@ -125,7 +125,7 @@ async def test_our_posts_and_slacks_notes_are_acknowledged_and_dropped(slack, in
             "1.000001",
         ]
         slack.emit({"type": "something_new", "event_ts": ids[-1]})
-        await until(lambda: all(id in slack.delivery.acks for id in ids), 10)
+        await until(lambda: all(id in slack.delivery.acks for id in ids))
     assert inbox.live == []
 
 
@@ -151,7 +151,7 @@ async def test_both_events_of_a_mention_give_the_same_message(slack, inbox):
     slack.events.add("app_mention")
     async with listening(slack, inbox):
         await slack.say(f"{slack.mention('app')} hello")
-        await until(lambda: len(inbox.live) == 2, 10)
+        await until(lambda: len(inbox.live) == 2)
     assert inbox.live[0] == inbox.live[1]
     assert inbox.live[0].text == "@panel hello"
 

@@ -24,14 +24,14 @@ async def test_it_reconnects_and_reads_what_it_missed(either, inbox, loss):
     async with listening(either, inbox) as adapter:
         either.holds["apps.connections.open"] = allowed = asyncio.Event()
         await getattr(either, loss)()
-        await until(lambda: not adapter.ready and not either.delivery.sockets, 10)
+        await until(lambda: not adapter.ready and not either.delivery.sockets)
         missed = await either.say("@analyst are you there?")
         allowed.set()
-        await until(lambda: inbox.catch_ups == 2, 10)
+        await until(lambda: inbox.catch_ups == 2)
         assert [message.id for message in inbox.missed] == [missed]
         assert (await heard(either, inbox, "again")).text == "again"
         assert len(either.delivery.sockets) == 1
-    await until(lambda: not either.delivery.sockets, 10)
+    await until(lambda: not either.delivery.sockets)
 
 
 async def test_it_outlasts_failures_and_a_closed_http_session(slack, inbox):
@@ -41,15 +41,15 @@ async def test_it_outlasts_failures_and_a_closed_http_session(slack, inbox):
             slack.fail_next(fault, method="apps.connections.open")
         slack.fail_next("500", 3, method="users.conversations")
         await slack.drop_sockets()
-        await until(lambda: inbox.catch_ups == 2, 20)
+        await until(lambda: inbox.catch_ups == 2)
         assert (await heard(slack, inbox, "hello")).author.name == "alice"
 
 
 async def test_a_second_connection_is_warned_of(slack, inbox, caplog):
     async with listening(slack, inbox):
-        assert "connections" not in caplog.text
+        assert "Slack reports" not in caplog.text
         async with listening(slack, inbox):
-            await until(lambda: "2 connections" in caplog.text, 10)
+            await until(lambda: "2 connections" in caplog.text)
 
 
 @pytest.mark.parametrize(
@@ -83,7 +83,7 @@ async def test_one_way_in_is_needed_and_the_socket_is_preferred(slack, inbox):
     adapter = SlackAdapter(BOT_TOKEN, api_url=f"{slack.url}/api/", **both)
     await adapter.open(inbox)
     async with running(adapter):
-        await until(lambda: slack.delivery.sockets, 10)
+        await until(lambda: slack.delivery.sockets)
     await adapter.close()
 
 
@@ -195,7 +195,7 @@ async def test_a_thread_that_cannot_be_read_holds_up_nothing_and_is_tried_again(
     slack.errors["conversations.replies"] = "internal_error"
     late = await slack.say("in a thread", thread=ids[0])
     async with opened(slack, inbox) as adapter, running(adapter):
-        await until(lambda: len(slack.called("conversations.replies")) >= 3, 10)
+        await until(lambda: len(slack.called("conversations.replies")) >= 3)
         assert {message.id for message in inbox.missed} == set(ids)
         del slack.errors["conversations.replies"]
-        await until(lambda: late in {message.id for message in inbox.missed}, 10)
+        await until(lambda: late in {message.id for message in inbox.missed})

@@ -11,7 +11,7 @@ def enabled(slack):
 
 async def test_groups_follow_the_team(slack, inbox):
     async with listening(slack, inbox) as adapter:
-        await until(lambda: enabled(slack) == ["analyst", "writer"], 10)
+        await until(lambda: enabled(slack) == ["analyst", "writer"])
         for team, handles in [
             (team_of("analyst", "Data Critic"), ["analyst", "data-critic"]),
             (team_of("writer"), ["writer"]),
@@ -19,7 +19,7 @@ async def test_groups_follow_the_team(slack, inbox):
         ]:
             inbox.team = team
             await adapter.team_changed()
-            await until(lambda handles=handles: enabled(slack) == handles, 10)
+            await until(lambda handles=handles: enabled(slack) == handles)
     assert (len(slack.space.groups), slack.refusals) == (3, [])
 
 
@@ -28,11 +28,11 @@ async def test_somebody_elses_group_is_left_alone(slack, inbox):
     before = dict(theirs)
     inbox.team = team_of("analyst", "bob", "分析", "writer")
     async with listening(slack, inbox) as adapter:
-        await until(lambda: enabled(slack) == ["analyst", "writer"], 10)
+        await until(lambda: enabled(slack) == ["analyst", "writer"])
         assert (await heard(slack, inbox, slack.mention("analyst"))).typed == theirs["id"]
         inbox.team = team_of("critic")
         await adapter.team_changed()
-        await until(lambda: enabled(slack) == ["analyst", "critic"], 10)
+        await until(lambda: enabled(slack) == ["analyst", "critic"])
     assert theirs == before
 
 
@@ -40,12 +40,12 @@ async def test_our_groups_are_known_to_other_processes_and_to_a_new_database(sla
     async with listening(slack, inbox), opened(slack, inbox) as worker:
         inbox.team = team_of("tutor")
         await worker.team_changed()
-        await until(lambda: "tutor" in str(inbox.values), 10)
+        await until(lambda: "tutor" in str(inbox.values))
         assert (await heard(slack, inbox, slack.mention("tutor"))).typed is None
     fresh = RecordingInbox()
     fresh.team = team_of("tutor")
     async with listening(slack, fresh):
-        await until(lambda: fresh.values, 10)
+        await until(lambda: fresh.values)
         assert (await heard(slack, fresh, slack.mention("tutor"))).typed is None
 
 

@@ -26,7 +26,7 @@ def addressed(inbox, message):
 @pytest.fixture
 async def read(slack, inbox):
     async with listening(slack, inbox):
-        await until(lambda: len(slack.space.groups) == 2 and inbox.values, 10)
+        await until(lambda: len(slack.space.groups) == 2 and inbox.values)
         yield lambda text, **how: heard(slack, inbox, text, **how)
 
 

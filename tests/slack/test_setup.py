@@ -85,7 +85,7 @@ async def test_check_passes_a_sound_app_and_changes_nothing(inbox, http):
         assert pending.startswith("warning: no user group yet for @analyst, @writer")
         assert (slack.space.groups, slack.space.messages, slack.delivery.sockets) == ({}, {}, {})
         async with listening(slack, inbox):
-            await until(lambda: len(slack.space.groups) == 2, 10)
+            await until(lambda: len(slack.space.groups) == 2)
         assert await problems(slack.adapter(), inbox.team) == []
 
 

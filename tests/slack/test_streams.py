@@ -142,7 +142,7 @@ async def test_a_reply_that_outlasts_its_stream(either, monkeypatch, closed_by):
     async with opened(either) as adapter:
         post = post_of(either, adapter, REPLY, await either.say("task"))
         id = await preview(adapter, post, 7)
-        await until(lambda: not either.seen()[0].streaming, 10)
+        await until(lambda: not either.seen()[0].streaming)
         await preview(adapter, post, 17, id)
         await adapter.finish(post, id)
     assert_repaired(either)

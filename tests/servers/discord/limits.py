@@ -32,6 +32,8 @@ class Limits:
         self.enabled = enabled
         self.minute = 60.0
         """The window of the 30 webhook messages. A test that waits it out may shorten it."""
+        self.stopped_at = None
+        """A `time.monotonic()`. While it is set no window ends, however slow the requests are."""
         self._windows = {}
         self._recent = defaultdict(deque)
 
@@ -40,7 +42,7 @@ class Limits:
         if not self.enabled:
             return {}
         limit, seconds = BUCKETS[kind]
-        now = time.monotonic()
+        now = self.stopped_at or time.monotonic()
         ends, used = self._windows.get((kind, major), (0, 0))
         if now >= ends:
             ends, used = now + seconds, 0
@@ -66,7 +68,7 @@ class Limits:
     def _slide(self, key, limit, seconds, scope):
         if not self.enabled:
             return
-        now, recent = time.monotonic(), self._recent[key]
+        now, recent = self.stopped_at or time.monotonic(), self._recent[key]
         while recent and recent[0] <= now - seconds:
             recent.popleft()
         if len(recent) >= limit:

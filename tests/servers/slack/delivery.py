@@ -5,7 +5,8 @@ import hashlib
 import hmac
 import json
 import time
-from contextlib import suppress
+from collections import defaultdict
+from contextlib import nullcontext, suppress
 from itertools import count
 from urllib.parse import urlencode
 
@@ -37,7 +38,10 @@ class Delivery:
         """The ts of each delivery that reached a client and was not acknowledged in 3 seconds."""
         self.retry_after = (0, 1, 5)
         """Slack waits 0, 60 and 300 seconds."""
+        self.pings = self.pongs = 0
+        """How many of each have come from the app's sockets."""
         self._quirks = quirks
+        self._order = defaultdict(asyncio.Lock)
         self._serial = count(1)
         self._tickets, self._waiting, self._missed, self._tasks = set(), {}, [], set()
         self._session = aiohttp.ClientSession(connector=aiohttp.TCPConnector(limit=0))
@@ -62,13 +66,18 @@ class Delivery:
         if request.query.get("ticket") not in self._tickets or len(self.sockets) >= 10:
             raise web.HTTPForbidden
         self._tickets.remove(request.query["ticket"])
-        socket = web.WebSocketResponse()
+        socket = web.WebSocketResponse(autoping=False)
         await socket.prepare(request)
         await socket.send_json({"type": "hello", "num_connections": len(self.sockets) + 1})
         self.sockets[socket] = request.transport
         self.deliver_missed()
         try:
             async for frame in socket:
+                self.pongs += frame.type == web.WSMsgType.PONG
+                if frame.type == web.WSMsgType.PING:
+                    self.pings += 1
+                    with suppress(ConnectionError):
+                        await socket.pong(frame.data)
                 ack = json.loads(frame.data) if frame.type == web.WSMsgType.TEXT else {}
                 waiting = self._waiting.get(ack.get("envelope_id"))
                 if waiting and not waiting.done():
@@ -76,6 +85,10 @@ class Delivery:
         finally:
             self.sockets.pop(socket, None)
         return socket
+
+    async def ping(self):
+        for socket in list(self.sockets):
+            await socket.ping()
 
     def deliver_missed(self):
         missed, self._missed = self._missed, []
@@ -144,9 +157,12 @@ class Delivery:
 
     async def _deliver(self, payload, first_attempt):
         ts, began = payload["event"].get("event_ts"), time.monotonic()
+        # Requests on separate connections overtake each other by chance, so a channel's take turns.
+        turn = self._order[payload["event"].get("channel")] if self.request_url else nullcontext()
         for attempt, pause in enumerate((*self.retry_after, None), first_attempt):
             try:
-                await self.request("events_api", payload, attempt)
+                async with turn:
+                    await self.request("events_api", payload, attempt)
             except ConnectionError:
                 if self._quirks.redelivers_after_outage:
                     self._missed.append(payload)

@@ -79,7 +79,7 @@ class Interactions:
                 *(Answer(text, False) for text in told),
             ]
 
-        return (await until(answers, 10))[0]
+        return (await until(answers))[0]
 
     async def slash(self, line, *, by="alice", channel="general"):
         """A command that opens a form answers with no text; the form is `forms[-1]`."""
