@@ -3,6 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import asdict
+from operator import itemgetter
 from typing import Any, NamedTuple
 
 from panelist.core.messages import Attachment, Message, Room
@@ -48,14 +49,13 @@ SOURCES = (
 """A room's own messages; its channel's turns that it shows; and either its channel up to the
 fork, or the thread that its running discussion is posted in."""
 
-_LATEST = (
-    " UNION ALL ".join(
-        f"""SELECT * FROM (SELECT {COLUMNS} FROM messages WHERE {source} AND {SHOWN}
-                           ORDER BY position DESC LIMIT :limit) AS source{number}"""
-        for number, source in enumerate(SOURCES)
-    )
-    + " ORDER BY position DESC LIMIT :limit"
+# Each source comes in its index's order. To merge them, the database would copy every text again.
+_LATEST = " UNION ALL ".join(
+    f"""SELECT * FROM (SELECT {COLUMNS} FROM messages WHERE {source} AND {SHOWN}
+                       ORDER BY position DESC LIMIT :limit) AS source{number}"""
+    for number, source in enumerate(SOURCES)
 )
+_BY_POSITION = itemgetter(Entry._fields.index("position"))
 
 
 def visibility(state: RoomState, cutoff: int, hears: Room | None) -> dict[str, Any]:
@@ -88,7 +88,7 @@ class History(Queries):
         """The last `limit` messages that the room sees past position `after`, oldest first."""
         values = visibility(state, cutoff, hears) | {"floor": max(state.floor, after)}
         rows = await self._db.quick(_LATEST, limit=limit, **values)
-        return [Entry._make(row) for row in reversed(rows)]
+        return list(map(Entry._make, sorted(reversed(rows), key=_BY_POSITION)[-limit:]))
 
     async def get(self, room: Room, message_id: str) -> Entry | None:
         """A stored message of the room's channel, of any kind."""
