@@ -15,11 +15,15 @@ from panelist.core.rosters import Rosters
 from panelist.core.secrets import storable
 from panelist.core.shared_files import SharedFiles
 from panelist.core.store import Store
+from panelist.core.store.spend import Amount
 from panelist.core.store.tasks import Task, new_id
 from panelist.core.store.turns import Turn
+from panelist.core.team import Agent
 from panelist.core.tools.mcp import McpServers
 
 log = logging.getLogger(__name__)
+
+Settle = Callable[[Amount], Awaitable[None]]
 
 
 @dataclass(slots=True)
@@ -38,6 +42,8 @@ class Services:
     holds: dict[str, tuple[asyncio.Event, float]] = field(default_factory=dict)
     """For a platform that is catching up: what its new discussions wait for, and until when."""
     closing: bool = False
+    sponsor: Callable[[Agent, Amount], Awaitable[Settle]] | None = None
+    """For a chat that runs inside another's discussion: reserves each call in its budgets."""
 
     def emit(self, event: Event) -> None:
         for listener in tuple(self.listeners):

@@ -101,6 +101,7 @@ class LocalEngine(Engine):
         if self._billing:
             self.listeners.remove(self._billing.hear)
         self._billing = Billing(payer) if payer else None
+        self._services.sponsor = self._billing.hold if self._billing else None
         if self._billing:
             self.listeners.append(self._billing.hear)
 

@@ -18,6 +18,7 @@ from panelist.core.models.client import Completion, Route, stream
 from panelist.core.models.failures import ModelFailure
 from panelist.core.models.library import price
 from panelist.core.prompts.transcript import mark_for_caching, size_of, tokens
+from panelist.core.services import Settle
 from panelist.core.store.spend import Amount
 from panelist.core.store.tasks import Task
 from panelist.core.store.turns import UNPRICED
@@ -120,6 +121,18 @@ class Asker:
                     lessons[route.name] = (budget, time.monotonic() + _LESSON_SECONDS)
                 return completion
 
+    async def _hold(self, agent: Agent, worst: Amount) -> Settle:
+        claim, task = self.claim, self.task
+        budgets = budgets_for(self.team.limits, task.room, task.author, self.room_dollars, agent)
+        async with claim.write():
+            held = await reserve(claim.store, budgets, worst)
+
+        async def settle(paid: Amount) -> None:
+            async with claim.write():
+                await held.settle(claim.store, paid)
+
+        return settle
+
     async def _call(
         self,
         agent: Agent,
@@ -133,14 +146,10 @@ class Asker:
         longest = request.setdefault("max_tokens", agent.max_tokens or route.traits.max_tokens)
         if route.traits.cache_markers:
             mark_for_caching(request["messages"])
-        budgets = budgets_for(
-            self.team.limits, self.task.room, self.task.author, self.room_dollars, agent
-        )
         completion = Completion()
         billed = True
         async with route.turnstile, claim.model_slots, services.model_slots:
-            async with claim.write():
-                held = await reserve(claim.store, budgets, _amount(route, size, longest))
+            settle = await (services.sponsor or self._hold)(agent, _amount(route, size, longest))
             try:
                 await stream(route, agent, request, completion, on_text)
             except ModelFailure as failure:
@@ -151,8 +160,7 @@ class Asker:
                 read = getattr(usage, "prompt_tokens", 0) or size
                 wrote = getattr(usage, "completion_tokens", 0) or tokens(completion.text)
                 paid = _amount(route, read, wrote, usage) if billed else Amount()
-                async with claim.write():
-                    await held.settle(claim.store, paid)
+                await settle(paid)
                 if billed:
                     bill.add(route.name, paid)
                     cost = None if paid.unpriced_tokens else paid.micros / 1e6

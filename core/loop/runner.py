@@ -9,7 +9,7 @@ from typing import Any
 
 from panelist.core import logs
 from panelist.core.background import Signal, cancel, wait
-from panelist.core.calls import brief
+from panelist.core.calls import Payer, brief, payer
 from panelist.core.errors import StoreError
 from panelist.core.events import DiscussionEnded
 from panelist.core.loop.claim import Claim
@@ -138,6 +138,8 @@ class Runner:
                 await discussion.end("it failed", f"The discussion failed ({brief(error)}).")
 
     async def _discussion(self, task: Task) -> Discussion:
+        if not self._claim.adapter.local:  # a context that lingers would keep a dropped chat alive
+            payer.set(Payer(self._claim, task))
         team = await self._services.rosters.team_in(task.room)
         return Discussion(self._claim, task, team, self._start_consult, self._start_fold)
 

@@ -81,6 +81,8 @@ class Writer:
         try:
             async with asyncio.timeout(agent.timeout) as limit:
                 reply = await call(agent.function, transcript)
+        except OverBudget:
+            raise
         except Exception as error:
             cause = f"it timed out after {agent.timeout:g} s" if limit.expired() else brief(error)
             log.warning("The function of %s failed (%s)", agent.name, type(error).__name__)
