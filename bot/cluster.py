@@ -65,7 +65,7 @@ async def clustered_engine(
         stack.push_async_callback(pool.close, 1)
         connector = PsycopgConnector()
         await connector.open_async(pool)
-        node = _Node(store, store.db, team, connector)
+        node = _Node(store, store.db, team, connector, works=bool(worked))
         stack.push_async_callback(node.close, grace)
         node.start(worked)
         yield node.engine
@@ -136,8 +136,10 @@ class _Jobs(JobManager):
 class _Node:
     """This process's part in the cluster."""
 
-    def __init__(self, store: Store, db: Postgres, team: Team, connector: PsycopgConnector) -> None:
-        self.engine = Engine(store, team, wake=self._wake)
+    def __init__(
+        self, store: Store, db: Postgres, team: Team, connector: PsycopgConnector, *, works: bool
+    ) -> None:
+        self.engine = Engine(store, team, wake=self._wake, drains=works)
         self._db = db
         self._connector = connector
         self._closing = asyncio.Event()

@@ -58,7 +58,7 @@ async def run_gateway(
             if port is not None:
                 await outlasting.enter_async_context(endpoints.listening(settings.host, port))
             try:
-                for line in engine.models.describe(team):
+                for line in engine.models.describe(team) if settings.role != "ingress" else ():
                     _log.info("%s", line)
                 await engine.prepare()
                 if prepared:

@@ -29,12 +29,19 @@ _CONNECT_HOLD_SECONDS = 5
 
 class Engine:
     def __init__(
-        self, store: Store, team: Team, *, wake: Callable[[Room], Awaitable[None]] | None = None
+        self,
+        store: Store,
+        team: Team,
+        *,
+        wake: Callable[[Room], Awaitable[None]] | None = None,
+        drains: bool = True,
     ) -> None:
         """By default rooms are drained in this process. `wake` hands that to a job queue instead:
-        it is called inside the transaction that made the work, and a worker then calls `drain`."""
+        it is called inside the transaction that made the work, and a worker then calls `drain`.
+        An engine that never `drains` loads no model, tool or shared file."""
         protect_environment()
         self.store = store
+        self._drains = drains
         slots = asyncio.Semaphore(team.limits.model_calls)
         self._services = Services(store, Rosters(store, team), wake or self._wake_here, slots)
         self.inbox = Intake(self._services)
@@ -63,6 +70,8 @@ class Engine:
             services.errands.send("team", adapter.team_changed)
 
     async def _take_on(self, team: Team) -> None:
+        if not self._drains:
+            return
         await check_tools(self._services, team)
         files = await load_shared_files(self.store, team.shared_files)
         await prepare_models(self._services, team)

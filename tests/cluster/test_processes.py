@@ -199,6 +199,18 @@ async def test_stop_modes_new_agents_and_budgets_hold_across_processes(model, po
         assert "daily budget for the whole installation" in slack.seen()[-1].text
 
 
+async def test_an_ingress_process_loads_no_model(postgres_url):
+    team = '[[agents]]\nname = "analyst"\nmodel = "local/only-on-the-workers.gguf"'
+    async with SlackServer(rate_limits=False) as slack:
+        variables = slack.environment() | {"PANELIST_DATABASE": postgres_url}
+        async with ForkedGateway(team, variables, arguments=("--role", "ingress")):
+            await tell(slack, "@analyst go")
+            assert len(sql(postgres_url, "SELECT 1 FROM procrastinate_jobs")) == 1
+        async with ForkedGateway(team, variables, ready=False) as both:
+            assert await both.process.wait() == 2
+            assert "only-on-the-workers.gguf" in both.log
+
+
 async def test_discord_shards_spread_over_processes(model, postgres_url):
     model.script = lambda request: f"From {request.agent}."
     async with (
