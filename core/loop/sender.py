@@ -84,53 +84,56 @@ class Sender:
 
     async def _deliver(self, turn: Turn) -> None:
         claim = self._claim
-        parts = await claim.store.parts.of(turn) if turn.kind != "consult" else []
+        stored = await claim.store.parts.of(turn) if turn.kind != "consult" else []
         speaks = turn.kind != "consult" and turn.state in ("written", "failed")
-        text = turn.text if speaks else self._cut_off(turn)
-        refusal = None
-        if speaks or parts:
-            post = await self._post_for(turn, text)
-            unsaved: list[StoredPart] = []
-            if all(part.body is None and part.state in ("pending", "posting") for part in parts):
-                first, *rest = self._render(post, text)
-                unsaved = [StoredPart(number, body=body) for number, body in enumerate(rest, 1)]
-                unsaved = unsaved if speaks else []
-                parts = [replace(parts[0] if parts else StoredPart(0), body=first), *unsaved]
-            for part in parts:
-                if part.body is None:
-                    continue
-                last = part is parts[-1]
-                one = replace(
-                    post,
-                    key=f"{turn.id}-{part.number}",
-                    part=part.body,
-                    index=part.number,
-                    count=len(parts),
-                    buttons=turn.buttons if last else (),
-                )
-                delivery = Delivery(claim, turn, part, one)
-                try:
-                    await delivery.send(unsaved, create=speaks, last=last and refusal is None)
-                except Refused as error:
-                    refusal = error
-                    await delivery.record(replace(delivery.part, state="failed"), unsaved)
-                else:
-                    if last and refusal is None:
-                        claim.drafts.pop(turn.id, None)
-                        return
-                unsaved = []
+        settled, refusal = False, None
+        if speaks or stored:
+            post = await self._post_for(turn, turn.text if speaks else self._cut_off(turn))
+            settled, refusal = await self._send_parts(turn, post, stored, speaks=speaks)
         claim.drafts.pop(turn.id, None)
-        async with claim.write():
-            await claim.store.turns.settle(turn, "failed" if refusal else "done")
-            if refusal:
-                await self._report(turn, refusal)
+        if not settled:
+            async with claim.write():
+                await claim.store.turns.settle(turn, "failed" if refusal else "done")
+                if refusal:
+                    await self._report(turn, refusal)
 
-    def _render(self, post: Post, text: str) -> list[Part]:
+    async def _send_parts(
+        self, turn: Turn, post: Post, parts: list[StoredPart], *, speaks: bool
+    ) -> tuple[bool, Refused | None]:
+        """Whether the last part's write has settled the turn, and the refusal of any part."""
+        unsaved: list[StoredPart] = []
+        if all(part.body is None and part.state in ("pending", "posting") for part in parts):
+            first, *rest = self._render(post)
+            unsaved = [StoredPart(n, body=body) for n, body in enumerate(rest, 1) if speaks]
+            parts = [replace(parts[0] if parts else StoredPart(0), body=first), *unsaved]
+        refusal = None
+        for part in parts:
+            if part.body is None:
+                continue
+            last = part is parts[-1]
+            one = replace(
+                post,
+                key=f"{turn.id}-{part.number}",
+                part=part.body,
+                index=part.number,
+                count=len(parts),
+                buttons=turn.buttons if last else (),
+            )
+            delivery = Delivery(self._claim, turn, part, one)
+            try:
+                await delivery.send(unsaved, create=speaks, last=last and refusal is None)
+            except Refused as error:
+                refusal = error
+                await delivery.record(replace(delivery.part, state="failed"), unsaved)
+            unsaved = []
+        return refusal is None and parts[-1].body is not None, refusal
+
+    def _render(self, post: Post) -> list[Part]:
         try:
-            parts = self._adapter.render(text, post.room, post.persona, post.people)
+            parts = self._adapter.render(post.markdown, post.room, post.persona, post.people)
         except Exception:
             log.exception("A reply could not be rendered, so it goes as a file")
-            return [Part("The reply is in the file.", file=text)]
+            return [Part("The reply is in the file.", file=post.markdown)]
         return parts or [Part("…")]
 
     def _cut_off(self, turn: Turn) -> str:
