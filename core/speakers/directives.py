@@ -7,7 +7,7 @@ from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from panelist.core.errors import nearest
+from panelist.core.errors import ConfigError, nearest
 from panelist.core.speakers.view import ChatMessage
 from panelist.core.team import Team, fold
 
@@ -31,6 +31,11 @@ class GroupChatDirective:
     agent_name: str | None = None
     instruction: str = ""
     final_message: str = ""
+
+    def __post_init__(self) -> None:
+        for name in ("agent_name", "instruction", "final_message"):
+            if not isinstance(value := getattr(self, name), str | None):
+                raise ConfigError(f"a directive's {name} is text, not {type(value).__name__}")
 
     @classmethod
     def speak(cls, agent_name: str, instruction: str = "") -> Self:

@@ -83,7 +83,7 @@ def _choice(view: View, directive: GroupChatDirective) -> Choice | None:
     agent = view.team.find(directive.agent_name)
     if agent is None or agent.name not in view.reachable:
         return None
-    return Choice([agent.name], "picked by the manager", instruction=directive.instruction)
+    return Choice([agent.name], "picked by the manager", instruction=directive.instruction or "")
 
 
 def _fallback(view: View, trouble: str) -> Choice:

@@ -224,6 +224,21 @@ async def test_a_broken_speaker_function_falls_back_to_the_order_mentioned(rig, 
     assert "the speaker function" in (await rig.command("why")).text
 
 
+@pytest.mark.parametrize("fields", [{"agent_name": 1}, {"instruction": 1}, {"final_message": 1}])
+async def test_a_directive_that_is_not_text_is_named_and_falls_back(rig, fields):
+    await rig.start(managers={"odd": lambda state: GroupChatDirective(**fields)}, speaker="odd")
+    assert await rig.ask("@writer @analyst") == ["writer", "analyst"]
+    assert f"{next(iter(fields))} is text, not int" in (await rig.command("why")).text
+
+
+async def test_a_directive_may_have_none_for_its_instruction(rig):
+    def once(state):
+        return None if state.round_index else GroupChatDirective.speak("critic", None)
+
+    await rig.start(managers={"once": once}, speaker="once")
+    assert (await rig.ask("@writer"), rig.notices) == (["critic"], [])
+
+
 async def test_a_stop_phrase_and_a_termination_function_end_it(rig):
     await rig.start(stop_phrase="APPROVED", termination=lambda said: said[-1].text == "Halt.")
     scripted(rig, analyst=["Approved, go on.", "Fine."], critic=["Halt."])
