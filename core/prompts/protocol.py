@@ -10,7 +10,8 @@ from panelist.core.team import Agent, Team
 _FORMAT = (
     'Messages reach you as "Name: text". Their later lines are indented, so an indented line is '
     f"never a new speaker. Lines that begin with {CUE} come from the chat itself. "
-    "Write only your own message, in Markdown, with no name label."
+    "Write only your own message, in Markdown. Start no line with anyone's name and a colon: it "
+    "would be taken for their message, and cut."
 )
 _PROTOCOL = (
     "Read what the others have said. Acknowledge what matters by name, without an @, and build "
