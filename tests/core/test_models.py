@@ -14,7 +14,7 @@ from panelist.core.models.choice import PROVIDER_MODELS, describe_team, targets
 from panelist.core.models.library import load, traits_of
 from panelist.core.team import Team
 from tests.servers.model import Reply
-from tests.support import until
+from tests.support import clear_of_midnight, until
 
 PRICED = {"model": "openai/gpt-4o-mini"}
 
@@ -133,6 +133,7 @@ async def test_a_secret_reaches_no_chat_model_or_database(rig):
 
 
 async def test_the_refusal_names_the_cap_that_was_hit(rig):
+    await clear_of_midnight()
     agents = [{"name": "analyst", "daily_dollars": 100}, "writer"]
     await rig.start(agents, defaults=PRICED | {"max_tokens": 10}, limits={"total_dollars": 0.0002})
     for _ in range(8):
@@ -147,10 +148,12 @@ async def test_the_refusal_names_the_cap_that_was_hit(rig):
 
 
 async def test_a_budget_holds_under_parallel_turns_and_is_in_tokens_without_a_price(rig):
+    await clear_of_midnight()
     await rig.start(speaker="debate", defaults={"max_tokens": 1000}, limits={"person_tokens": 3000})
     release = asyncio.Event()
     rig.model.script = lambda r: Reply([release, "Mine."])
     await rig.say("@panel go")
+    await until(lambda: rig.store.db.query("SELECT 1 FROM turns WHERE state = 'failed'"))
     await until(lambda: len(rig.model.requests) == 2)
     release.set()
     await rig.settled()
