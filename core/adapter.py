@@ -176,6 +176,10 @@ class Adapter(ABC):
         """Try the tokens, scopes and permissions, changing nothing. Called without `open`."""
         return []
 
+    def is_direct(self, room: Room) -> bool:
+        """Whether the room is a direct message, which `access.direct_messages` may bar."""
+        return False
+
     async def team_changed(self) -> None:
         """Bring autocomplete into step with `inbox.team_in`."""
 
@@ -242,8 +246,9 @@ class Adapter(ABC):
         """
 
     async def earlier(self, room: Room, before: str, limit: int) -> Sequence[Message]:
-        """Up to `limit` messages by others that precede the message `before`, in any order.
-        For a thread, its first message is one of them, in the room `room.top`."""
+        """Up to `limit` messages by others that precede the message `before`, or with none named
+        the latest, in any order. A thread's first message is one of them, in the room `room.top`.
+        """
         return ()
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:

@@ -51,7 +51,7 @@ class Intake:
         words = message.text if message.typed is None else message.typed
         mentions = read_mentions(words, team)
         line = None if author.bot or addressed is not None else typed_command(words, team)
-        if barred := self._barred(room, author, direct=message.direct):
+        if barred := self._barred(room, author):
             asked = mentions.agents or mentions.app or message.direct
             if live and not author.bot and (line or (asked and self.admits(room))):
                 self._whisper(message, CommandReply(f"The team cannot answer: {barred}."))
@@ -243,11 +243,12 @@ class Intake:
         age = int(self._services.rosters.team.limits.catch_up_minutes * 60 * SECOND)
         return max(self._first_starts.get(platform, 0), now() - age)
 
-    def _barred(self, room: Room, person: Person, *, direct: bool = False) -> str | None:
-        if self._services.adapters[room.platform].local:
+    def _barred(self, room: Room, person: Person) -> str | None:
+        adapter = self._services.adapters[room.platform]
+        if adapter.local:
             return None
         access = self._services.rosters.team.access
-        if direct and not access.direct_messages:
+        if not access.direct_messages and adapter.is_direct(room):
             return "direct messages are off (access.direct_messages)"
         return access.bars_room(room) or access.bars_person(person)
 

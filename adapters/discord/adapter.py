@@ -91,6 +91,9 @@ class DiscordAdapter(Adapter):
             if not hasattr(self, "inbox"):
                 await self.close()
 
+    def is_direct(self, room: Room) -> bool:
+        return not room.workspace
+
     async def team_changed(self) -> None:
         if events := self._events:
             for guild in self._directory.client.guilds:

@@ -31,7 +31,8 @@ async def preceding(rest: Rest, room: Room, before: str, limit: int) -> list[tup
     path = f"/channels/{place_of(room)}/messages"
     found: list[Json] = []
     while (wanted := min(_PAGE, limit - len(found))) > 0:
-        page = await rest.get(path, before=found[0]["id"] if found else before, limit=wanted)
+        end = found[0]["id"] if found else before
+        page = await rest.get(path, limit=wanted, **({"before": end} if end else {}))
         found[:0] = _in_order(page)
         if len(page) < wanted:
             break

@@ -7,7 +7,7 @@ from aiohttp import web
 
 from panelist.adapters.slack import files
 from panelist.adapters.slack.activity import Activity
-from panelist.adapters.slack.api import Api
+from panelist.adapters.slack.api import Api, is_direct
 from panelist.adapters.slack.catch_up import CatchUp
 from panelist.adapters.slack.check import check
 from panelist.adapters.slack.commands import Commands, messages
@@ -102,6 +102,9 @@ class SlackAdapter(Adapter):
         finally:
             if not hasattr(self, "inbox"):
                 await self.close()
+
+    def is_direct(self, room: Room) -> bool:
+        return is_direct(room.channel)
 
     async def team_changed(self) -> None:
         # Slack lets only 20 groups be made a minute, so a long sync goes on after this returns.

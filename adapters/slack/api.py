@@ -95,6 +95,10 @@ def micros(ts: str) -> int:
     return int(seconds) * SECOND + int(fraction[:6].ljust(6, "0"))
 
 
+def is_direct(channel: str) -> bool:
+    return channel.startswith("D")
+
+
 def timestamp(time: int) -> str:
     return f"{max(time, 0) // SECOND}.{time % SECOND:06d}"
 

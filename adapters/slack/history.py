@@ -21,7 +21,7 @@ async def messages_before(api: Api, room: Room, before: str, limit: int) -> Asyn
 
     A reply is waiting for this, so it does not wait out a rate limit.
     """
-    args: Json = {"channel": room.channel, "latest": before, "patient": False}
+    args: Json = {"channel": room.channel, "latest": before or None, "patient": False}
     if room.thread:
         pages = api.pages("conversations.replies", "messages", ts=room.thread, limit=999, **args)
     else:
@@ -29,7 +29,7 @@ async def messages_before(api: Api, room: Room, before: str, limit: int) -> Asyn
     read = 0
     async for page in pages:
         for entry in page:
-            if micros(entry["ts"]) < micros(before):
+            if not before or micros(entry["ts"]) < micros(before):
                 read += 1
                 yield entry
         # A thread comes oldest first, so its latest messages are on its last page.

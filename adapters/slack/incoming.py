@@ -7,7 +7,7 @@ from dataclasses import replace
 from time import monotonic
 from weakref import WeakValueDictionary
 
-from panelist.adapters.slack.api import FAILURES, Api, Json, micros
+from panelist.adapters.slack.api import FAILURES, Api, Json, is_direct, micros
 from panelist.adapters.slack.directory import PATIENCE, Directory
 from panelist.adapters.slack.files import attachments
 from panelist.adapters.slack.groups import Groups
@@ -151,7 +151,7 @@ class Incoming:
             sent_at=micros(entry["ts"]),
             typed=None if typed == text else typed,
             mentions_people=mentions_people,
-            direct=entry.get("channel_type") == "im" or channel.startswith("D"),
+            direct=entry.get("channel_type") == "im" or is_direct(channel),
             thread_started_at=micros(room.thread) if room.thread else 0,
             attachments=attachments(entry),
         )

@@ -5,6 +5,7 @@ from collections.abc import Sequence
 from panelist.core.addressing import overload
 from panelist.core.commands.call import Call, Mistake, quoted
 from panelist.core.controls import Button, CommandReply
+from panelist.core.loop.discussion import NOTHING_SAID
 from panelist.core.messages import now
 from panelist.core.services import Services
 from panelist.core.store.tasks import Task, new_id
@@ -38,8 +39,9 @@ async def reset(call: Call) -> CommandReply:
 
 async def summary(call: Call) -> CommandReply:
     store, room = call.services.store, call.room
-    if not await store.history.latest(call.state, 1):
-        raise Mistake("Nothing has been said here yet.")
+    known = call.state.seen or call.services.adapters[room.platform].local
+    if known and not await store.history.latest(call.state, 1):
+        raise Mistake(NOTHING_SAID)
     if busy := await overload(store, call.team, room, call.person.id, now()):
         raise Mistake(busy)
     task = Task(new_id(), room, room, "", call.person.id, options={"summary": True}, sent_at=now())

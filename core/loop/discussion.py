@@ -30,6 +30,7 @@ from panelist.core.team import Team, fold
 log = logging.getLogger(__name__)
 
 STOPPED = "it was stopped"
+NOTHING_SAID = "Nothing has been said here yet."
 _SUMMARY = (
     "Sum up this conversation under three headings: Decisions, Disagreements, Open questions. "
     'Write "none" under one that has nothing.'
@@ -63,6 +64,8 @@ class Discussion:
         turns: list[Turn] = []
         if self.task.state == "queued":
             self.task = await open_task(self._claim, self.task, self._team, state)
+            if self.task.options.get("summary") and not await self._store.history.latest(state, 1):
+                return await self.end("there was nothing to sum up", NOTHING_SAID)
         else:
             turns = await self._store.turns.of(self.task.id)
         if self.task.mode not in self._team.modes:  # the team file has dropped it

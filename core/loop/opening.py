@@ -25,7 +25,7 @@ CAPPED = "the turn limit was reached"
 
 async def open_task(claim: Claim, task: Task, team: Team, state: RoomState) -> Task:
     """The task with its mode, its agents, its cap and the room that it is answered in."""
-    if not state.seen and task.message and not claim.adapter.local:
+    if not state.seen and not claim.adapter.local:
         await _read_earlier(claim, task, team)
     task = replace(task, mode=mode_of(state.settings, team))
     if task.options.get("follow"):
@@ -61,7 +61,7 @@ async def _read_earlier(claim: Claim, task: Task, team: Team) -> None:
             barred = team.access.bars_person(message.author)
             if near and not barred and not await claim.store.erasure.covers(message):
                 await claim.store.history.add(message, "context", min(message.sent_at, before))
-        await claim.store.rooms.mark_seen(task.room)
+        await claim.store.rooms.mark_seen(task.room, before)
 
 
 async def _open_thread(claim: Claim, task: Task) -> bool:

@@ -88,7 +88,7 @@ class History(Queries):
         """The last `limit` messages that the room sees past position `after`, oldest first."""
         values = visibility(state, cutoff, hears) | {"floor": max(state.floor, after)}
         rows = await self._db.quick(_LATEST, limit=limit, **values)
-        return list(map(Entry._make, sorted(reversed(rows), key=_BY_POSITION)[-limit:]))
+        return list(map(Entry._make, sorted(rows, key=_BY_POSITION)[-limit:]))
 
     async def get(self, room: Room, message_id: str) -> Entry | None:
         """A stored message of the room's channel, of any kind."""

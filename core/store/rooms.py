@@ -158,8 +158,15 @@ class Rooms(Queries):
                 floor=floor,
             )
 
-    async def mark_seen(self, room: Room) -> None:
-        await self._db.quick("UPDATE rooms SET seen = 1 WHERE key = :key", key=room.key)
+    async def mark_seen(self, room: Room, upto: int) -> None:
+        """Note that what came before us was read, and stored at positions up to that one."""
+        await self._db.quick(
+            """UPDATE rooms SET seen = 1,
+                                position = CASE WHEN position < :upto THEN :upto ELSE position END
+               WHERE key = :key""",
+            key=room.key,
+            upto=upto,
+        )
 
     async def set_summary(self, state: RoomState, summary: str, upto: int) -> None:
         """Store a summary, unless the room was reset while it was being written."""

@@ -161,6 +161,13 @@ async def test_a_summary_is_posted(chat):
     assert "we chose plan B" in chat.model.requests[-1].transcript
 
 
+async def test_a_summary_of_nothing_asks_no_model(chat):
+    await chat.slash("summary")
+    await chat.notice("Nothing has been said")
+    assert "Nothing has been said" in (await chat.slash("summary")).text
+    assert chat.model.requests == []
+
+
 async def test_an_agent_made_in_chat_works_at_once(chat):
     await chat.say('@panel agent add lawyer prompt="You read contracts."')
     await chat.notice("added")

@@ -52,6 +52,19 @@ async def test_a_first_start_answers_nothing_older_but_reads_it(stage):
     assert [name for name, _ in await chat.settled()] == ["analyst"]
 
 
+async def test_a_summary_reads_what_was_said_before_we_came(stage):
+    chat, other = stage.chat(), stage.chat()
+    await chat.say("we chose plan B", by="carol")
+    first = await other.say("the launch is on 9 May")
+    await other.say("make it June", by="carol", thread=first)
+    await stage.start(team_file(limits="catch_up_minutes = 0"))
+    await chat.slash("summary")
+    await chat.answered(1)
+    assert "carol: we chose plan B" in stage.model.requests[0].last
+    assert await other.ask("@panel summary", thread=first) == ["manager"]
+    assert "alice: the launch is on 9 May\ncarol: make it June" in stage.model.requests[1].last
+
+
 async def test_a_missed_mention_past_the_age_limit_is_not_answered(stage):
     chat = stage.chat()
     await stage.start(team_file(limits="catch_up_minutes = 0.01"))

@@ -19,6 +19,15 @@ async def test_access_lists_take_a_bare_id_and_say_why_a_message_was_ignored(sta
     ]
 
 
+async def test_direct_messages_can_be_turned_off_for_tasks_and_commands(stage):
+    server, chat = stage.server, stage.chat()
+    await stage.start(team_file(access="direct_messages = false"))
+    await server.say("hello", channel="dm")
+    assert "access.direct_messages" in (await server.slash("summary", channel="dm")).text
+    assert await chat.settled() == []
+    assert [request.agent for request in stage.model.requests] == ["critic"]
+
+
 @only_on("discord+sqlite")
 async def test_a_listed_channel_that_discord_does_not_know_is_named_at_start(stage):
     await stage.start(team_file(access="allow_channels = [123456789012345678]"))
