@@ -23,6 +23,7 @@ TIMED = {
         library_rows.profile,
         library_rows.history,
         slack_rows.latency,
+        slack_rows.timeline,
         slack_rows.gap,
         slack_rows.rooms,
         slack_rows.parallel,

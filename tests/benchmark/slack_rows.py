@@ -1,7 +1,8 @@
 """The rows in which `panelist run` and the floor answer the loopback Slack."""
 
 import asyncio
-from collections import Counter
+import json
+from collections import Counter, defaultdict
 from itertools import pairwise
 from statistics import median
 
@@ -37,6 +38,29 @@ async def latency(scale):
             f"Event to model request, p{percent}", ms["panelist"], ms["floor"], "ms", "floor",
             most=most, litellm=ms["litellm"],
         )  # fmt: skip
+
+
+async def timeline(scale):
+    """Where the time goes in the latency row."""
+    names, spans = list(AGENTS), []
+    async with staged("timeline", TimedModel()) as stage:
+        for number in range(_WARM_UP + scale(300)):
+            began, _ = await stage.discuss(task(number, [names[number % TURNS]]), 1)
+            spans.append((began, stage.model.replies[-1].arrived))
+            await asyncio.sleep(2 * _REST)
+        await stage.gateway.terminate()
+        marks = json.loads((stage.gateway.folder / "marks.json").read_text())
+    taken = defaultdict(list)
+    for began, arrived in spans[_WARM_UP:]:
+        starts = {"Slack's socket": began}
+        for at, name in marks:
+            if began <= at <= arrived:
+                starts.setdefault(name, at)
+        for name, (start, end) in zip(starts, pairwise([*starts.values(), arrived]), strict=True):
+            taken[name].append(1000 * (end - start))
+    whole = 1000 * median(arrived - began for began, arrived in spans[_WARM_UP:])
+    for name, times in taken.items():
+        yield Figure(f"Timeline, {name}", median(times), whole, "ms", "all")
 
 
 async def gap(scale):

@@ -2,10 +2,11 @@
 
 import asyncio
 import json
+import sys
 import time
 from collections import defaultdict
 from contextlib import asynccontextmanager
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 
 import psutil
 
@@ -31,11 +32,16 @@ class TimedSlack(SlackServer):
         return super().announce(message)
 
 
+class TimelineGateway(GatewayProcess):
+    program = (sys.executable, "-m", "tests.benchmark.subjects.run_timeline")
+
+
 @dataclass
 class Stage:
     slack: TimedSlack
     model: TimedModel
     process: psutil.Process
+    gateway: GatewayProcess | None = None
 
     async def discuss(self, text, replies, channel="general"):
         """Write a task and wait for its replies. When it was written, and when the last came."""
@@ -69,8 +75,10 @@ async def staged(system, model, *, rooms=0, latency=0, agents=workload.AGENTS, *
                 yield await _ready(slack, model, process)
         else:
             team = _toml(workload.team(model.url, agents, **settings))
-            async with GatewayProcess(team, processes.QUIET | slack.environment()) as gateway:
-                yield await _ready(slack, model, gateway.process)
+            kind = TimelineGateway if system == "timeline" else GatewayProcess
+            variables = processes.environment(**slack.environment())
+            async with kind(team, variables) as gateway:
+                yield replace(await _ready(slack, model, gateway.process), gateway=gateway)
 
 
 async def _ready(slack, model, process):

@@ -29,6 +29,8 @@ class GatewayProcess:
     With `ready=False`, entering only starts it. The folder and the log outlive a restart.
     """
 
+    program = (PANELIST,)
+
     def __init__(self, team=None, environment=(), *, arguments=(), folder=None, ready=True):
         self._temporary = None if folder else tempfile.TemporaryDirectory(prefix="panelist-")
         self.folder = Path(folder or self._temporary.name)
@@ -80,7 +82,7 @@ class GatewayProcess:
         inherited = {k: v for k, v in os.environ.items() if not k.startswith(_OWNERS_SETTINGS)}
         with self._log_file.open("ab") as log:
             self.process = await asyncio.create_subprocess_exec(
-                *(PANELIST, "run", *self.arguments),
+                *(*self.program, "run", *self.arguments),
                 cwd=self.folder,
                 env={**inherited, **self.environment},
                 stdin=asyncio.subprocess.DEVNULL,

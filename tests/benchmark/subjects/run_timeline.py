@@ -1,0 +1,41 @@
+"""`panelist run`, noting when each stage on the way to a model request begins."""
+
+import json
+import sys
+import time
+from pathlib import Path
+
+from panelist.adapters.slack import links
+from panelist.bot.cli import main
+from panelist.core.intake import Intake
+from panelist.core.loop import asking, writer
+from panelist.core.loop.discussion import Discussion
+from panelist.core.loop.runner import Runner
+
+STAGES = {
+    "Bolt and the adapter": (links, "_answer"),
+    "storing the message and its task": (Intake, "receive"),
+    "starting the room and planning the turn": (Runner, "drain"),
+    "loading the history": (Discussion, "scene"),
+    "the prompt and the budget": (writer, "request_for"),
+    "litellm": (asking, "stream"),
+}
+
+
+def note(marks, stage, owner, name):
+    function = getattr(owner, name)
+
+    async def noted(*args, **kwargs):
+        marks.append((time.monotonic(), stage))
+        return await function(*args, **kwargs)
+
+    setattr(owner, name, noted)
+
+
+if __name__ == "__main__":
+    marks = []
+    for stage, place in STAGES.items():
+        note(marks, stage, *place)
+    status = main()
+    Path("marks.json").write_text(json.dumps(marks))
+    sys.exit(status)
