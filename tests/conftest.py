@@ -2,6 +2,7 @@ import os
 
 import pytest
 from hypothesis import HealthCheck, settings
+from hypothesis.internal.conjecture import providers
 
 from tests.servers.model import ModelServer
 
@@ -13,6 +14,9 @@ settings.register_profile(
     suppress_health_check=[HealthCheck.too_slow],
 )
 settings.load_profile("seeded")
+# Hypothesis also draws constants from the project's modules that happen to be imported, so its
+# examples would depend on which tests ran before.
+providers.is_local_module_file = lambda path: False
 
 _OWNERS_SETTINGS = ("PANELIST_", "SLACK_", "DISCORD_")
 

@@ -2,7 +2,7 @@
 
 from html.parser import HTMLParser
 
-from hypothesis import given, settings
+from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
 from panelist.adapters.web.html import to_html
@@ -21,12 +21,13 @@ class Checker(HTMLParser):
         assert tag in f"{TAGS} {TABLE_TAGS}".split()
         for name, value in attributes:
             assert name in ("href", "target", "rel", "class", "start")
-            assert name != "href" or value == "" or value.startswith("https://")
+            assert name != "href" or value == "" or value.startswith(("https://", "mailto:"))
 
 
 @settings(max_examples=1000)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
-def test_any_text_gives_only_known_tags_and_web_links(markdown):
+@example("<*@analyst>")
+def test_any_text_gives_only_known_tags_and_links_to_the_web_or_mail(markdown):
     Checker().feed(to_html(markdown, ["analyst"]))
 
 
