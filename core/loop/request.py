@@ -7,7 +7,7 @@ from panelist.core.loop.scene import Scene
 from panelist.core.loop.tool_use import ToolUse
 from panelist.core.models.client import Route
 from panelist.core.models.library import Traits
-from panelist.core.prompts.protocol import reminder, system_prompt
+from panelist.core.prompts.protocol import restated, short_hand_over, system_prompt
 from panelist.core.prompts.transcript import Transcript, defuse, shorten, size_of, tokens
 from panelist.core.store.history import Entry
 from panelist.core.store.turns import Turn
@@ -28,7 +28,9 @@ async def request_for(
         await memory.fit(agent, left)
     transcript = await transcript_for(scene, turn, agent)
     missing = [f"Some tools are missing: {cause}" for cause in use.missing]
-    transcript = replace(transcript, cues=[*missing, *transcript.cues], small=traits.small)
+    transcript = replace(transcript, cues=[*missing, *transcript.cues])
+    if traits.small:
+        transcript = _for_small_model(scene, turn, agent, transcript)
     sees = traits.vision if agent.vision is None else agent.vision
     transcript = await _with_pictures(scene, transcript, sees)
     if memory.summary or transcript.cuts(left):
@@ -42,27 +44,24 @@ async def request_for(
         elif not (use.steps or turn.round or turn.caller) and "tool_choice" in scene.task.options:
             request["tool_choice"] = scene.task.options["tool_choice"]
     opening = {"role": "system", "content": defuse(system)}
-    closing = defuse(_reminder(scene, turn, agent)) if traits.small else ""
-    messages = transcript.messages(left - tokens(closing))
-    if closing and isinstance(messages[-1]["content"], str):
-        messages[-1]["content"] += f"\n\n{closing}"
-    return request | {"messages": [opening, *messages, *steps]}
+    return request | {"messages": [opening, *transcript.messages(left), *steps]}
 
 
 def _hands_over(scene: Scene, turn: Turn) -> bool:
     return scene.task.mode == "dynamic" and not turn.caller
 
 
-def _reminder(scene: Scene, turn: Turn, agent: Agent) -> str:
+def _for_small_model(scene: Scene, turn: Turn, agent: Agent, transcript: Transcript) -> Transcript:
     """A small model often calls on someone needlessly, so it is offered nobody who has spoken."""
     if not scene.team.collaborate:
-        return ""
+        return replace(transcript, small=True)
     spoken = {entry.author for entry in scene.memory.entries if entry.task == scene.task.id}
     callees = [m for m in scene.present if agent.may_call(m.name) and m.name not in spoken]
-    return reminder(
-        agent,
-        follows=bool(spoken - {agent.name}),
-        callees=callees if _hands_over(scene, turn) else [],
+    return replace(
+        transcript,
+        small=True,
+        persona=restated(agent) if spoken - {agent.name} else "",
+        last_words=short_hand_over(callees) if _hands_over(scene, turn) else "",
     )
 
 

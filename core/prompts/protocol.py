@@ -59,15 +59,16 @@ def system_prompt(
     return "\n\n".join(section for section in (*sections, *briefs) if section)
 
 
-def reminder(agent: Agent, *, follows: bool, callees: Sequence[Agent]) -> str:
-    """What a small model heeds after the question, though not in its system prompt: whom it may
-    call, and who it is, without which an agent that `follows` another tends to copy that turn."""
+def restated(agent: Agent) -> str:
+    """Who it is. Unless told again, a small model that follows another tends to copy that turn."""
     persona = agent.prompt.strip()
-    if not 0 < len(persona) <= _RESTATED_CHARACTERS:
-        persona = agent.description
+    return persona if 0 < len(persona) <= _RESTATED_CHARACTERS else agent.description
+
+
+def short_hand_over(callees: Sequence[Agent]) -> str:
+    """Whom it may call. A small model heeds this after the question, not in its system prompt."""
     names = " or ".join(f"@{mate.name}" for mate in callees)
-    lines = (persona if follows else "", _SHORT_HAND_OVER.format(names=names) if callees else "")
-    return "\n\n".join(filter(None, lines))
+    return _SHORT_HAND_OVER.format(names=names) if callees else ""
 
 
 def _file_sections(files: SharedFiles) -> list[str]:

@@ -24,6 +24,7 @@ IMAGE_TOKENS = 1600
 _CONTROL_TOKEN = re.compile(r"<\|(?=\w+\|>)")
 _LIKE_ANOTHER_SPEAKER = re.compile(r"\W*\[|.*\bsaid\b", re.IGNORECASE)
 _OPENING_MENTION = re.compile(r"\s*@(\w+(?:-\w+)*)[,:]?\s+(?=\S)")
+_WHOLE = "Answer the whole question."
 _NOT_PEOPLE = ("system", "assistant", "panel", "developer")
 
 
@@ -88,6 +89,9 @@ class Transcript:
     images: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Data URLs, by message id."""
     small: bool = False
+    persona: str = ""
+    """Restated for a small model: just before the task if that comes last, else at the end."""
+    last_words: str = ""
 
     def text(self, budget: int) -> str:
         """As one string, for a function agent or the summariser."""
@@ -98,11 +102,17 @@ class Transcript:
         return sum(self._cost(entry, body(entry)) for entry in self.entries) > budget
 
     def messages(self, budget: int) -> list[ChatTurn]:
-        lines = self._lines(budget, own=(self.reader,))
+        lines = self._lines(budget - tokens(self.persona + self.last_words), own=(self.reader,))
         if not lines or lines[0][0] == "assistant":
             lines.insert(0, ("user", cue("The conversation so far:"), ()))
         if lines[-1][0] == "assistant":
             lines.append(("user", cue("It is your turn again. Add only what is new."), ()))
+        persona = defuse(self.persona)
+        if persona and self._ends_with_task():
+            role, task, images = lines.pop()
+            lines.append((role, f"\n{persona}\n\n{task} {_WHOLE}", images))
+            persona = ""
+        lines += [("user", f"\n{text}", ()) for text in (persona, defuse(self.last_words)) if text]
         merged: list[tuple[str, list[str], list[str]]] = []
         for role, line, images in lines:
             if not merged or merged[-1][0] != role:
@@ -110,6 +120,10 @@ class Transcript:
             merged[-1][1].append(line)
             merged[-1][2].extend(images)
         return [_message(role, "\n".join(texts), images) for role, texts, images in merged]
+
+    def _ends_with_task(self) -> bool:
+        arranged = self._task_last([(entry, "") for entry in self.entries], (self.reader,))
+        return not self.cues and [entry.id for entry, _ in arranged[-1:]] == [self.task]
 
     def _lines(self, budget: int, own: Collection[str]) -> list[tuple[str, str, Sequence[str]]]:
         people = labels(self.entries, self.team)

@@ -12,13 +12,13 @@ from panelist.core.team import Team
 TEAM = Team(agents=[{"name": name} for name in ("analyst", "critic", "tax-expert")])
 
 
-def shown(reader, *said):
+def shown(reader, *said, **fields):
     """The first of `said` is the task."""
     entries = [
         Entry(str(n), n, "agent" if TEAM.find(name) else "person", name, name, text)
         for n, (name, text) in enumerate(said)
     ]
-    messages = Transcript(TEAM, entries, reader, task="0", small=True).messages(1000)
+    messages = Transcript(TEAM, entries, reader, task="0", small=True, **fields).messages(1000)
     return [message["content"] for message in messages]
 
 
@@ -30,6 +30,13 @@ def test_the_others_are_quoted_and_the_task_comes_last_without_its_mentions():
 def test_the_task_stays_before_the_agents_own_reply():
     said = ("Alice", "@panel why?"), ("analyst", "One."), ("critic", "Two."), ("analyst", "Three.")
     assert shown("critic", *said) == ['analyst said "One."\nwhy?', "Two.", 'analyst said "Three."']
+
+
+def test_the_persona_comes_last_where_the_task_does_not():
+    said = ("Alice", "@panel why?"), ("critic", "One."), ("analyst", "Two.")
+    assert shown("critic", *said, persona="Be it.")[-1] == 'analyst said "Two."\n\nBe it.'
+    told = shown("critic", said[0], said[2], persona="Be it.", cues=["Conclude."])
+    assert told == ['analyst said "Two."\nwhy?\n[Panel] Conclude.\n\nBe it.']
 
 
 @pytest.mark.parametrize(
@@ -61,13 +68,13 @@ async def start_small(rig, **settings):
     rig.model.script = lambda r: "Ask @critic." if r.agent == "analyst" else "No."
 
 
-async def test_the_question_is_followed_by_the_persona_and_by_who_has_not_spoken(rig):
+async def test_the_question_stands_between_the_persona_and_who_has_not_spoken(rig):
     await start_small(rig, speaker="dynamic")
     assert await rig.ask("@analyst why?") == ["analyst", "critic"]
     first, second = (request.last.split("\n\n") for request in rig.model.requests)
     assert first[0] == "why?" and first[1].endswith(": @critic or @writer.") and len(first) == 2
-    assert second[:2] == ['analyst said "Ask @critic."\nwhy?', "Be the critic."]
-    assert second[2].endswith(": @writer.")
+    assert second[:2] == ['analyst said "Ask @critic."', "Be the critic."]
+    assert second[2] == "why? Answer the whole question." and second[3].endswith(": @writer.")
     assert rig.model.requests[0].body["temperature"] == 0.3
 
 
