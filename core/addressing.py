@@ -1,10 +1,13 @@
 """Decides, in code, whether a message is a task and for whom."""
 
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
+from typing import Any
 
 from panelist.core.errors import nearest
 from panelist.core.mentions import Mentions
 from panelist.core.messages import SECOND, Message, Room
+from panelist.core.speakers import mode_of
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
 from panelist.core.team import Team
@@ -14,8 +17,8 @@ from panelist.core.team import Team
 class Address:
     agents: tuple[str, ...] = ()
     """Empty for the whole team."""
-    follow: bool = False
-    """For whoever spoke last when its discussion starts; at first, the whole team."""
+    options: Mapping[str, Any] = field(default_factory=dict)
+    """For the task. `follow` gives it to whoever spoke last when its discussion starts."""
     ignored: str = ""
     """Why it is no task."""
     hint: str = ""
@@ -25,6 +28,10 @@ class Address:
 async def address(
     store: Store, message: Message, mentions: Mentions, team: Team, state: RoomState
 ) -> Address:
+    if team.relays and mentions.agents:
+        entries = [agent.name for agent in team.agents if agent.entry]
+        named = tuple(name for name in mentions.agents if name in entries)
+        mentions = replace(mentions, agents=named, app=mentions.app or not named)
     author, agents = message.author, mentions.agents
     if author.bot and author.id not in team.access.allow_bots:
         return Address(ignored="it came from a bot that is not in access.allow_bots")
@@ -50,7 +57,9 @@ async def address(
     chosen, hint = tuple(name for name in agents if name in free), " ".join(hints)
     if agents and not chosen:
         return Address(ignored=hint, hint=hint)
-    return Address(chosen, follow, hint=hint)
+    if given := team.assign(chosen, free, mode_of(state.settings, team), mentions.app):
+        return Address(tuple(given.agents), given.options, hint=hint)
+    return Address(chosen, {"follow": True} if follow else {}, hint=hint)
 
 
 async def _continues(store: Store, message: Message, mentions: Mentions, team: Team) -> bool:

@@ -5,7 +5,6 @@ import logging
 import time
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from dataclasses import replace
 from functools import partial
 
 from panelist.core.adapter import Receipt
@@ -15,11 +14,10 @@ from panelist.core.commands.discussions import stop_tasks
 from panelist.core.controls import CommandReply
 from panelist.core.errors import StoreError
 from panelist.core.events import Trouble
-from panelist.core.mentions import Mentions, read_mentions
+from panelist.core.mentions import read_mentions
 from panelist.core.messages import DAY, SECOND, Message, Person, Room, now
 from panelist.core.secrets import storable
 from panelist.core.services import Services
-from panelist.core.speakers import mode_of
 from panelist.core.store.rooms import RoomState
 from panelist.core.store.tasks import Task, new_id
 from panelist.core.team import Team
@@ -72,27 +70,11 @@ class Intake:
                 elif addressed is not None:
                     to = Address(tuple(addressed))
                 else:
-                    message, to = await self._address(message, mentions, team, state)
+                    to = await address(self._store, message, mentions, team, state)
                 return await self._keep(message, state, team, to, live)
         except StoreError:
             self._services.emit(Trouble("store"))
             raise
-
-    async def _address(
-        self, message: Message, mentions: Mentions, team: Team, state: RoomState
-    ) -> tuple[Message, Address]:
-        """Whom the message is for, and the message with the options that the team gives it."""
-        entries = [agent.name for agent in team.agents if agent.entry]
-        if team.relays and mentions.agents:
-            named = tuple(name for name in mentions.agents if name in entries)
-            mentions = replace(mentions, agents=named, app=mentions.app or not named)
-        to = await address(self._store, message, mentions, team, state)
-        free = [name for name in entries if name not in state.settings.get("muted", ())]
-        mode = mode_of(state.settings, team)
-        if to.ignored or not (given := team.assign(to.agents, free, mode, mentions.app)):
-            return message, to
-        message = replace(message, options={**message.options, **given.options})
-        return message, Address(tuple(given.agents), hint=to.hint)
 
     async def _obey(self, message: Message, state: RoomState, line: str, live: bool) -> Receipt:
         await self._add(message, state, "command", live, state.ignored, addressed=False)
@@ -127,8 +109,7 @@ class Intake:
             await store.rooms.ensure(reply_room, seen=True)
         task = Task(
             new_id(), room, reply_room, message.id, message.author.id, message.author.bot,
-            to.agents, message.options | ({"follow": True} if to.follow else {}),
-            sent_at=message.sent_at,
+            to.agents, {**message.options, **to.options}, sent_at=message.sent_at,
         )  # fmt: skip
         await store.tasks.add(task)
         await self._services.wake(room)
