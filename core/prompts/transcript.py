@@ -179,13 +179,14 @@ class Transcript:
             entry, text = shown[index]
             if index in kept:
                 continue
-            if self._cost(entry, text) > budget:
+            if (cost := self._cost(entry, text)) > budget:
                 # One long message must not blank everything that was said just before it.
                 if len(kept) > 3 or budget < 60:
                     break
                 text = shorten(text, budget * 2 // 3)
+                cost = self._cost(entry, text)
             kept[index] = text
-            budget -= self._cost(entry, text)
+            budget -= cost
         return [(shown[index][0], kept[index]) for index in sorted(kept)]
 
     def _cost(self, entry: Entry, text: str) -> int:
