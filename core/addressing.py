@@ -4,8 +4,7 @@ from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 from typing import Any
 
-from panelist.core.errors import nearest
-from panelist.core.mentions import Mentions
+from panelist.core.mentions import Mentions, near_miss
 from panelist.core.messages import SECOND, Message, Room
 from panelist.core.speakers import mode_of
 from panelist.core.store import Store
@@ -46,9 +45,9 @@ async def address(
     hints = [
         f"There is no agent @{name}. Did you mean @{close}?"
         for name in mentions.unknown[:10]
-        if (close := nearest(name, team.names, cutoff=0.75))
+        if (close := near_miss(name, team))
     ]
-    free = [agent.name for agent in state.present(team) if agent.entry]
+    free = state.addressable(team)
     for name in agents:
         if name in state.muted:
             hints.append(f"{name} is muted in this room. `/panel unmute {name}` brings it back.")

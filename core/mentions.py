@@ -62,6 +62,11 @@ def read_mentions(text: str, team: Team) -> Mentions:
     return Mentions(agents, APP_NAME in found, tuple(unknown), malformed)
 
 
+def near_miss(name: str, team: Team) -> str | None:
+    """The agent of whose name this unknown one looks like a misspelling."""
+    return nearest(name, team.names, cutoff=0.75)
+
+
 def require_known(mentions: Mentions, team: Team) -> None:
     """Refuse a task whose only mentions are unknown or malformed."""
     if mentions.agents or mentions.app:

@@ -18,8 +18,8 @@ from panelist.adapters.python.managers import agent_as_manager, manager_fields
 from panelist.adapters.python.session import Session, run_once
 from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
-from panelist.core.errors import ConfigError, did_you_mean, nearest
-from panelist.core.mentions import read_mentions, require_known
+from panelist.core.errors import ConfigError, did_you_mean
+from panelist.core.mentions import near_miss, read_mentions, require_known
 from panelist.core.speakers.directives import GroupChatManager, GroupChatState
 from panelist.core.speakers.view import ChatMessage
 from panelist.core.team import Assignment, Team
@@ -73,7 +73,7 @@ class BuiltChat:
         """As `run`. Cancelling it stops the discussion."""
         mentions = read_mentions(require_text(task), self.team)
         # Here a task needs no mention, so `@property` is just a word. A near miss is a typo.
-        if any(nearest(name, self.team.names, cutoff=0.75) for name in mentions.unknown):
+        if any(near_miss(name, self.team) for name in mentions.unknown):
             require_known(mentions, self.team)
         address = Assignment(mentions.agents or self.team.names)
         turns = await self._session.run(self.team, lambda engine: engine.discuss(task, address))

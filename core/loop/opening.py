@@ -29,7 +29,7 @@ async def open_task(claim: Claim, task: Task, team: Team, state: RoomState) -> T
         await _read_earlier(claim, task, team)
     task = replace(task, mode=mode_of(state.settings, team))
     if task.options.get("follow"):
-        free = [agent.name for agent in state.present(team) if agent.entry]
+        free = state.addressable(team)
         latest = await claim.store.history.latest(state, EARLIER_MESSAGES)
         spoke = [entry.author for entry in latest if entry.by_agent and entry.author in free]
         task = replace(task, addressed=tuple(spoke[-1:]))

@@ -39,6 +39,10 @@ class RoomState:
         """The agents who are not muted here."""
         return [agent for agent in team.agents if agent.name not in self.muted]
 
+    def addressable(self, team: Team) -> list[str]:
+        """The names of those present whom people may address."""
+        return [agent.name for agent in self.present(team) if agent.entry]
+
 
 class Rooms(Queries):
     async def get(self, room: Room) -> RoomState:
