@@ -54,7 +54,7 @@ class Pool(AsyncConnectionPool[Connection]):
             max_size=size,
             open=False,
             timeout=wait,
-            configure=lambda connection: connection.set_autocommit(True),
+            configure=_configure,
             # Giving up early keeps the pauses between attempts short: the next query starts anew.
             reconnect_timeout=2,
         )
@@ -215,6 +215,15 @@ class Postgres(Database):
         if password := self.options.get("password"):
             cause = cause.replace(password, "[secret]")
         return StoreError(f"Postgres failed ({redact(cause)}): {fix}")
+
+
+async def _configure(connection: Connection) -> None:
+    """Unless it is told to look, the server runs a statement to its end for a client that has gone,
+    and keeps its locks. psycopg hangs up on a statement that missed its cancellation."""
+    await connection.set_autocommit(True)
+    # Servers before version 14, and those on Windows, cannot look.
+    with suppress(psycopg.errors.UndefinedObject, psycopg.errors.InvalidParameterValue):
+        await connection.execute("SET client_connection_check_interval = '1s'")
 
 
 def _options(url: str) -> dict[str, Any]:

@@ -10,6 +10,10 @@ import pytest
 from panelist.core.errors import ConfigError, StoreError
 from panelist.core.store import Store
 from tests.servers.postgres import PostgresServer, shared_server, sql
+from tests.support import until
+
+SLEEPING = """SELECT 1 FROM pg_stat_activity
+              WHERE wait_event = 'PgSleep' AND datname = current_database()"""
 
 
 @pytest.fixture
@@ -65,13 +69,35 @@ async def test_cancelling_gives_back_the_connection_and_the_lock(pair, postgres_
         inside.clear()
         task = asyncio.create_task(hang(attempt % 2))
         await inside.wait()
-        await store.db.query("SELECT 1")
+        if attempt % 2:
+            await until(lambda: sql(postgres_url, SLEEPING))
         task.cancel()
         with pytest.raises(asyncio.CancelledError):
             await task
     assert await store.facts.get("key") is None
     here = "database = (SELECT oid FROM pg_database WHERE datname = current_database())"
     assert sql(postgres_url, f"SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND {here}") == []
+
+
+async def test_a_statement_that_misses_its_cancellation_keeps_no_lock(pair, postgres_url):
+    """The server drops a cancellation that overtakes its statement. This statement drops all."""
+    deaf = """DO $$ BEGIN LOOP
+                  BEGIN PERFORM pg_sleep(600); EXCEPTION WHEN query_canceled THEN NULL; END;
+              END LOOP; END $$"""
+    cancelled, other = pair
+
+    async def hang():
+        async with cancelled.db.transaction("room"):
+            await cancelled.facts.set("key", "value")
+            await cancelled.db.query(deaf)
+
+    task = asyncio.create_task(hang())
+    await until(lambda: sql(postgres_url, SLEEPING))
+    task.cancel()
+    with pytest.raises(asyncio.CancelledError):
+        await task
+    async with other.db.transaction("room"):
+        assert await other.facts.get("key") is None
 
 
 async def test_a_paused_process_loses_its_lock_and_its_writes(pair, monkeypatch):
