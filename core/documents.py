@@ -7,6 +7,7 @@ name nor the media type is trusted to describe them.
 import base64
 import codecs
 import io
+import os
 import re
 import subprocess
 import sys
@@ -154,8 +155,11 @@ def _encoding_of(data: bytes) -> str:
 def _read_pdf(data: bytes) -> str:
     # A small PDF can keep pypdf busy for minutes, and only a process can be stopped.
     command = [sys.executable, "-P", "-m", __name__]
+    env = os.environ.copy()  # the live one may be moved by another thread while the child starts
     try:
-        done = subprocess.run(command, input=data, capture_output=True, timeout=_PDF_SECONDS)
+        done = subprocess.run(
+            command, input=data, capture_output=True, timeout=_PDF_SECONDS, env=env
+        )
     except subprocess.TimeoutExpired:
         raise Unreadable("The PDF takes too long to read. Send the pages that matter.") from None
     if done.returncode == _PDF_LOCKED:

@@ -30,6 +30,17 @@ def clean_environment(monkeypatch):
 
 
 @pytest.fixture
+def unusable_live_environment():
+    """Stops any Python child that reads the process's live environment, which another thread may
+    be changing. A copy of `os.environ` lacks what `putenv` sets."""
+    os.putenv("PYTHONHASHSEED", "not a number")
+    yield
+    os.unsetenv("PYTHONHASHSEED")
+    if "PYTHONHASHSEED" in os.environ:
+        os.putenv("PYTHONHASHSEED", os.environ["PYTHONHASHSEED"])
+
+
+@pytest.fixture
 async def model(clean_environment, monkeypatch):
     """A scripted model. Name it `openai/ANYTHING`, with `api_base=model.url`."""
     monkeypatch.setenv("OPENAI_API_KEY", "sk-test-0123456789abcdef")

@@ -2,6 +2,7 @@
 
 import asyncio
 import json
+import os
 import secrets
 import subprocess
 import sys
@@ -99,6 +100,9 @@ class _Child:
             stdin=subprocess.PIPE,
             stdout=subprocess.PIPE,
             bufsize=0,
+            # Without a copy, the start fails with "Bad address" if another thread sets a variable
+            # just then, as loading litellm does.
+            env=os.environ.copy(),
             start_new_session=True,  # Ctrl-C in the terminal is for the parent to act on
         ) as process:
             assert process.stdin and process.stdout

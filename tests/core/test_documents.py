@@ -120,6 +120,10 @@ def test_a_pdf_is_known_by_its_content_and_may_forbid_editing():
     assert read_document("a.txt", "", pdf("Revenue", "Costs", password="")) == "Revenue\n\nCosts"
 
 
+def test_the_pdf_reader_gets_a_copy_of_the_environment(unusable_live_environment):
+    assert read_document("a.pdf", "", pdf("Revenue")) == "Revenue"
+
+
 def test_a_long_pdf_says_where_reading_stopped():
     text = read_document("a.pdf", "", pdf(*(f"page {n + 1}" for n in range(302))))
     assert text.endswith("page 300\n\n[Only the first 300 of 302 pages were read.]")

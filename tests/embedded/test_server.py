@@ -77,6 +77,10 @@ async def test_a_dead_server_is_replaced_without_the_network(embedded, monkeypat
     await assert_sane(second)
 
 
+async def test_the_server_gets_a_copy_of_the_environment(embedded, unusable_live_environment):
+    await assert_sane(await embedded.start())
+
+
 async def test_closing_ends_a_start_in_progress(embedded):
     starting = asyncio.create_task(embedded.start())
     await asyncio.sleep(0)
