@@ -51,16 +51,22 @@ def _hands_over(scene: Scene, turn: Turn) -> bool:
     return scene.task.mode == "dynamic" and not turn.caller
 
 
+def _others_heard(scene: Scene, agent: Agent) -> set[str]:
+    """The other agents that have replied to this task."""
+    replies = (entry for entry in scene.memory.entries if entry.task == scene.task.id)
+    return {entry.author for entry in replies} - {agent.name}
+
+
 def _for_small_model(scene: Scene, turn: Turn, agent: Agent, transcript: Transcript) -> Transcript:
     """A small model often calls on someone needlessly, so it is offered nobody who has spoken."""
     if not scene.team.collaborate:
         return replace(transcript, small=True)
-    spoken = {entry.author for entry in scene.memory.entries if entry.task == scene.task.id}
-    callees = [m for m in scene.present if agent.may_call(m.name) and m.name not in spoken]
+    heard = _others_heard(scene, agent)
+    callees = [m for m in scene.present if agent.may_call(m.name) and m.name not in heard]
     return replace(
         transcript,
         small=True,
-        persona=restated(agent) if spoken - {agent.name} else "",
+        persona=restated(agent) if heard else "",
         last_words=short_hand_over(callees) if _hands_over(scene, turn) else "",
     )
 
@@ -100,6 +106,7 @@ async def _system(
         scene.team,
         small=traits.small,
         teammates=[mate for mate in scene.present if mate.name != agent.name],
+        follows=bool(_others_heard(scene, agent)),
         hands_over=_hands_over(scene, turn),
         briefs=briefs,
         files=files,

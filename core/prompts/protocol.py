@@ -1,5 +1,5 @@
-"""The system prompt: persona, roster and protocol. Nothing in it changes from turn to turn,
-so providers can cache it."""
+"""The system prompt: persona, roster and protocol. For a hosted model nothing in it changes from
+turn to turn, so providers can cache it."""
 
 from collections.abc import Sequence
 
@@ -19,7 +19,9 @@ _PROTOCOL = (
     "there, synthesize them into one answer. Keep it as short as a chat message. "
     f"If the others have left you nothing to add, reply with just {PASS}"
 )
-_SHORT_PROTOCOL = "Say what you know, and add what the others said. Never guess. Answer briefly."
+# Told to add what the others said before they have said it, a small model makes it up.
+_SHORT_OPENING = "Say what you know. Never guess. Answer briefly."
+_SHORT_FOLLOWING = "Say what you know, and add what the others said. Never guess. Answer briefly."
 _HAND_OVER = (
     "To delegate, @mention one who should speak next ({names}) and say what you need. "
     "Every @mention gives that agent a turn, so use none to thank or agree."
@@ -34,11 +36,13 @@ def system_prompt(
     *,
     small: bool,
     teammates: Sequence[Agent],
+    follows: bool,
     hands_over: bool,
     briefs: Sequence[str],
     files: SharedFiles,
 ) -> str:
-    """`briefs` are the standing instructions of the team, the room and the task."""
+    """`briefs` are the standing instructions of the team, the room and the task. An agent
+    `follows` once another has replied to the task."""
     shown = agent.persona.display_name
     name = f"Your name is {agent.name}{f' ({shown})' if shown != agent.name else ''}."
     sections = [agent.prompt.strip() or agent.description, name]
@@ -50,7 +54,8 @@ def system_prompt(
         about = "" if small else ": ".join(filter(None, (team.name, team.description)))
         chat = f"You are in a group chat{f' ({about})' if about else ''}"
         sections += [f"{chat} with these teammates:\n{roster}"]
-        sections += [_SHORT_PROTOCOL if small else _PROTOCOL]
+        short = _SHORT_FOLLOWING if follows else _SHORT_OPENING
+        sections += [short if small else _PROTOCOL]
         callees = ", ".join(f"@{mate.name}" for mate in teammates if agent.may_call(mate.name))
         if hands_over and callees and not small:
             sections += [_HAND_OVER.format(names=callees)]

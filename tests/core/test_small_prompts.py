@@ -78,6 +78,17 @@ async def test_the_question_stands_between_the_persona_and_who_has_not_spoken(ri
     assert rig.model.requests[0].body["temperature"] == 0.3
 
 
+@pytest.mark.parametrize(
+    ("speaker", "asked"), [("round-robin", "@analyst @critic"), ("dynamic", "@analyst")]
+)
+async def test_only_an_agent_that_follows_another_is_told_to_add_what_was_said(rig, speaker, asked):
+    await start_small(rig, speaker=speaker)
+    for question in ("why?", "and when?"):
+        assert await rig.ask(f"{asked} {question}") == ["analyst", "critic"]
+    told = ["what the others said" in request.system for request in rig.model.requests]
+    assert told == [False, True, False, True]
+
+
 async def test_without_collaboration_nothing_follows_the_question(rig):
     await start_small(rig, speaker="dynamic", collaborate=False, defaults={"temperature": 0})
     await rig.ask("@analyst why?")
