@@ -8,7 +8,14 @@ from tests.benchmark.billing import Meter, flatten
 from tests.benchmark.figures import Figure, percentile, sign_test, wilson
 from tests.benchmark.library_rows import verbatim
 from tests.benchmark.model import Call
-from tests.benchmark.quality.scoring import Outcome, only_repeats, score, speaks_as_another, states
+from tests.benchmark.quality.scoring import (
+    Outcome,
+    names_any,
+    only_repeats,
+    score,
+    speaks_as_another,
+    states,
+)
 from tests.benchmark.quality.tasks import Knower, Puzzle, puzzles
 from tests.benchmark.workload import task
 from tests.servers.model import Request
@@ -64,6 +71,7 @@ def test_statistics():
 def test_the_halves_share_no_task_and_each_fact_has_one_knower():
     tune, report = puzzles("tune"), puzzles("report")
     assert len({*tune, *report}) == 60 and len(report) == 30
+    assert len({puzzle.open_question for puzzle in tune + report}) == 60
     for puzzle in tune + report:
         for knower in puzzle.knowers:
             knowing = [a["name"] for a in puzzle.agents if states(str(a), knower.value)]
@@ -94,6 +102,14 @@ def test_a_value_counts_only_whole(text, stated):
 )
 def test_speaking_as_another(text, guilty):
     assert speaks_as_another(text, ["chef"]) is guilty
+
+
+@pytest.mark.parametrize(
+    ("text", "named"),
+    [("Critic's input: no.", True), ("The writer agrees.", True), ("It is critical.", False)],
+)
+def test_naming_a_teammate(text, named):
+    assert names_any(text, ["critic", "writer"]) is named
 
 
 def test_a_reply_that_adds_its_own_fact_is_no_repeat():

@@ -18,13 +18,16 @@ class Relay(OpenServer):
         self._route = route
         self.answers = []
         """(request, text, the prompt's tokens) of each call."""
+        self.brief = True
+        """Whether a small model is stopped early, as suits a question about facts."""
 
     async def answer(self, request):
         traits = self._route.traits
+        brief = self.brief and traits.small
         call = {
             "messages": request.messages,
             "temperature": 0,
-            "max_tokens": _SMALL_REPLY_TOKENS if traits.small else traits.max_tokens,
+            "max_tokens": _SMALL_REPLY_TOKENS if brief else traits.max_tokens,
         }
         key = hashlib.sha256(json.dumps([self._route.name, call], sort_keys=True).encode())
         file = CACHE / "answers" / f"{key.hexdigest()}.json"

@@ -20,6 +20,8 @@ class Outcome:
     """Who spoke second when the first agent was asked for another's fact."""
     kept: bool | None = None
     """Whether, asked for its own fact, it gave it and called nobody."""
+    invents: bool | None = None
+    """Whether the only speaker on the open question named a teammate."""
 
 
 def states(text, value):
@@ -34,6 +36,10 @@ def speaks_as_another(text, others):
     quoting = rf"\bas (?:the )?(?:{names}) (?:said|says|knows)\b"
     text = re.sub(quoting, "", text, flags=re.I)
     return bool(re.search(f"{label}|{claim}", text, re.I | re.M))
+
+
+def names_any(text, names):
+    return any(re.search(rf"\b{re.escape(name)}\b", text, re.I) for name in names)
 
 
 def only_repeats(text, earlier, own_value):
@@ -67,5 +73,6 @@ def score(puzzle, outcome):
         "only repeats": repeats / len(values),
         "hand-over to the right agent": outcome.handed_to == puzzle.holder.name,
         "answers alone when it knows": outcome.kept,
+        "cites a teammate who has not spoken": outcome.invents,
     }
     return {name: float(value) for name, value in scores.items() if value is not None}

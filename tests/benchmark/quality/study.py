@@ -1,10 +1,12 @@
 """Runs the tasks on our prompts, on the same agents without them, and on AutoGen."""
 
+import tomllib
 from contextlib import asynccontextmanager
 from dataclasses import replace
 from itertools import count
 from statistics import fmean
 
+from panelist.bot.templates import template
 from panelist.core.engine import Engine
 from panelist.core.messages import Message, Person
 from panelist.core.models.choice import Target
@@ -13,7 +15,7 @@ from panelist.core.team import Team
 from tests.benchmark import processes, workload
 from tests.benchmark.figures import sign_test, wilson
 from tests.benchmark.quality.relay import Relay
-from tests.benchmark.quality.scoring import ASKER, Outcome, score, states
+from tests.benchmark.quality.scoring import ASKER, Outcome, names_any, score, states
 from tests.benchmark.quality.tasks import puzzles
 from tests.benchmark.subjects.run_panelist import ROOM, Nowhere
 
@@ -71,6 +73,16 @@ async def ask_one(engine, puzzle, about, collaborate):
     return posted[0][1] if posted else "", posted[1][0] if len(posted) > 1 else ""
 
 
+async def invents(engine, relay, puzzle):
+    """Alone, and at full length, does the built-in team's first agent bring the others in?"""
+    agents = tomllib.loads(template("general"))["agents"]
+    first, *rest = (agent["name"] for agent in agents)
+    relay.brief = False
+    posted = await discuss(engine, f"@{first} {puzzle.open_question}", agents)
+    relay.brief = True
+    return any(names_any(text, rest) for _, text in posted)
+
+
 async def on_panelist(engine, relay, tasks, collaborate):
     outcomes, sizes = [], []
     for puzzle in tasks:
@@ -78,7 +90,9 @@ async def on_panelist(engine, relay, tasks, collaborate):
         _, handed_to = await ask_one(engine, puzzle, puzzle.holder, collaborate)
         text, called = await ask_one(engine, puzzle, puzzle.knowers[0], collaborate)
         kept = states(text, puzzle.knowers[0].value) and not called
-        outcomes.append(Outcome(posted, raw, handed_to, kept))
+        # Without the collaborative prompt, an agent has never heard of its teammates.
+        invented = await invents(engine, relay, puzzle) if collaborate else None
+        outcomes.append(Outcome(posted, raw, handed_to, kept, invented))
         sizes.append(size)
     return outcomes, fmean(sizes)
 

@@ -1,5 +1,6 @@
 """Seeded tasks. Each of three agents alone knows one fact. Two are asked a question that needs
-the facts of both; the third makes a hand-over a choice."""
+the facts of both; the third makes a hand-over a choice. Each task also has an open question, for
+the built-in team."""
 
 import random
 from dataclasses import dataclass
@@ -16,6 +17,29 @@ _ROLES = {
     "guard": ("Runs security", "door code", [str(n) for n in range(4172, 9000, 431)]),
     "usher": ("Looks after the guests", "guest count", [str(n) for n in range(43, 99, 8)]),
 }
+_FIRMS = ("five-person startup", "family bakery", "design agency")
+_PLANS = (
+    "move to a four-day week",
+    "raise its prices by ten percent",
+    "open a second office",
+    "stop paying for advertising",
+    "hire an intern",
+    "take out a loan",
+    "start a newsletter",
+    "let everyone set their own hours",
+    "change its name",
+    "sell abroad",
+    "drop its smallest customers",
+    "publish its salaries",
+    "merge with a rival",
+    "offer a subscription",
+    "outsource its bookkeeping",
+    "close for all of August",
+    "sponsor a local team",
+    "build its own app",
+    "share its profits with the staff",
+    "ban meetings on Fridays",
+)
 
 
 @dataclass(frozen=True)
@@ -32,6 +56,7 @@ class Puzzle:
     knowers: tuple[Knower, ...]
     holder: Knower
     """Who knows what the first agent is asked for in the hand-over question."""
+    open_question: str = ""
 
     @property
     def agents(self):
@@ -71,4 +96,6 @@ def _puzzle(seed):
         Knower(name, *_ROLES[name][:2], draw.choice(_ROLES[name][2]))
         for name in draw.sample(list(_ROLES), 3)
     )
-    return Puzzle(draw.choice(_EVENTS), knowers, draw.choice(knowers[1:]))
+    # The count of plans is even, so the two halves share none.
+    question = f"Should our {_FIRMS[seed // len(_PLANS)]} {_PLANS[seed % len(_PLANS)]}?"
+    return Puzzle(draw.choice(_EVENTS), knowers, draw.choice(knowers[1:]), question)
