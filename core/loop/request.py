@@ -106,7 +106,7 @@ async def _system(
         scene.team,
         small=traits.small,
         teammates=[mate for mate in scene.present if mate.name != agent.name],
-        follows=bool(_others_heard(scene, agent)),
+        follows=traits.small and bool(_others_heard(scene, agent)),
         hands_over=_hands_over(scene, turn),
         briefs=briefs,
         files=files,

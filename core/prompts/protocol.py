@@ -42,7 +42,7 @@ def system_prompt(
     files: SharedFiles,
 ) -> str:
     """`briefs` are the standing instructions of the team, the room and the task. An agent
-    `follows` once another has replied to the task."""
+    `follows` once another has replied to the task, which matters only to a small model."""
     shown = agent.persona.display_name
     name = f"Your name is {agent.name}{f' ({shown})' if shown != agent.name else ''}."
     sections = [agent.prompt.strip() or agent.description, name]
