@@ -8,13 +8,14 @@ message and reports the outcome by the errors below.
 from abc import ABC, abstractmethod
 from collections.abc import Mapping, Sequence
 from contextlib import AbstractAsyncContextManager
-from dataclasses import dataclass, field
+from dataclasses import dataclass
 from typing import Literal, Protocol
 
-from panelist.core.controls import Button, CommandReply
-from panelist.core.errors import PanelistError
-from panelist.core.messages import Attachment, Message, Person, Room
-from panelist.core.team import Persona, Team
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Attachment, Message, Person, Room
+from panelist.core.chat.posts import Part, Persona, Post
+from panelist.core.support.errors import PanelistError
+from panelist.core.team import Team
 
 
 class RetryLater(PanelistError):
@@ -35,38 +36,6 @@ class Gone(PanelistError):
 
 
 # Any other exception means that the outcome is unknown: the core calls `find` before it repeats.
-
-
-@dataclass(frozen=True, slots=True)
-class Part:
-    """As much of a reply as fits in one platform message."""
-
-    text: str
-    """In the platform's markup, with pings defused."""
-    file: str = ""
-    """The whole reply as Markdown, to attach when it is too long to post."""
-
-
-@dataclass(frozen=True, slots=True)
-class Post:
-    """One platform message to be made."""
-
-    room: Room
-    key: str
-    """The same on every attempt, unique, opaque, at most 25 characters: a nonce or a marker."""
-    persona: Persona | None
-    """None for a notice, which comes from the app."""
-    part: Part
-    markdown: str = ""
-    """The whole reply, unrendered; in a preview, the reply so far."""
-    index: int = 0
-    count: int = 1
-    """How many parts the reply has."""
-    asker: str = ""
-    """The id of the person whose task this answers."""
-    people: Mapping[str, str] = field(default_factory=dict)
-    """Name to id, of those who may be notified by this reply."""
-    buttons: tuple[Button, ...] = ()
 
 
 @dataclass(frozen=True, slots=True)

@@ -5,20 +5,20 @@ import logging
 from collections.abc import Awaitable, Callable, Sequence
 
 from panelist.core.adapter import Adapter, Finding
-from panelist.core.background import backoff, cancel, wait
-from panelist.core.checks import check_team, check_tools, prepare_models
-from panelist.core.errors import PanelistError, StoreError
-from panelist.core.events import DiscussionEnded, Event, Trouble
-from panelist.core.intake import Intake
-from panelist.core.loop.runner import Runner
-from panelist.core.messages import Message, Room
-from panelist.core.rosters import Rosters
-from panelist.core.secrets import protect_environment
-from panelist.core.services import Services
-from panelist.core.shared_files import load_shared_files
+from panelist.core.chat.messages import Message, Room
+from panelist.core.discussion.runner import Runner
+from panelist.core.events import DiscussionEnded, ErrorOccurred, Event
+from panelist.core.files.shared import load_shared_files
+from panelist.core.inbox.receiving import Intake
+from panelist.core.runtime.checks import check_team, check_tools, prepare_models
+from panelist.core.runtime.rosters import Rosters
+from panelist.core.runtime.services import Services
 from panelist.core.store import Store
 from panelist.core.store.rooms import Fenced
 from panelist.core.store.turns import Turn
+from panelist.core.support.concurrency import backoff, cancel, wait
+from panelist.core.support.errors import PanelistError, StoreError
+from panelist.core.support.secrets import protect_environment
 from panelist.core.team import Team
 
 log = logging.getLogger(__name__)
@@ -143,8 +143,7 @@ class Engine:
     def wind_down(self) -> None:
         """Start no more discussions. Each `drain` returns once its current one is posted."""
         self._services.closing = True
-        for event, _ in self._services.holds.values():
-            event.set()
+        self._services.holds.release_all()
 
     async def close(self, grace: float = 20) -> None:
         """Give running discussions that long to end. What is left resumes at the next start."""
@@ -180,7 +179,7 @@ class Engine:
                 except Exception as error:
                     expected = isinstance(error, StoreError)
                     log.error("The room will be tried again: %s", error, exc_info=not expected)
-                    self._services.emit(Trouble("store"))
+                    self._services.emit(ErrorOccurred("store"))
                     self._woken.add(room)
                     await asyncio.sleep(backoff(failures))
                     failures += 1

@@ -1,9 +1,12 @@
 """What the engine tells its listeners: the Python API's streams, the command line, the metrics."""
 
+import logging
 from collections.abc import Callable
 from dataclasses import dataclass
 
-from panelist.core.messages import Room
+from panelist.core.chat.messages import Room
+
+log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
@@ -89,7 +92,7 @@ class DiscussionEnded:
 
 
 @dataclass(frozen=True, slots=True)
-class Trouble:
+class ErrorOccurred:
     source: str
     """A platform's name, `model`, `tool` or `store`."""
     rate_limited: bool = False
@@ -104,7 +107,18 @@ Event = (
     | TurnEnded
     | Spent
     | DiscussionEnded
-    | Trouble
+    | ErrorOccurred
 )
 Listener = Callable[[Event], None]
-"""Called on the engine's loop, so it must not block."""
+"""A listener is called on the engine's event loop, so it must not block."""
+
+
+class Listeners(list[Listener]):
+    """Everything that hears an engine's events."""
+
+    def emit(self, event: Event) -> None:
+        for listener in tuple(self):
+            try:
+                listener(event)
+            except Exception:
+                log.exception("A listener failed")

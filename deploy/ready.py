@@ -7,8 +7,8 @@ import json
 import sys
 from http.client import HTTPConnection, HTTPException
 
-from panelist.bot.settings import SLACK_HTTP_PORT, load_settings
-from panelist.core.errors import ConfigError
+from panelist.bot.config.settings import SLACK_HTTP_PORT, load_settings
+from panelist.core.support.errors import ConfigError
 
 
 def readiness() -> tuple[int, str]:

@@ -14,7 +14,7 @@ import aiohttp
 import pytest
 from markdown_it import MarkdownIt
 
-from panelist.bot.teamfile import load_team
+from panelist.bot.config.team_file import load_team
 from tests.servers.slack import SlackServer
 from tests.support import until
 
@@ -72,7 +72,7 @@ class Script:
 def runner():
     """It inherits no setting or key of the owner's."""
     kept = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "LANG", "TMPDIR")}
-    command = [sys.executable, "-u", "-P", str(ROOT / "tests/api/sample_runner.py")]
+    command = [sys.executable, "-u", "-P", str(ROOT / "tests/adapters/python/sample_runner.py")]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
     with subprocess.Popen(command, env=kept, text=True, **pipes) as process:
         yield process

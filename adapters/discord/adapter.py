@@ -18,13 +18,14 @@ from panelist.adapters.discord.rest import FAILURES, NoAnswer, Rejected, Rest
 from panelist.adapters.discord.roles import Roles
 from panelist.adapters.discord.signs import Signs
 from panelist.adapters.discord.webhooks import Webhooks
-from panelist.core.adapter import Adapter, Finding, Inbox, Part, Post, Refused, RetryLater
-from panelist.core.background import cancel
-from panelist.core.controls import CommandReply
-from panelist.core.errors import ConfigError
-from panelist.core.messages import Attachment, Message, Person, Room
-from panelist.core.secrets import protect
-from panelist.core.team import Persona, Team
+from panelist.core.adapter import Adapter, Finding, Inbox, Refused, RetryLater
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Attachment, Message, Person, Room
+from panelist.core.chat.posts import Part, Persona, Post
+from panelist.core.support.concurrency import cancel
+from panelist.core.support.errors import ConfigError
+from panelist.core.support.secrets import protect
+from panelist.core.team import Team
 
 _log = logging.getLogger(__name__)
 _THREAD_EXISTS = 160004

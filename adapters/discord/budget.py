@@ -8,7 +8,7 @@ Final text is counted here but never held back.
 import time
 from collections import deque
 
-from panelist.adapters.recent import Recent
+from panelist.adapters.common.recent import Recent
 
 _MINUTE = 60.0
 _START_BELOW = 14

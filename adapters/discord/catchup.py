@@ -13,7 +13,8 @@ from panelist.adapters.discord.incoming import Reader
 from panelist.adapters.discord.lanes import Lanes, persist
 from panelist.adapters.discord.rest import FAILURES, Json, NoAnswer, Rejected, Rest
 from panelist.core.adapter import Inbox, RetryLater
-from panelist.core.messages import SECOND, Room
+from panelist.core.chat.messages import Room
+from panelist.core.support.clock import SECOND
 
 _log = logging.getLogger(__name__)
 _WITH_MESSAGES = (0, 2, 5, 10, 11, 12, 13)

@@ -11,8 +11,8 @@ from panelist.adapters.discord.personas import name_problems
 from panelist.adapters.discord.rest import FAILURES, Rejected, Rest
 from panelist.adapters.discord.roles import wanted_roles
 from panelist.core.adapter import Finding
-from panelist.core.errors import ConfigError
-from panelist.core.messages import Room
+from panelist.core.chat.messages import Room
+from panelist.core.support.errors import ConfigError
 from panelist.core.team import Team, fold
 
 _MOST_SERVERS = 25

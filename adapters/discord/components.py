@@ -3,7 +3,7 @@
 from collections.abc import Iterator, Sequence
 
 from panelist.adapters.discord.rest import Json
-from panelist.core.controls import Button, Field, Form, Select
+from panelist.core.chat.controls import Button, Field, Form, Select
 
 _PREFIX = "panel"
 _ROW, _BUTTON, _SELECT, _INPUT = 1, 2, 3, 4

@@ -8,10 +8,10 @@ from typing import Any
 
 import discord
 
+from panelist.adapters.common.recent import Recent
 from panelist.adapters.discord.rest import FAILURES, BadToken, Json, Rest
-from panelist.adapters.recent import Recent
-from panelist.core.errors import ConfigError
-from panelist.core.messages import Person, Room
+from panelist.core.chat.messages import Person, Room
+from panelist.core.support.errors import ConfigError
 
 PLATFORM = "discord"
 PORTAL = "https://discord.com/developers/applications"

@@ -15,8 +15,9 @@ from panelist.adapters.discord.rest import Json, Rejected, Rest
 from panelist.adapters.discord.roles import Roles
 from panelist.adapters.discord.webhooks import Webhooks
 from panelist.core.adapter import Inbox
-from panelist.core.background import wait
-from panelist.core.messages import SECOND, Room, now
+from panelist.core.chat.messages import Room
+from panelist.core.support.clock import SECOND, now
+from panelist.core.support.concurrency import wait
 
 _log = logging.getLogger(__name__)
 _STOP_SIGNS = ("🛑", "⏹", "⛔")

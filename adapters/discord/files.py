@@ -3,10 +3,10 @@
 import aiohttp
 from yarl import URL
 
+from panelist.adapters.common.recent import Recent
 from panelist.adapters.discord.rest import FAILURES, Json, Rest
-from panelist.adapters.recent import Recent
 from panelist.core.adapter import Refused
-from panelist.core.messages import Attachment
+from panelist.core.chat.messages import Attachment
 
 _ORIGINS = (URL("https://cdn.discordapp.com"), URL("https://media.discordapp.net"))
 PASTE = "message.txt"

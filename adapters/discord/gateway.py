@@ -17,8 +17,8 @@ from yarl import URL
 
 from panelist.adapters.discord.directory import BAD_TOKEN, NO_INTENT, Directory
 from panelist.adapters.discord.rest import BadToken, Json, NoAnswer, Rest
-from panelist.core.background import cancel
-from panelist.core.errors import ConfigError, PanelistError
+from panelist.core.support.concurrency import cancel
+from panelist.core.support.errors import ConfigError, PanelistError
 
 _log = logging.getLogger(__name__)
 Listener = Callable[[str, Json], None]

@@ -5,7 +5,7 @@ from contextlib import suppress
 
 from panelist.adapters.discord.directory import place_of
 from panelist.adapters.discord.rest import Json, Rejected, Rest
-from panelist.core.messages import Room
+from panelist.core.chat.messages import Room
 
 _PAGE = 100
 

@@ -13,7 +13,7 @@ from panelist.adapters.discord.rest import Json
 from panelist.adapters.discord.roles import Roles
 from panelist.adapters.discord.webhooks import Webhooks
 from panelist.core.adapter import Inbox, Refused
-from panelist.core.messages import Message, Room
+from panelist.core.chat.messages import Message, Room
 from panelist.core.team import APP_NAME
 
 _SPOKEN_TYPES = (0, 19, 20, 23)

@@ -11,10 +11,10 @@ from panelist.adapters.discord.directory import Directory
 from panelist.adapters.discord.posts import body_of
 from panelist.adapters.discord.rest import Json, NoAnswer, Rest, Upload
 from panelist.core.adapter import Inbox
-from panelist.core.controls import CommandReply
-from panelist.core.errors import PanelistError
-from panelist.core.messages import Room
-from panelist.core.secrets import redact
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Room
+from panelist.core.support.errors import PanelistError
+from panelist.core.support.secrets import redact
 
 _log = logging.getLogger(__name__)
 _COMMAND, _COMPONENT, _AUTOCOMPLETE, _FORM_SENT = 2, 3, 4, 5

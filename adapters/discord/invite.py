@@ -4,7 +4,7 @@ import base64
 import re
 from typing import NamedTuple
 
-from panelist.core.errors import ConfigError
+from panelist.core.support.errors import ConfigError
 
 
 class Permission(NamedTuple):

@@ -9,8 +9,8 @@ from typing import Any
 
 from panelist.adapters.discord.rest import NoAnswer
 from panelist.core.adapter import RetryLater
-from panelist.core.background import backoff, cancel, wait
-from panelist.core.errors import PanelistError, StoreError
+from panelist.core.support.concurrency import backoff, cancel, wait
+from panelist.core.support.errors import PanelistError, StoreError
 
 _log = logging.getLogger(__name__)
 Job = Callable[[], Awaitable[object]]

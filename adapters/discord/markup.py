@@ -5,12 +5,12 @@ from collections.abc import Mapping
 from itertools import islice
 from types import MappingProxyType
 
-from panelist.adapters.markup.blocks import layout, literal
-from panelist.adapters.markup.dialect import GAP, Dialect, Style
-from panelist.adapters.markup.parser import sendable
-from panelist.adapters.markup.people import People
-from panelist.adapters.markup.split import ATTACHED, is_plain, split
-from panelist.core.adapter import Part
+from panelist.adapters.common.markup.blocks import layout, literal
+from panelist.adapters.common.markup.dialect import GAP, Dialect, Style
+from panelist.adapters.common.markup.parser import sendable
+from panelist.adapters.common.markup.people import People
+from panelist.adapters.common.markup.split import ATTACHED, is_plain, split
+from panelist.core.chat.posts import Part
 
 
 class _Discord(Dialect):

@@ -8,6 +8,7 @@ from dataclasses import dataclass, replace
 
 import emoji
 
+from panelist.adapters.common.recent import Recent
 from panelist.adapters.discord import components, markup
 from panelist.adapters.discord.budget import Budget
 from panelist.adapters.discord.directory import id_at, place_of
@@ -15,10 +16,10 @@ from panelist.adapters.discord.history import history
 from panelist.adapters.discord.personas import avatar_url, refused_word
 from panelist.adapters.discord.rest import FAILURES, Json, Rejected, Rest, Upload
 from panelist.adapters.discord.webhooks import Webhook, Webhooks
-from panelist.adapters.recent import Recent
-from panelist.core.adapter import Gone, Part, Post, Refused
-from panelist.core.messages import SECOND, Room
-from panelist.core.team import Persona
+from panelist.core.adapter import Gone, Refused
+from panelist.core.chat.messages import Room
+from panelist.core.chat.posts import Part, Persona, Post
+from panelist.core.support.clock import SECOND
 
 _log = logging.getLogger(__name__)
 CURSOR = "▌"

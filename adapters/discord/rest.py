@@ -19,10 +19,10 @@ from typing import Any
 import aiohttp
 import discord
 
-from panelist.adapters.recent import Recent
+from panelist.adapters.common.recent import Recent
 from panelist.core.adapter import RetryLater
-from panelist.core.errors import PanelistError
-from panelist.core.secrets import redact
+from panelist.core.support.errors import PanelistError
+from panelist.core.support.secrets import redact
 
 Json = dict[str, Any]
 Upload = tuple[str, bytes]

@@ -5,11 +5,11 @@ import logging
 
 import discord
 
+from panelist.adapters.common.recent import Recent
 from panelist.adapters.discord.directory import PLATFORM, Directory
 from panelist.adapters.discord.rest import Json, Rejected, Rest
-from panelist.adapters.recent import Recent
 from panelist.core.adapter import Inbox
-from panelist.core.messages import Room
+from panelist.core.chat.messages import Room
 from panelist.core.team import APP_NAME, Team, fold
 
 _log = logging.getLogger(__name__)

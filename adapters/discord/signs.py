@@ -5,15 +5,14 @@ from urllib.parse import quote
 
 import discord
 
+from panelist.adapters.common.recent import Recent
 from panelist.adapters.discord import components, markup
 from panelist.adapters.discord.directory import place_of
 from panelist.adapters.discord.posts import body_of, refusal
 from panelist.adapters.discord.rest import FAILURES, Json, Rejected, Rest
-from panelist.adapters.recent import Recent
-from panelist.core.adapter import Part
-from panelist.core.controls import CommandReply
-from panelist.core.messages import Person, Room
-from panelist.core.team import Persona
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Person, Room
+from panelist.core.chat.posts import Part, Persona
 
 SEEN = "👀"
 

@@ -5,7 +5,7 @@ from collections.abc import Iterator, Sequence
 from typing import Any
 
 from panelist.adapters.discord.rest import Json, Rejected, Rest
-from panelist.core.controls import USAGES, Usage
+from panelist.core.chat.controls import USAGES, Usage
 from panelist.core.team import APP_NAME, Team, fold
 
 _SUBCOMMAND, _GROUP, _TEXT = 1, 2, 3

@@ -6,12 +6,12 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
+from panelist.adapters.common.recent import Recent
 from panelist.adapters.discord.directory import Directory
 from panelist.adapters.discord.rest import FAILURES, Json, NoAnswer, Rejected, Rest
-from panelist.adapters.recent import Recent
 from panelist.core.adapter import Inbox, RetryLater
-from panelist.core.errors import StoreError
-from panelist.core.messages import Room
+from panelist.core.chat.messages import Room
+from panelist.core.support.errors import StoreError
 
 _log = logging.getLogger(__name__)
 _NAME = "Panelist"

@@ -26,12 +26,13 @@ from panelist.adapters.python.session import Session
 from panelist.adapters.python.streams import Handler, Streams
 from panelist.adapters.python.teams import AgencyTeam
 from panelist.adapters.python.threads import Job, blocking
-from panelist.core.errors import AgentNotFoundError, ConfigError, did_you_mean
+from panelist.core.chat.options import TaskOptions
 from panelist.core.events import Listener
-from panelist.core.mentions import read_mentions
-from panelist.core.policy import Limits
 from panelist.core.store.turns import Turn
+from panelist.core.support.errors import AgentNotFoundError, ConfigError, did_you_mean
 from panelist.core.team import Assignment, Defaults, Team
+from panelist.core.team.mentions import read_mentions
+from panelist.core.team.policy import Limits
 
 _ASYNC_MODES = (None, "threading", "tools_threading")
 
@@ -235,7 +236,7 @@ def _agent_defaults(given: Mapping[str, Any]) -> dict[str, Any]:
     return team_file_keys(given)
 
 
-def _task_options(options: Options) -> dict[str, Any]:
+def _task_options(options: Options) -> TaskOptions:
     names = list(Options.__annotations__)
     if unknown := [key for key in options if key not in names]:
         raise ConfigError(
@@ -255,8 +256,12 @@ def _task_options(options: Options) -> dict[str, Any]:
                 'tool_choice is "auto", "none", "required" or '
                 '{"type": "function", "function": {"name": "SendMessage"}}'
             )
-    extras = {"instructions": instructions, "tool_choice": choice}
-    return {key: value for key, value in extras.items() if value}
+    chosen = TaskOptions()
+    if instructions:
+        chosen["instructions"] = instructions
+    if choice:
+        chosen["tool_choice"] = choice
+    return chosen
 
 
 def _named(message: str, team: AgencyTeam, recipient: Participant | str | None) -> Sequence[str]:

@@ -8,7 +8,7 @@ from pydantic import BaseModel, ValidationError
 
 from panelist.adapters.python.threads import bare, function_name
 from panelist.core import team as core
-from panelist.core.errors import ConfigError, InvalidTaskFormatError, did_you_mean
+from panelist.core.support.errors import ConfigError, InvalidTaskFormatError, did_you_mean
 
 M = TypeVar("M", bound=BaseModel)
 T = TypeVar("T", bound=core.Team)

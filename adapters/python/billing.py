@@ -8,11 +8,11 @@ from contextvars import Context
 from functools import partial
 from typing import Any, TypeVar
 
-from panelist.core.budgets import OverBudget, Reservation, budgets_for, reserve
-from panelist.core.calls import Payer, brief
-from panelist.core.errors import PanelistError, StoreError
 from panelist.core.events import Event, Spent
+from panelist.core.runtime.budgets import OverBudget, Reservation, budgets_for, reserve
 from panelist.core.store.spend import Amount
+from panelist.core.support.errors import PanelistError, StoreError, describe_error
+from panelist.core.support.owner_code import Payer
 from panelist.core.team import Agent
 
 log = logging.getLogger(__name__)
@@ -77,4 +77,4 @@ class Billing:
                 await held.settle(store, paid)
                 await store.tasks.add_cost(task, paid.tokens, paid.micros)
         except StoreError as error:
-            log.warning("A call stays charged at its worst case: %s", brief(error))
+            log.warning("A call stays charged at its worst case: %s", describe_error(error))

@@ -18,11 +18,11 @@ from panelist.adapters.python.managers import agent_as_manager, manager_fields
 from panelist.adapters.python.session import Session, run_once
 from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
-from panelist.core.errors import ConfigError, did_you_mean
-from panelist.core.mentions import near_miss, read_mentions, require_known
 from panelist.core.speakers.directives import GroupChatManager, GroupChatState
 from panelist.core.speakers.view import ChatMessage
+from panelist.core.support.errors import ConfigError, did_you_mean
 from panelist.core.team import Assignment, Team
+from panelist.core.team.mentions import near_miss, read_mentions, require_known
 
 
 @dataclass(frozen=True, slots=True)

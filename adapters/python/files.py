@@ -11,9 +11,9 @@ from typing import cast
 from urllib.parse import unquote, unquote_to_bytes, urlsplit
 from uuid import uuid4
 
-from panelist.core.errors import ConfigError
-from panelist.core.loop.attachments import MAX_BYTES
-from panelist.core.messages import Attachment
+from panelist.core.chat.messages import Attachment
+from panelist.core.support.errors import ConfigError
+from panelist.core.turn.attachments import MAX_BYTES
 
 Source = str | PathLike[str]
 """A path, an http(s) URL or a data URL."""

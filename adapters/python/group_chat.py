@@ -19,8 +19,8 @@ from panelist.adapters.python.managers import agent_as_manager, understand
 from panelist.adapters.python.session import run_once
 from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
-from panelist.core.errors import ConfigError, did_you_mean
 from panelist.core.store.turns import Turn
+from panelist.core.support.errors import ConfigError, did_you_mean
 from panelist.core.team import Assignment, Team, fold
 
 log = logging.getLogger(__name__)

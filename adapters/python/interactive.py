@@ -22,13 +22,17 @@ from panelist.adapters.python.session import Session
 from panelist.adapters.python.speakers import CUSTOM, Custom, round_robin_speaker
 from panelist.adapters.python.teams import InteractiveTeam
 from panelist.adapters.python.threads import blocking
-from panelist.core.errors import ConfigError, InteractiveGroupChatError, NoMentionedAgentsError
-from panelist.core.mentions import read_mentions, require_known
-from panelist.core.messages import now
 from panelist.core.speakers import mode_of, state_key
 from panelist.core.speakers.directives import GroupChatManager
 from panelist.core.store.history import END
+from panelist.core.support.clock import now
+from panelist.core.support.errors import (
+    ConfigError,
+    InteractiveGroupChatError,
+    NoMentionedAgentsError,
+)
 from panelist.core.team import Assignment, Team, fold
+from panelist.core.team.mentions import read_mentions, require_known
 
 _DEFAULT_NAME = "InteractiveGroupChat"
 _DEFAULT_DESCRIPTION = "Agents answer when they are mentioned, and build on each other."

@@ -12,20 +12,21 @@ from uuid import uuid4
 from panelist.adapters.python.billing import Billing
 from panelist.adapters.python.files import File
 from panelist.adapters.python.threads import Relay
-from panelist.core.adapter import Adapter, Post, Refused
-from panelist.core.calls import Payer
-from panelist.core.commands.discussions import stop_tasks
-from panelist.core.embedded import is_embedded
+from panelist.core.adapter import Adapter, Refused
+from panelist.core.chat.messages import Attachment, Message, Person, Room
+from panelist.core.chat.posts import Post
 from panelist.core.engine import Engine
-from panelist.core.errors import PanelistError
-from panelist.core.messages import Attachment, Message, Person, Room
 from panelist.core.models.choice import targets
 from panelist.core.models.client import Models
+from panelist.core.models.embedded import is_embedded
 from panelist.core.models.library import load, traits_of
-from panelist.core.policy import NO_BUDGETS
+from panelist.core.runtime.waking import stop_tasks
 from panelist.core.store import Store
 from panelist.core.store.turns import Turn
+from panelist.core.support.errors import PanelistError
+from panelist.core.support.owner_code import Payer
 from panelist.core.team import Agent, Assignment, Team
+from panelist.core.team.policy import NO_BUDGETS
 
 log = logging.getLogger(__name__)
 
@@ -112,7 +113,7 @@ class LocalEngine(Engine):
         self._adapter.files = {file.attachment.ref: file.data for file in files}
         message = Message(
             self.room, uuid4().hex, replace(_OWNER, name=author), text, direct=True,
-            attachments=tuple(file.attachment for file in files), options=dict(address.options),
+            attachments=tuple(file.attachment for file in files), options=address.options.copy(),
         )  # fmt: skip
         try:
             turns = await self.ask(message, address.agents)
@@ -137,7 +138,8 @@ class LocalEngine(Engine):
 
     async def stop(self) -> None:
         async with self.store.db.transaction(self.room.top.key):
-            await stop_tasks(self._services, await self.store.tasks.open_in(self.room))
+            tasks = await self.store.tasks.open_in(self.room)
+            await stop_tasks(self.store, self._services.wake, tasks)
 
     async def host(self, place: Callable[[], Awaitable[None]]) -> None:
         """Hand the engine to the terminal or the web page until `place` returns."""

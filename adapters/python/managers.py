@@ -5,9 +5,9 @@ from dataclasses import dataclass
 from typing import Any
 
 from panelist.adapters.python.agent import Agent, build_team, fields_of, require_arity
-from panelist.core.calls import call
-from panelist.core.errors import ConfigError, PanelistError
 from panelist.core.speakers.directives import GroupChatDirective, GroupChatState, read_directive
+from panelist.core.support.errors import ConfigError, PanelistError
+from panelist.core.support.owner_code import call
 from panelist.core.team import Team
 
 _ASK = """\

@@ -8,8 +8,8 @@ from datetime import UTC, datetime
 from typing import Any
 from xml.etree import ElementTree
 
-from panelist.core.errors import ConfigError, did_you_mean
-from panelist.core.messages import SECOND
+from panelist.core.support.clock import SECOND
+from panelist.core.support.errors import ConfigError, did_you_mean
 
 SYSTEM = "System"
 _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")

@@ -5,9 +5,9 @@ from collections.abc import Sequence
 from contextlib import closing
 from pathlib import Path
 
-from panelist.core.errors import ConfigError
-from panelist.core.messages import Room
+from panelist.core.chat.messages import Room
 from panelist.core.store import Store
+from panelist.core.support.errors import ConfigError
 
 _OUR_TABLES = {"schema_version", "rooms", "turns", "passages"}
 _MADE_HERE = "made-by-agency"

@@ -12,7 +12,7 @@ from typing import TypeVar
 from panelist.adapters.python.local import LocalEngine, PythonAdapter
 from panelist.adapters.python.saved import forget, open_saved, remove
 from panelist.adapters.python.threads import Caller, submit
-from panelist.core.messages import Room
+from panelist.core.chat.messages import Room
 from panelist.core.store import Store
 from panelist.core.team import Team
 

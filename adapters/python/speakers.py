@@ -14,13 +14,13 @@ from math import isfinite
 from typing import Any
 
 from panelist.adapters.python.agent import build_team
-from panelist.core.errors import ConfigError, InvalidSpeakerFunctionError, did_you_mean
-from panelist.core.mentions import read_mentions
-from panelist.core.modes import BUILT_IN_MODES, mode_name
 from panelist.core.speakers.custom import accepted
 from panelist.core.speakers.ordered import weighted_draw
 from panelist.core.speakers.view import ChatMessage
+from panelist.core.support.errors import ConfigError, InvalidSpeakerFunctionError, did_you_mean
 from panelist.core.team import Team
+from panelist.core.team.mentions import read_mentions
+from panelist.core.team.modes import BUILT_IN_MODES, mode_name
 
 CUSTOM = "custom"
 

@@ -6,8 +6,8 @@ from functools import partial
 
 from panelist.adapters.python.local import USER
 from panelist.adapters.python.threads import Job
-from panelist.core.errors import ConfigError
 from panelist.core.events import Event, ToolEnded, ToolStarted, TurnEnded, TurnGrew, TurnStarted
+from panelist.core.support.errors import ConfigError
 
 
 @dataclass(frozen=True, slots=True)

@@ -17,8 +17,8 @@ from functools import partial, update_wrapper
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
-from panelist.core.calls import brief, call, payer
-from panelist.core.errors import ConfigError
+from panelist.core.support.errors import ConfigError, describe_error
+from panelist.core.support.owner_code import call, payer
 
 log = logging.getLogger(__name__)
 
@@ -145,7 +145,9 @@ class Relay:
                 return await self.caller.call(partial(function, *args, **kwargs))
             except BaseException as error:
                 if role and isinstance(error, Exception):
-                    log.warning("The %s failed, so the next agent speaks: %s", role, brief(error))
+                    log.warning(
+                        "The %s failed, so the next agent speaks: %s", role, describe_error(error)
+                    )
                 # Only the engine's own cancellation may pass for anything but a failed call.
                 task = asyncio.current_task()
                 if isinstance(error, Exception | GeneratorExit) or (task and task.cancelling()):

@@ -7,13 +7,13 @@ import asyncio
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from panelist.adapters.recent import Recent
+from panelist.adapters.common.recent import Recent
 from panelist.adapters.slack.api import FAILURES, Api
 from panelist.adapters.slack.markup import render
 from panelist.adapters.slack.posts import marker, placed
 from panelist.adapters.slack.upkeep import Background
-from panelist.core.messages import Room
-from panelist.core.team import Persona
+from panelist.core.chat.messages import Room
+from panelist.core.chat.posts import Persona
 
 _HEARD = "eyes"
 _TOOLS_SHOWN = 12

@@ -20,12 +20,13 @@ from panelist.adapters.slack.markup import render
 from panelist.adapters.slack.posts import Posts
 from panelist.adapters.slack.streams import Streams
 from panelist.adapters.slack.upkeep import Background
-from panelist.core.adapter import Adapter, Finding, Inbox, Part, Post
-from panelist.core.controls import CommandReply
-from panelist.core.errors import ConfigError
-from panelist.core.messages import Attachment, Message, Person, Room
-from panelist.core.secrets import protect
-from panelist.core.team import Persona, Team
+from panelist.core.adapter import Adapter, Finding, Inbox
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Attachment, Message, Person, Room
+from panelist.core.chat.posts import Part, Persona, Post
+from panelist.core.support.errors import ConfigError
+from panelist.core.support.secrets import protect
+from panelist.core.team import Team
 
 
 class SlackAdapter(Adapter):

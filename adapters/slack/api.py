@@ -13,8 +13,8 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from panelist.adapters.slack.budget import Budget
 from panelist.core.adapter import Refused, RetryLater
-from panelist.core.errors import ConfigError, PanelistError
-from panelist.core.messages import SECOND
+from panelist.core.support.clock import SECOND
+from panelist.core.support.errors import ConfigError, PanelistError
 
 Json = dict[str, Any]
 

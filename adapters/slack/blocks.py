@@ -4,7 +4,7 @@ import json
 from collections.abc import Iterator, Sequence
 
 from panelist.adapters.slack.api import Json
-from panelist.core.controls import Button, Form, Select
+from panelist.core.chat.controls import Button, Form, Select
 
 _SECTION = 2990
 """Slack's 3,000 characters, less a fence at each end."""

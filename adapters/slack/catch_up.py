@@ -12,9 +12,9 @@ from panelist.adapters.slack.api import Api, Json, SlackRefused, micros
 from panelist.adapters.slack.history import joined_channels, messages_since, replies_since
 from panelist.adapters.slack.incoming import Incoming
 from panelist.core.adapter import Inbox
-from panelist.core.background import cancel
-from panelist.core.errors import PanelistError
-from panelist.core.messages import SECOND
+from panelist.core.support.clock import SECOND
+from panelist.core.support.concurrency import cancel
+from panelist.core.support.errors import PanelistError
 
 log = logging.getLogger(__name__)
 T = TypeVar("T")

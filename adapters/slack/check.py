@@ -9,7 +9,7 @@ from panelist.adapters.slack.history import joined_channels
 from panelist.adapters.slack.links import HttpLink, SocketLink
 from panelist.adapters.slack.manifest import SCOPES
 from panelist.core.adapter import Finding
-from panelist.core.errors import ConfigError
+from panelist.core.support.errors import ConfigError
 from panelist.core.team import Team
 
 _ESSENTIAL = ("chat:write", "chat:write.customize", "channels:history")

@@ -18,9 +18,9 @@ from panelist.adapters.slack.posts import marker, placed
 from panelist.adapters.slack.reading import references
 from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import Inbox
-from panelist.core.controls import CommandReply
-from panelist.core.errors import PanelistError
-from panelist.core.messages import Room
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Room
+from panelist.core.support.errors import PanelistError
 
 log = logging.getLogger(__name__)
 

@@ -6,12 +6,12 @@ from collections.abc import Iterable
 from itertools import count
 from time import monotonic
 
-from panelist.adapters.recent import Recent
+from panelist.adapters.common.recent import Recent
 from panelist.adapters.slack.api import FAILURES, Api, Json, Unanswered
 from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import RetryLater
-from panelist.core.background import backoff
-from panelist.core.messages import Person
+from panelist.core.chat.messages import Person
+from panelist.core.support.concurrency import backoff
 
 log = logging.getLogger(__name__)
 

@@ -10,7 +10,7 @@ from slack_sdk.web.async_client import AsyncWebClient
 from panelist.adapters.slack.api import Api, Json, library_log
 from panelist.adapters.slack.commands import Commands
 from panelist.adapters.slack.incoming import Incoming
-from panelist.core.errors import PanelistError
+from panelist.core.support.errors import PanelistError
 
 log = logging.getLogger(__name__)
 _ANY = re.compile(".*")

@@ -8,7 +8,7 @@ from yarl import URL
 
 from panelist.adapters.slack.api import Api, Json, SlackRefused
 from panelist.core.adapter import Refused
-from panelist.core.messages import Attachment, Room
+from panelist.core.chat.messages import Attachment, Room
 
 log = logging.getLogger(__name__)
 

@@ -9,7 +9,7 @@ from collections.abc import Iterable
 from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused
 from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import Inbox
-from panelist.core.messages import Room
+from panelist.core.chat.messages import Room
 from panelist.core.team import Agent, fold
 
 log = logging.getLogger(__name__)

@@ -3,7 +3,7 @@
 from collections.abc import AsyncIterator
 
 from panelist.adapters.slack.api import Api, Json, micros, timestamp
-from panelist.core.messages import Room
+from panelist.core.chat.messages import Room
 
 _KINDS = {"public_channel": "channels", "private_channel": "groups", "im": "im", "mpim": "mpim"}
 

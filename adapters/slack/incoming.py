@@ -14,7 +14,7 @@ from panelist.adapters.slack.groups import Groups
 from panelist.adapters.slack.history import messages_before
 from panelist.adapters.slack.reading import Reader, references
 from panelist.core.adapter import Inbox
-from panelist.core.messages import Message, Person, Room
+from panelist.core.chat.messages import Message, Person, Room
 
 log = logging.getLogger(__name__)
 

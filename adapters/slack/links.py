@@ -16,7 +16,7 @@ from slack_sdk.signature import SignatureVerifier
 from panelist.adapters.slack.api import Api, Json, SlackRefused
 from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import RetryLater
-from panelist.core.errors import ConfigError, PanelistError
+from panelist.core.support.errors import ConfigError, PanelistError
 
 log = logging.getLogger(__name__)
 

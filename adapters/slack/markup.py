@@ -10,13 +10,13 @@ from collections.abc import Iterator, Mapping
 from itertools import accumulate, islice
 from types import MappingProxyType
 
-from panelist.adapters.markup.blocks import Block, layout, literal
-from panelist.adapters.markup.dialect import GAP, Dialect, Style
-from panelist.adapters.markup.parser import sendable
-from panelist.adapters.markup.people import People
-from panelist.adapters.markup.source import closing_fence, ends_in_code, first_cut, remainder
-from panelist.adapters.markup.split import ATTACHED, is_plain, split
-from panelist.core.adapter import Part
+from panelist.adapters.common.markup.blocks import Block, layout, literal
+from panelist.adapters.common.markup.dialect import GAP, Dialect, Style
+from panelist.adapters.common.markup.parser import sendable
+from panelist.adapters.common.markup.people import People
+from panelist.adapters.common.markup.source import closing_fence, ends_in_code, first_cut, remainder
+from panelist.adapters.common.markup.split import ATTACHED, is_plain, split
+from panelist.core.chat.posts import Part
 
 
 class _Slack(Dialect):

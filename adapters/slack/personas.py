@@ -3,7 +3,7 @@
 import unicodedata
 from functools import lru_cache
 
-from panelist.core.team import Persona
+from panelist.core.chat.posts import Persona
 
 _VARIATION = "\ufe0f"
 _FLAG_A = 0x1F1E6

@@ -15,8 +15,10 @@ from panelist.adapters.slack.history import messages_since, replies_since
 from panelist.adapters.slack.markup import render, signed
 from panelist.adapters.slack.personas import persona_arguments
 from panelist.adapters.slack.streams import Streams
-from panelist.core.adapter import Gone, Post, Refused, RetryLater
-from panelist.core.messages import SECOND, Room
+from panelist.core.adapter import Gone, Refused, RetryLater
+from panelist.core.chat.messages import Room
+from panelist.core.chat.posts import Post
+from panelist.core.support.clock import SECOND
 
 log = logging.getLogger(__name__)
 

@@ -6,15 +6,16 @@ from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 
-from panelist.adapters.recent import Recent
+from panelist.adapters.common.recent import Recent
 from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused, Unanswered
 from panelist.adapters.slack.blocks import button_row
 from panelist.adapters.slack.directory import Directory
 from panelist.adapters.slack.markup import streamable
 from panelist.adapters.slack.personas import persona_arguments
 from panelist.adapters.slack.upkeep import Background
-from panelist.core.adapter import Post, RetryLater
-from panelist.core.messages import Room
+from panelist.core.adapter import RetryLater
+from panelist.core.chat.messages import Room
+from panelist.core.chat.posts import Post
 
 log = logging.getLogger(__name__)
 

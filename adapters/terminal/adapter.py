@@ -3,10 +3,10 @@
 import asyncio
 
 from panelist.adapters.terminal.screen import Screen
-from panelist.core.adapter import Adapter, Post
-from panelist.core.controls import CommandReply
-from panelist.core.messages import Person, Room
-from panelist.core.team import Persona
+from panelist.core.adapter import Adapter
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Person, Room
+from panelist.core.chat.posts import Persona, Post
 
 OWNER = Person("owner", "User", admin=True)
 

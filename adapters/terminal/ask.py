@@ -7,9 +7,9 @@ from typing import TextIO
 from panelist.adapters.terminal.conversation import Conversation, Outcome, command_line
 from panelist.adapters.terminal.reader import Nobody, at_keyboard, owners_reader
 from panelist.adapters.terminal.screen import Screen
+from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
-from panelist.core.mentions import read_mentions, require_known
-from panelist.core.messages import Room
+from panelist.core.team.mentions import read_mentions, require_known
 
 
 async def ask(

@@ -5,12 +5,12 @@ import sys
 from panelist.adapters.terminal.conversation import Conversation, command_line
 from panelist.adapters.terminal.reader import Cancelled, at_keyboard, owners_reader
 from panelist.adapters.terminal.screen import Screen
-from panelist.core.controls import CommandReply
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
-from panelist.core.errors import InteractiveGroupChatError, StoreError
-from panelist.core.mentions import read_mentions, require_known
-from panelist.core.messages import Room
+from panelist.core.support.errors import InteractiveGroupChatError, StoreError
 from panelist.core.team import Team
+from panelist.core.team.mentions import read_mentions, require_known
 
 _KEYS = """\
 @NAME TEXT      address one agent or several; Tab completes the name

@@ -6,7 +6,7 @@ from collections.abc import Iterator
 from prompt_toolkit.completion import CompleteEvent, Completer, Completion
 from prompt_toolkit.document import Document
 
-from panelist.core.controls import USAGES
+from panelist.core.chat.controls import USAGES
 from panelist.core.team import APP_NAME, Team, fold
 
 _TAKE_AGENTS = ("mute", "unmute", "only", "priority", "agent edit", "agent remove")

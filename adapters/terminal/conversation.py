@@ -11,13 +11,13 @@ from panelist.adapters.terminal.adapter import OWNER, TerminalAdapter
 from panelist.adapters.terminal.questions import Questions
 from panelist.adapters.terminal.reader import Cancelled, Reader
 from panelist.adapters.terminal.screen import Screen
-from panelist.core.background import wait
-from panelist.core.commands import typed_command
-from panelist.core.controls import CommandReply
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Message, Room
 from panelist.core.engine import Engine
-from panelist.core.errors import PanelistError, StoreError
 from panelist.core.events import Event, TurnEnded
-from panelist.core.messages import Message, Room
+from panelist.core.inbox.commands import typed_command
+from panelist.core.support.concurrency import wait
+from panelist.core.support.errors import PanelistError, StoreError
 from panelist.core.team import APP_NAME, Team
 
 

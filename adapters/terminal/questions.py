@@ -5,8 +5,8 @@ from collections.abc import Sequence
 
 from panelist.adapters.terminal.reader import Reader
 from panelist.adapters.terminal.screen import Screen, inert
-from panelist.core.controls import Button, CommandReply, Form, Select
-from panelist.core.modes import mode_name
+from panelist.core.chat.controls import Button, CommandReply, Form, Select
+from panelist.core.team.modes import mode_name
 
 Choice = tuple[str, dict[str, str] | None]
 """A command line, and a form's values."""

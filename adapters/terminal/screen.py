@@ -6,7 +6,7 @@ import re
 from typing import TextIO
 from zlib import crc32
 
-from panelist.core.team import Persona
+from panelist.core.chat.posts import Persona
 
 # A sequence that is cut off by the end of the text goes too: it may be half of a streamed one.
 _ESCAPES = re.compile(

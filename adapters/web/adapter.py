@@ -7,11 +7,12 @@ from dataclasses import asdict, dataclass, field, replace
 from panelist.adapters.web import views
 from panelist.adapters.web.transcript import Shown, Transcript
 from panelist.adapters.web.views import View
-from panelist.core.adapter import Adapter, Post
-from panelist.core.controls import USAGES, CommandReply
-from panelist.core.messages import SECOND, Message, Person, Room, now
+from panelist.core.adapter import Adapter
+from panelist.core.chat.controls import USAGES, CommandReply
+from panelist.core.chat.messages import Message, Person, Room
+from panelist.core.chat.posts import Persona, Post
 from panelist.core.store import Store
-from panelist.core.team import Persona
+from panelist.core.support.clock import SECOND, now
 
 OWNER = Person("owner", "User", admin=True)
 PAGE_SIZE = 200

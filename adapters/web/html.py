@@ -7,8 +7,8 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
-from panelist.adapters.markup.parser import BARE_URL, new_parser, parse
-from panelist.adapters.markup.people import People
+from panelist.adapters.common.markup.parser import BARE_URL, new_parser, parse
+from panelist.adapters.common.markup.people import People
 
 
 class _Renderer(RendererHTML):

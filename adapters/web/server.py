@@ -14,9 +14,9 @@ from aiohttp.typedefs import Handler
 from pydantic import BaseModel, Field, ValidationError
 
 from panelist.adapters.web.adapter import PAGE_SIZE, Page, WebAdapter
+from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
-from panelist.core.errors import ConfigError, PanelistError
-from panelist.core.messages import Room
+from panelist.core.support.errors import ConfigError, PanelistError
 
 _log = logging.getLogger(__name__)
 

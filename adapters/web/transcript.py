@@ -5,9 +5,9 @@ import re
 from dataclasses import dataclass
 from typing import Literal
 
-from panelist.core.controls import Button
-from panelist.core.messages import Room
-from panelist.core.store.database import Queries
+from panelist.core.chat.controls import Button
+from panelist.core.chat.messages import Room
+from panelist.core.store.drivers.database import Queries
 
 _OPENING_MENTIONS = re.compile(r"\A(?:\s*@\S+)+\s+(?=\S)")
 

@@ -7,8 +7,9 @@ import emoji
 
 from panelist.adapters.web.html import to_html
 from panelist.adapters.web.transcript import Shown
-from panelist.core.controls import CommandReply
-from panelist.core.team import APP_NAME, Persona, Team
+from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.posts import Persona
+from panelist.core.team import APP_NAME, Team
 
 View = dict[str, Any]
 

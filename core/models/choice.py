@@ -3,7 +3,7 @@
 import os
 from dataclasses import dataclass
 
-from panelist.core.embedded import describe, is_embedded
+from panelist.core.models.embedded import describe, is_embedded
 from panelist.core.team import Agent, Manager, Team
 
 PROVIDER_MODELS = {

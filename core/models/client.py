@@ -8,11 +8,11 @@ from dataclasses import dataclass, field
 from typing import Any
 from urllib.request import getproxies
 
-from panelist.core.embedded import EmbeddedModel, is_embedded
 from panelist.core.models.choice import Target, describe_team
+from panelist.core.models.embedded import EmbeddedModel, is_embedded
 from panelist.core.models.failures import ModelFailure, classify
 from panelist.core.models.library import Traits, has_callbacks, load, traits_of
-from panelist.core.secrets import protect
+from panelist.core.support.secrets import protect
 from panelist.core.team import Agent
 
 _EMBEDDED_REPLY_TOKENS = 200

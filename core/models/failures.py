@@ -3,8 +3,8 @@
 import re
 from typing import Literal
 
-from panelist.core.errors import PanelistError
-from panelist.core.secrets import redact
+from panelist.core.support.errors import PanelistError
+from panelist.core.support.secrets import redact
 
 Kind = Literal["overflow", "rate", "server", "passing", "request", "slow", "final"]
 

@@ -3,8 +3,8 @@ turn to turn, so providers can cache it."""
 
 from collections.abc import Sequence
 
-from panelist.core.replies import CUE, PASS
-from panelist.core.shared_files import SharedFiles
+from panelist.core.files.shared import SharedFiles
+from panelist.core.prompts.replies import CUE, PASS
 from panelist.core.team import Agent, Team
 
 _FORMAT = (

@@ -12,7 +12,7 @@ from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from panelist.core.replies import CUE
+from panelist.core.prompts.replies import CUE
 from panelist.core.store.history import Entry
 from panelist.core.team import APP_NAME, Team, fold
 

@@ -6,7 +6,6 @@ import json
 from collections.abc import Callable
 from typing import Any
 
-from panelist.core.calls import brief
 from panelist.core.speakers.view import (
     EVERYONE_SPOKE,
     ChatMessage,
@@ -15,6 +14,7 @@ from panelist.core.speakers.view import (
     State,
     View,
 )
+from panelist.core.support.errors import describe_error
 
 
 def custom_speaker(function: Callable[..., Any]) -> SpeakerFunction:
@@ -29,7 +29,7 @@ def custom_speaker(function: Callable[..., Any]) -> SpeakerFunction:
             answer = await view.call(function, list(waiting), **accepted(function, offered))
             json.dumps(kept)
         except Exception as error:
-            return Choice(waiting[:1], f"the speaker function failed ({brief(error)})")
+            return Choice(waiting[:1], f"the speaker function failed ({describe_error(error)})")
         agent = view.team.find(answer) if isinstance(answer, str) else None
         if agent is None or agent.name not in waiting:
             return Choice(waiting[:1], "the speaker function named nobody who was waiting")

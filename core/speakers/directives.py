@@ -7,8 +7,8 @@ from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
-from panelist.core.errors import ConfigError, nearest
 from panelist.core.speakers.view import ChatMessage
+from panelist.core.support.errors import ConfigError, nearest
 from panelist.core.team import Team, fold
 
 

@@ -3,9 +3,9 @@
 import random
 from itertools import groupby
 
-from panelist.core.mentions import read_mentions
 from panelist.core.speakers.stalls import stalled
 from panelist.core.speakers.view import Choice, State, View
+from panelist.core.team.mentions import read_mentions
 
 
 async def dynamic(view: View, state: State) -> Choice:

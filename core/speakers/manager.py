@@ -3,12 +3,11 @@
 from collections.abc import Callable
 from typing import Any
 
-from panelist.core.calls import brief
-from panelist.core.errors import PanelistError, StoreError
-from panelist.core.replies import Cleaner
+from panelist.core.prompts.replies import Cleaner
 from panelist.core.speakers.directives import GroupChatDirective, GroupChatState, read_directive
 from panelist.core.speakers.stalls import stalled
 from panelist.core.speakers.view import ChatMessage, Choice, SpeakerFunction, State, View
+from panelist.core.support.errors import PanelistError, StoreError, describe_error
 
 _BRIEF = """\
 You manage a discussion among AI agents. You choose who speaks next, until the task is answered.
@@ -64,7 +63,7 @@ def function_manager(function: Callable[..., Any]) -> SpeakerFunction:
         try:
             decision = await view.call(function() if isinstance(function, type) else function, told)
         except Exception as error:
-            return _fallback(view, f"the manager failed ({brief(error)})")
+            return _fallback(view, f"the manager failed ({describe_error(error)})")
         if decision is None or isinstance(decision, str):
             decision = GroupChatDirective(decision)
         choice = _choice(view, decision) if isinstance(decision, GroupChatDirective) else None

@@ -1,13 +1,14 @@
 """What a speaker function is given, and what it returns."""
 
 import asyncio
-from collections.abc import Awaitable, Callable, Mapping, Sequence
+from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
-from panelist.core.calls import call
+from panelist.core.chat.options import TaskOptions
 from panelist.core.store.history import Entry
 from panelist.core.store.turns import Turn
+from panelist.core.support.owner_code import call
 from panelist.core.team import Team
 
 
@@ -38,7 +39,7 @@ class View:
     """The replies, whatever became of them. Consults and notices are left out."""
     remaining: int
     """Turns left under the cap."""
-    options: Mapping[str, Any]
+    options: TaskOptions
     history: Callable[[], Awaitable[list[Entry]]]
     """The room's latest messages."""
     ask_manager: Callable[[str, str, dict[str, Any]], Awaitable[str]]

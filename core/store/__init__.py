@@ -3,18 +3,18 @@
 from os import PathLike, fspath
 from typing import Self
 
-from panelist.core.store.database import Database
-from panelist.core.store.erasure import Erasure
+from panelist.core.store.drivers.database import Database
+from panelist.core.store.drivers.sqlite import Sqlite
 from panelist.core.store.facts import ChatAgents, Facts
 from panelist.core.store.history import History
+from panelist.core.store.maintenance.erasure import Erasure
+from panelist.core.store.maintenance.retention import Retention
+from panelist.core.store.maintenance.scrub import Scrub
 from panelist.core.store.parts import Parts
-from panelist.core.store.retention import Retention
 from panelist.core.store.rooms import Rooms
 from panelist.core.store.schema import migrate
-from panelist.core.store.scrub import Scrub
 from panelist.core.store.search import Search
 from panelist.core.store.spend import Spend
-from panelist.core.store.sqlite import Sqlite
 from panelist.core.store.tables import format_of
 from panelist.core.store.tasks import Tasks
 from panelist.core.store.tool_calls import ToolCalls
@@ -65,7 +65,7 @@ def is_postgres(location: str) -> bool:
 async def connect(location: str) -> Database:
     """The database as it is. A SQLite file that is newer, or not ours, is refused untouched."""
     if is_postgres(location):
-        from panelist.core.store.postgres import Postgres
+        from panelist.core.store.drivers.postgres import Postgres
 
         return await Postgres.connect(location)
     db = await Sqlite.connect(location)

@@ -2,8 +2,8 @@
 
 import json
 
-from panelist.core.messages import now
-from panelist.core.store.database import Queries
+from panelist.core.store.drivers.database import Queries
+from panelist.core.support.clock import now
 
 
 class Facts(Queries):

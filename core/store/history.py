@@ -6,11 +6,11 @@ from dataclasses import asdict
 from operator import itemgetter
 from typing import Any, NamedTuple
 
-from panelist.core.messages import Attachment, Message, Room
-from panelist.core.secrets import storable
-from panelist.core.store.database import Queries
+from panelist.core.chat.messages import Attachment, Message, Room
+from panelist.core.store.drivers.database import Queries
 from panelist.core.store.rooms import RoomState
 from panelist.core.store.turns import Turn
+from panelist.core.support.secrets import storable
 
 END = 2**62
 """A cut-off after everything."""

@@ -4,9 +4,9 @@ import json
 from dataclasses import dataclass
 from typing import Literal
 
-from panelist.core.adapter import Part
-from panelist.core.messages import Room
-from panelist.core.store.database import Queries
+from panelist.core.chat.messages import Room
+from panelist.core.chat.posts import Part
+from panelist.core.store.drivers.database import Queries
 from panelist.core.store.turns import Turn
 
 

@@ -5,8 +5,9 @@ from collections.abc import Sequence
 from dataclasses import dataclass, field
 from typing import Any
 
-from panelist.core.messages import Room, now
-from panelist.core.store.database import Queries
+from panelist.core.chat.messages import Room
+from panelist.core.store.drivers.database import Queries
+from panelist.core.support.clock import now
 from panelist.core.team import Agent, Team
 
 

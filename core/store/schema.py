@@ -8,8 +8,8 @@ import sqlite3
 from collections.abc import Iterator
 from importlib.resources import files
 
-from panelist.core.errors import ConfigError
-from panelist.core.store.database import Database
+from panelist.core.store.drivers.database import Database
+from panelist.core.support.errors import ConfigError
 
 VERSION = 1
 

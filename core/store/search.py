@@ -3,7 +3,7 @@
 import re
 from collections.abc import Sequence
 
-from panelist.core.store.database import Queries
+from panelist.core.store.drivers.database import Queries
 from panelist.core.store.history import COLUMNS, SHOWN, SOURCES, Entry, visibility
 from panelist.core.store.rooms import RoomState
 

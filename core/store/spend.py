@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from panelist.core.store.database import Queries
+from panelist.core.store.drivers.database import Queries
 
 
 class Amount(NamedTuple):

@@ -3,9 +3,9 @@
 from collections.abc import AsyncIterator, Sequence
 from typing import Any
 
-from panelist.core.errors import ConfigError, StoreError
-from panelist.core.store.database import Database, Row
+from panelist.core.store.drivers.database import Database, Row
 from panelist.core.store.schema import version_of
+from panelist.core.support.errors import ConfigError, StoreError
 
 KEYS = {
     "rooms": ("key",),

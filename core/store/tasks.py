@@ -3,10 +3,11 @@
 import json
 import secrets
 from dataclasses import dataclass, field
-from typing import Any
 
-from panelist.core.messages import Room, now
-from panelist.core.store.database import Queries, Row
+from panelist.core.chat.messages import Room
+from panelist.core.chat.options import TaskOptions
+from panelist.core.store.drivers.database import Queries, Row
+from panelist.core.support.clock import now
 
 
 def new_id() -> str:
@@ -25,7 +26,7 @@ class Task:
     bot: bool = False
     addressed: tuple[str, ...] = ()
     """Empty when the whole team is addressed."""
-    options: dict[str, Any] = field(default_factory=dict)
+    options: TaskOptions = field(default_factory=TaskOptions)
     state: str = "queued"
     stopped: bool = False
     mode: str = ""

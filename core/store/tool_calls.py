@@ -3,8 +3,8 @@
 from dataclasses import asdict, dataclass, field, fields
 from typing import Literal
 
-from panelist.core.messages import now
-from panelist.core.store.database import Queries
+from panelist.core.store.drivers.database import Queries
+from panelist.core.support.clock import now
 
 CallState = Literal["ready", "waiting", "denied", "running", "done"]
 

@@ -4,10 +4,11 @@ import json
 from dataclasses import asdict, dataclass, field, fields
 from typing import Literal
 
-from panelist.core.controls import Button
-from panelist.core.messages import Room, now
-from panelist.core.store.database import Queries, Row
+from panelist.core.chat.controls import Button
+from panelist.core.chat.messages import Room
+from panelist.core.store.drivers.database import Queries, Row
 from panelist.core.store.tasks import Task
+from panelist.core.support.clock import now
 
 UNPRICED = -1
 

@@ -11,8 +11,8 @@ from functools import partial
 from importlib import import_module
 from typing import TYPE_CHECKING, Any
 
-from panelist.core.background import cancel
-from panelist.core.calls import brief
+from panelist.core.support.concurrency import cancel
+from panelist.core.support.errors import describe_error
 from panelist.core.team import McpServer
 from panelist.core.tools.tool import Tool, ToolError, tool_name
 
@@ -86,7 +86,7 @@ class _Connection:
                 self._settled.set()
                 await self._broken.wait()
         except Exception as error:
-            self._trouble = brief(error)
+            self._trouble = describe_error(error)
             log.warning("The MCP server %s failed: %s", self.name, self._trouble)
         finally:
             self._client = None

@@ -10,8 +10,8 @@ from typing import Any
 from pydantic import ConfigDict, Field, ValidationError, create_model
 from pydantic_core import to_json
 
-from panelist.core.calls import brief, call
-from panelist.core.errors import ConfigError, PanelistError
+from panelist.core.support.errors import ConfigError, PanelistError, describe_error
+from panelist.core.support.owner_code import call
 from panelist.core.team import Agent
 
 
@@ -74,7 +74,7 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         schema = model.model_json_schema()
     except Exception as error:
         raise ConfigError(
-            f"the tool {name} cannot be described to a model ({brief(error)}); "
+            f"the tool {name} cannot be described to a model ({describe_error(error)}); "
             "annotate its parameters with JSON types or pydantic models"
         ) from None
 

@@ -2,11 +2,12 @@
 
 from dataclasses import replace
 
-from panelist.core.messages import SECOND, Message, now
+from panelist.core.chat.messages import Message
 from panelist.core.store import Store
 from panelist.core.store.parts import StoredPart
 from panelist.core.store.tasks import Task, new_id
 from panelist.core.store.turns import Turn
+from panelist.core.support.clock import SECOND, now
 from tests.benchmark import workload
 from tests.benchmark.subjects.run_panelist import ALICE, ROOM
 

@@ -4,7 +4,7 @@ import sys
 
 import pytest
 
-from panelist.bot.logs import Formatter
+from panelist.bot.gateway.logs import Formatter
 
 
 @pytest.fixture(autouse=True)

@@ -8,9 +8,9 @@ import pexpect
 import pytest
 
 from panelist.bot.cli import main
-from panelist.bot.envfile import read_env_file
-from panelist.bot.settings import load_settings
-from panelist.bot.teamfile import load_team
+from panelist.bot.config.env_file import read_env_file
+from panelist.bot.config.settings import load_settings
+from panelist.bot.config.team_file import load_team
 from tests.servers.gateway import PANELIST
 
 APP_ID = "123456789012345678"

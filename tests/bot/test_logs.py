@@ -3,9 +3,9 @@ import json
 import logging
 import warnings
 
-from panelist.bot.logs import configure_logs
-from panelist.core import logs
-from panelist.core.secrets import protect
+from panelist.bot.gateway.logs import configure_logs
+from panelist.core.support import log_context
+from panelist.core.support.secrets import protect
 
 SECRET = "xoxb-logged-0123456789"
 ours = logging.getLogger("panelist.anything")
@@ -13,8 +13,8 @@ protect(SECRET)
 
 
 def fail_in_a_room():
-    logs.room.set("slack:T1:C1:")
-    logs.task.set("t1")
+    log_context.room.set("slack:T1:C1:")
+    log_context.task.set("t1")
     try:
         raise RuntimeError(f"bad token {SECRET}")
     except RuntimeError:

@@ -7,10 +7,10 @@ from pathlib import Path
 import pytest
 
 from panelist.bot.cli import build_parser
-from panelist.bot.envfile import read_env_file
-from panelist.bot.metrics import Metrics
-from panelist.bot.settings import VARIABLES
-from panelist.bot.teamkeys import TABLES, header
+from panelist.bot.config.env_file import read_env_file
+from panelist.bot.config.settings import VARIABLES
+from panelist.bot.config.team_keys import TABLES, header
+from panelist.bot.gateway.metrics import Metrics
 from panelist.core.team import Agent, Defaults, Team
 
 ROOT = Path(__file__).parents[2]

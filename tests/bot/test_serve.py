@@ -8,16 +8,16 @@ from types import SimpleNamespace
 
 import pytest
 
-from panelist.bot.lock import gateway_lock
-from panelist.bot.serve import aserve, serve
-from panelist.core.errors import ConfigError
+from panelist.bot.gateway.lock import gateway_lock
+from panelist.bot.gateway.serve import aserve, serve
+from panelist.core.support.errors import ConfigError
 from panelist.core.team import Team
 from tests.servers.slack import SlackServer
 from tests.support import until
 
 PROGRAM = """
 import asyncio
-from panelist.bot.serve import serve
+from panelist.bot.gateway.serve import serve
 from panelist.core.team import Team
 
 team = Team(agents=[{"name": "echo", "function": lambda transcript: "served"}])

@@ -3,10 +3,10 @@ from pathlib import Path
 
 import pytest
 
-from panelist.bot.platforms import links
-from panelist.bot.settings import load_settings
-from panelist.core.errors import ConfigError
-from panelist.core.secrets import redact
+from panelist.bot.config.settings import load_settings
+from panelist.bot.gateway.platforms import links
+from panelist.core.support.errors import ConfigError
+from panelist.core.support.secrets import redact
 
 BOT, APP = "xoxb-1111-bot-secret", "xapp-1-2222-app-secret"
 CLEAN = f"SLACK_BOT_TOKEN={BOT}\nSLACK_APP_TOKEN={APP}\nPANELIST_MODEL=openai/x\nPANELIST_PORT=81\n"

@@ -8,14 +8,14 @@ import sys
 import aiohttp
 import pytest
 
-from panelist.bot.endpoints import Endpoints
-from panelist.bot.gateway import run_gateway
-from panelist.bot.lifetime import opened_engine
-from panelist.bot.lock import gateway_lock
-from panelist.bot.platforms import Link
-from panelist.bot.settings import Settings
+from panelist.bot.config.settings import Settings
+from panelist.bot.gateway.endpoints import Endpoints
+from panelist.bot.gateway.lifetime import opened_engine
+from panelist.bot.gateway.lock import gateway_lock
+from panelist.bot.gateway.platforms import Link
+from panelist.bot.gateway.run import run_gateway
 from panelist.core.adapter import Adapter
-from panelist.core.errors import ConfigError
+from panelist.core.support.errors import ConfigError
 from panelist.core.team import Team
 from tests.support import until
 
@@ -139,7 +139,7 @@ async def test_a_gateway_needs_a_platform_and_a_role_needs_postgres():
 def test_a_stop_ends_the_process_even_if_a_thread_hangs():
     program = """
 import asyncio, signal, threading
-from panelist.bot.lifetime import until_signal
+from panelist.bot.gateway.lifetime import until_signal
 
 async def work():
     signal.raise_signal(signal.SIGTERM)

@@ -7,11 +7,11 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panelist.bot.settings import Settings
-from panelist.bot.teamfile import TeamFile, load_team
-from panelist.bot.templates import TEMPLATES, template
-from panelist.bot.tomltext import parse_toml
-from panelist.core.errors import ConfigError
+from panelist.bot.config.settings import Settings
+from panelist.bot.config.team_file import TeamFile, load_team
+from panelist.bot.config.templates import TEMPLATES, template
+from panelist.bot.config.toml_text import parse_toml
+from panelist.core.support.errors import ConfigError
 from tests.support import until
 
 CLEAN = '''speaker = "priority"

@@ -6,7 +6,7 @@ import importlib
 
 from panelist.core.models import library
 
-for name in ("bot.cli", "bot.commands", "bot.gateway"):
+for name in ("bot.cli", "bot.cli.running", "bot.gateway.run"):
     importlib.import_module(f"panelist.{name}")
 for platform in ("slack", "discord"):
     importlib.import_module(f"panelist.adapters.{platform}.adapter")

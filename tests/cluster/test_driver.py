@@ -7,8 +7,8 @@ from contextlib import suppress
 
 import pytest
 
-from panelist.core.errors import ConfigError, StoreError
 from panelist.core.store import Store
+from panelist.core.support.errors import ConfigError, StoreError
 from tests.servers.postgres import PostgresServer, shared_server, sql
 from tests.support import until
 
@@ -55,7 +55,7 @@ async def test_a_failure_undoes_the_whole_even_if_it_is_swallowed(pair):
 
 
 async def test_cancelling_gives_back_the_connection_and_the_lock(pair, postgres_url):
-    from panelist.core.store.postgres import CONNECTIONS
+    from panelist.core.store.drivers.postgres import CONNECTIONS
 
     store, inside = pair[0], asyncio.Event()
 
@@ -101,7 +101,7 @@ async def test_a_statement_that_misses_its_cancellation_keeps_no_lock(pair, post
 
 
 async def test_a_paused_process_loses_its_lock_and_its_writes(pair, monkeypatch):
-    monkeypatch.setattr("panelist.core.store.postgres.IDLE_SECONDS", 1)
+    monkeypatch.setattr("panelist.core.store.drivers.postgres.IDLE_SECONDS", 1)
     paused, other = pair
     with pytest.raises(StoreError):
         async with paused.db.transaction("room"):

@@ -6,9 +6,9 @@ from pathlib import Path
 
 import pytest
 
-from panelist.core.errors import StoreError
-from panelist.core.messages import Message, Room
+from panelist.core.chat.messages import Message, Room
 from panelist.core.store import Store
+from panelist.core.support.errors import StoreError
 from panelist.core.team import Team
 from tests.core.rig import ALICE, GENERAL, Board
 from tests.servers.postgres import PostgresServer, sql
@@ -35,7 +35,7 @@ class Crew:
 
     @asynccontextmanager
     async def node(self, url, *, works=True, grace=0, board=None):
-        from panelist.bot.cluster import clustered_engine
+        from panelist.bot.gateway.cluster import clustered_engine
 
         board, opened = board or self.board, asyncio.Event()
         worked = {board.platform: opened} if works else {}

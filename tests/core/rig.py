@@ -5,8 +5,8 @@ from dataclasses import dataclass, replace
 from itertools import count
 
 from panelist.core.adapter import Adapter, Gone, Refused
+from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.engine import Engine
-from panelist.core.messages import Message, Person, Room
 from panelist.core.team import Team
 
 ALICE = Person("U1", "Alice", admin=True)

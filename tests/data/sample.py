@@ -4,7 +4,7 @@ import asyncio
 import json
 from pathlib import Path
 
-from panelist.core.messages import Attachment, Room
+from panelist.core.chat.messages import Attachment, Room
 from panelist.core.store.tables import KEYS
 from tests.core.rig import BOB, GENERAL
 from tests.servers.model import Reply

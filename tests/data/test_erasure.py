@@ -7,8 +7,9 @@ from dataclasses import replace
 import pytest
 
 from panelist.core.adapter import RetryLater
-from panelist.core.messages import Attachment, Message, Person, Room, now
+from panelist.core.chat.messages import Attachment, Message, Person, Room
 from panelist.core.store import Store
+from panelist.core.support.clock import now
 from tests.core.rig import ALICE, GENERAL
 from tests.data.conftest import only_sqlite
 from tests.data.sample import RANDOM, bytes_of, everything, look_up
@@ -137,7 +138,7 @@ async def test_nothing_comes_back_from_the_platform(rig, store, database, what):
 
 @only_sqlite
 async def test_no_copy_survives_in_pages_that_were_split_or_merged(store, database, monkeypatch):
-    monkeypatch.setattr("panelist.core.store.scrub._MERGE_PAGES", 2)
+    monkeypatch.setattr("panelist.core.store.maintenance.scrub._MERGE_PAGES", 2)
     chance, theirs = random.Random(1), []
     await store.rooms.ensure(GENERAL)
     for start in range(0, 1500, 50):

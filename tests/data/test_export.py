@@ -4,7 +4,7 @@ from datetime import UTC, datetime
 
 from markdown_it import MarkdownIt
 
-from panelist.core.messages import Message, Person, Room
+from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.store.tables import PAGE
 from tests.core.rig import ALICE, GENERAL
 from tests.data.conftest import only_sqlite

@@ -9,10 +9,10 @@ from pathlib import Path
 
 import pytest
 
-from panelist.core.errors import ConfigError
 from panelist.core.store import Store
 from panelist.core.store.schema import VERSION
 from panelist.core.store.tables import KEYS, table_names
+from panelist.core.support.errors import ConfigError
 from tests.core.rig import Rig
 from tests.data.sample import everything, goes_on
 

@@ -7,11 +7,12 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from panelist.bot.lock import gateway_lock
-from panelist.core.messages import Message, now
+from panelist.bot.gateway.lock import gateway_lock
+from panelist.core.chat.messages import Message
 from panelist.core.store import Store
 from panelist.core.store.schema import VERSION
 from panelist.core.store.tables import PAGE
+from panelist.core.support.clock import now
 from tests.core.rig import ALICE, GENERAL, Rig
 from tests.data.conftest import only_sqlite
 from tests.data.sample import AGENTS, everything, fill, goes_on

@@ -1,9 +1,10 @@
 import asyncio
 
-from panelist.bot.housekeeping import keep_house
-from panelist.core.background import cancel
-from panelist.core.messages import DAY, Message, now
-from panelist.core.store.retention import BATCH
+from panelist.bot.gateway.housekeeping import keep_house
+from panelist.core.chat.messages import Message
+from panelist.core.store.maintenance.retention import BATCH
+from panelist.core.support.clock import DAY, now
+from panelist.core.support.concurrency import cancel
 from tests.core.rig import ALICE, GENERAL
 from tests.data.sample import AGENTS, RANDOM, bytes_of, everything, fill
 from tests.support import until
@@ -30,7 +31,7 @@ async def test_all_that_is_old_goes_except_unfinished_work(rig, store):
 
 
 async def test_the_gateways_job_follows_the_setting(rig, store, database, caplog):
-    caplog.set_level("INFO", "panelist.bot.housekeeping")
+    caplog.set_level("INFO", "panelist.bot.gateway.housekeeping")
     await rig.start(limits={"retention_days": 30})
     await rig.say("@panel speaker random")
     await rig.settled()

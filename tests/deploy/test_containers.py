@@ -12,7 +12,7 @@ from string import Template
 import pytest
 import yaml
 
-from panelist.bot.settings import VARIABLES
+from panelist.bot.config.settings import VARIABLES
 from tests.deploy.hosts import (
     PYTHON,
     ROOT,

@@ -5,7 +5,7 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["panelist"]):
-    from tests.markup.promises import (
+    from tests.adapters.common.markup.promises import (
         check_parts,
         check_preview,
         check_stream,
@@ -15,7 +15,7 @@ with atheris.instrument_imports(include=["panelist"]):
         slack,
     )
 
-from tests.markup.test_properties import SHAPES
+from tests.adapters.common.markup.test_properties import SHAPES
 
 
 def reply_from(data):

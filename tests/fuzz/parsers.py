@@ -8,11 +8,11 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["panelist"]):
-    from panelist.core.commands import typed_command
-    from panelist.core.mentions import read_mentions
-    from panelist.core.replies import PASS, Cleaner
+    from panelist.core.inbox.commands import typed_command
+    from panelist.core.prompts.replies import PASS, Cleaner
     from panelist.core.speakers.directives import read_directive
     from panelist.core.team import Team
+    from panelist.core.team.mentions import read_mentions
 
 TEAM = Team(agents=[{"name": "tax"}, {"name": "tax-expert", "display_name": "Big Four"}])
 CLEANER = Cleaner(["tax"], ["tax-expert", "Alice"])

@@ -12,10 +12,12 @@ from panelist.adapters.python.local import PythonAdapter
 from panelist.adapters.terminal.adapter import TerminalAdapter
 from panelist.adapters.terminal.screen import Screen
 from panelist.adapters.web.adapter import Page, WebAdapter
-from panelist.core.adapter import Gone, Post, Refused, RetryLater
+from panelist.core.adapter import Gone, Refused, RetryLater
+from panelist.core.chat.messages import Room
+from panelist.core.chat.posts import Post
 from panelist.core.engine import Engine
-from panelist.core.messages import Room, now
 from panelist.core.store import Store
+from panelist.core.support.clock import now
 from panelist.core.team import Agent, Team
 from tests.chaos.oracle import attributed, unfinished
 from tests.servers.discord import DiscordServer

@@ -32,7 +32,7 @@ approve = ["price"]
 
 [mcp.sums]
 command = {json.dumps(sys.executable)}
-args = [{json.dumps(str(Path(__file__).parents[1] / "core" / "mcp_server.py"))}]
+args = [{json.dumps(str(Path(__file__).parents[1] / "servers" / "mcp_server.py"))}]
 """
 TEAM = team_file('shared_files = ["policy.md"]', AGENTS + MORE)
 SALES = ("sales.csv", "text/csv", b"region,total\nEurope,12\n")

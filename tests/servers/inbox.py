@@ -4,9 +4,9 @@ import asyncio
 from contextlib import asynccontextmanager
 
 from panelist.core.adapter import Receipt
-from panelist.core.controls import CommandReply
-from panelist.core.errors import StoreError
-from panelist.core.messages import now
+from panelist.core.chat.controls import CommandReply
+from panelist.core.support.clock import now
+from panelist.core.support.errors import StoreError
 from panelist.core.team import Agent, Team
 
 

@@ -17,8 +17,8 @@ _HOMES = {
         "round_robin_speaker",
     ),
     "adapters.python.streams": ("AgencyEventHandler",),
-    "bot.serve": ("aserve", "serve"),
-    "core.errors": (
+    "bot.gateway.serve": ("aserve", "serve"),
+    "core.support.errors": (
         "AgentNotFoundError",
         "ConfigError",
         "InteractiveGroupChatError",
@@ -43,8 +43,13 @@ if TYPE_CHECKING:
         round_robin_speaker,
     )
     from panelist.adapters.python.streams import AgencyEventHandler
-    from panelist.bot.serve import aserve, serve
-    from panelist.core.errors import (
+    from panelist.bot.gateway.serve import aserve, serve
+    from panelist.core.speakers.directives import (
+        GroupChatDirective,
+        GroupChatManager,
+        GroupChatState,
+    )
+    from panelist.core.support.errors import (
         AgentNotFoundError,
         ConfigError,
         InteractiveGroupChatError,
@@ -52,11 +57,6 @@ if TYPE_CHECKING:
         InvalidTaskFormatError,
         NoMentionedAgentsError,
         PanelistError,
-    )
-    from panelist.core.speakers.directives import (
-        GroupChatDirective,
-        GroupChatManager,
-        GroupChatState,
     )
 else:
 

@@ -6,9 +6,9 @@ from dataclasses import replace
 from itertools import count
 from statistics import fmean
 
-from panelist.bot.templates import template
+from panelist.bot.config.templates import template
+from panelist.core.chat.messages import Message, Person
 from panelist.core.engine import Engine
-from panelist.core.messages import Message, Person
 from panelist.core.models.choice import Target
 from panelist.core.store import Store
 from panelist.core.team import Team

@@ -7,8 +7,8 @@ from itertools import count
 import psutil
 
 from panelist.core.adapter import Adapter
+from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.engine import Engine
-from panelist.core.messages import Message, Person, Room
 from panelist.core.store import Store
 from panelist.core.team import Team
 from tests.benchmark import workload

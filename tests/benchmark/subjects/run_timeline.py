@@ -7,10 +7,11 @@ from pathlib import Path
 
 from panelist.adapters.slack import links
 from panelist.bot.cli import main
-from panelist.core.intake import Intake
-from panelist.core.loop import asking, writer
-from panelist.core.loop.discussion import Discussion
-from panelist.core.loop.runner import Runner
+from panelist.core.discussion.discussion import Discussion
+from panelist.core.discussion.runner import Runner
+from panelist.core.inbox.receiving import Intake
+from panelist.core.turn import model_calls as asking
+from panelist.core.turn import writer
 
 STAGES = {
     "Bolt and the adapter": (links, "_answer"),

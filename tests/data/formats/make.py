@@ -8,9 +8,9 @@ import os
 import tempfile
 from pathlib import Path
 
-from panelist.bot.backups import back_up
+from panelist.bot.cli.backups import back_up
 from panelist.core.store import Store
-from panelist.core.store.export import as_json, records, stored_rooms
+from panelist.core.store.maintenance.export import as_json, records, stored_rooms
 from panelist.core.store.schema import VERSION
 from tests.core.rig import Rig
 from tests.data.sample import fill

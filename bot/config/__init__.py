@@ -1,0 +1,1 @@
+"""Reads the settings, `.env` and the team file."""

@@ -1,0 +1,32 @@
+"""The gateway's periodic work on the store: retention, and scrubs that are still due."""
+
+import asyncio
+import logging
+import time
+from math import inf
+
+from panelist.core.engine import Engine
+from panelist.core.support.clock import DAY, now
+from panelist.core.support.errors import StoreError
+
+_TICK_SECONDS = 60
+_RETENTION_SECONDS = 3600
+
+_log = logging.getLogger(__name__)
+
+
+async def keep_house(engine: Engine) -> None:
+    """Run until cancelled. Several processes may do it at once."""
+    store, due = engine.store, 0.0
+    while True:
+        await store.scrub.if_due()
+        days = engine.team.limits.retention_days
+        if days < inf and time.monotonic() >= due:
+            try:
+                if deleted := await store.retention.expire(int(max(0, now() - days * DAY))):
+                    _log.info("retention: deleted %d records older than %g days", deleted, days)
+                    await store.scrub.flush()
+                due = time.monotonic() + _RETENTION_SECONDS
+            except StoreError as error:
+                _log.warning("retention will be tried again: %s", error)
+        await asyncio.sleep(_TICK_SECONDS)

@@ -1,0 +1,96 @@
+"""Starting and stopping, as every command that runs the engine does it."""
+
+import asyncio
+import logging
+import os
+import signal
+import sys
+import threading
+from collections.abc import AsyncIterator, Coroutine
+from contextlib import asynccontextmanager, suppress
+from typing import Any, TypeVar
+
+from panelist.bot.config.settings import Settings
+from panelist.bot.config.team_file import TeamFile
+from panelist.core.engine import Engine
+from panelist.core.store import Store
+from panelist.core.support.secrets import redact
+from panelist.core.team import Team
+
+T = TypeVar("T")
+_SIGNALS = (signal.SIGTERM, signal.SIGINT)
+
+
+@asynccontextmanager
+async def opened_engine(team: Team, database: str, grace: float = 2) -> AsyncIterator[Engine]:
+    """An engine on that database. At the end, discussions get `grace` seconds."""
+    store = await Store.open(database)
+    try:
+        engine = Engine(store, team)
+        try:
+            yield engine
+        finally:
+            await engine.close(grace=grace)
+    finally:
+        await store.close()
+
+
+async def prepare(engine: Engine, team: Team) -> None:
+    """Say on stderr which model answers, before any download, and get it ready."""
+    for line in engine.models.describe(team):
+        print(redact(line), file=sys.stderr)
+    await engine.prepare()
+
+
+@asynccontextmanager
+async def local_engine(settings: Settings) -> AsyncIterator[Engine]:
+    """A prepared engine for the owner's own use, which follows the team file."""
+    team_file = TeamFile(settings)
+    team = team_file.load()
+    async with opened_engine(team, settings.database) as engine:
+        await prepare(engine, team)
+        watching = asyncio.create_task(team_file.watch(engine.set_team))
+        try:
+            yield engine
+        finally:
+            watching.cancel()
+
+
+async def until_signal(work: Coroutine[Any, Any, T], *, exit_after: float = 0) -> T | None:
+    """Run `work`. SIGTERM or SIGINT cancels it, and the result is None once it has cleaned up.
+
+    A second signal hurries the cleaning up. `exit_after` ends the whole process that many
+    seconds after the first, whatever still hangs; the store makes that as safe as any crash.
+    """
+    loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
+    signalled = False
+
+    def stop() -> None:
+        nonlocal signalled
+        if exit_after and not signalled:
+            timer = threading.Timer(exit_after, _exit_now)
+            timer.daemon = True
+            timer.start()
+        signalled = True
+        task.cancel()
+
+    handled = []
+    if threading.current_thread() is threading.main_thread():
+        for number in _SIGNALS:
+            with suppress(NotImplementedError):  # Windows: Ctrl-C cancels through asyncio.run
+                loop.add_signal_handler(number, stop)
+                handled.append(number)
+    try:
+        return await task
+    except asyncio.CancelledError:
+        if signalled:
+            return None
+        raise
+    finally:
+        for number in handled:
+            loop.remove_signal_handler(number)
+
+
+def _exit_now() -> None:
+    logging.getLogger(__name__).warning("out of time to stop; the rest resumes at the next start")
+    os._exit(0)

@@ -1,0 +1,97 @@
+"""What comes in from a platform: rooms, people and their messages."""
+
+from dataclasses import dataclass, field
+from functools import lru_cache
+from urllib.parse import quote, unquote
+
+from panelist.core.chat.options import TaskOptions
+from panelist.core.support.clock import now
+
+
+@lru_cache(maxsize=4096)
+def _key(*fields: str) -> str:
+    return ":".join(quote(value, safe="") for value in fields)
+
+
+@dataclass(frozen=True, slots=True)
+class Room:
+    """A channel, thread, direct message or terminal: one history, one speaker state."""
+
+    platform: str
+    workspace: str
+    """A Slack workspace or Discord server id; empty where there is none."""
+    channel: str
+    """For a thread, the channel that holds it."""
+    thread: str = ""
+    """Where a thread grows from a message, that message's id."""
+
+    @property
+    def key(self) -> str:
+        return _key(self.platform, self.workspace, self.channel, self.thread)
+
+    @staticmethod
+    @lru_cache(maxsize=4096)
+    def parse(key: str) -> "Room":
+        return Room(*(unquote(value) for value in key.split(":")))
+
+    @property
+    def top(self) -> "Room":
+        """The channel's room: itself, unless this is a thread."""
+        return Room(self.platform, self.workspace, self.channel) if self.thread else self
+
+    @property
+    def home(self) -> str:
+        """The workspace's key. Agents made in chat belong to one workspace."""
+        return f"{self.platform}:{self.workspace}"
+
+
+@dataclass(frozen=True, slots=True)
+class Person:
+    """Whoever wrote a message or gave a command."""
+
+    id: str
+    name: str
+    bot: bool = False
+    guest: bool = False
+    outsider: bool = False
+    """From another organisation."""
+    admin: bool = False
+    """The platform's own word: a Slack admin or owner, or Discord's Manage Server."""
+
+
+@dataclass(frozen=True, slots=True)
+class Attachment:
+    """A file on a message. It is fetched, through the adapter, only when an agent needs it."""
+
+    name: str
+    media_type: str
+    """As the platform declares it; may be empty."""
+    size: int
+    ref: str
+    """What the adapter needs to fetch it later. It is stored, so it holds no secret."""
+
+
+@dataclass(frozen=True, slots=True)
+class Message:
+    """One message by a person or by another bot. Adapters never pass on our own posts."""
+
+    room: Room
+    id: str
+    """The platform's id, unique within the channel and its threads."""
+    author: Person
+    text: str
+    """Readable Markdown. A native mention of an agent is `@name`; of the app, `@panel`."""
+    sent_at: int = field(default_factory=now)
+    typed: str | None = None
+    """Where to look for mentions, if not in `text`: the author's own words, without forwarded
+    text, embeds or native mentions of people."""
+    mentions_people: bool = False
+    direct: bool = False
+    """One person is talking to the app, so no mention is needed."""
+    reply_to: str = ""
+    """The id of the message that this one answers by the platform's reply feature."""
+    thread_started_at: int = 0
+    """In a thread: when its first message was sent."""
+    attachments: tuple[Attachment, ...] = ()
+    options: TaskOptions = field(default_factory=TaskOptions)
+    """For this task alone, from the Python API: `instructions`, `tool_choice`."""

@@ -1,0 +1,49 @@
+"""What goes out to a platform: a reply, in parts, under a persona."""
+
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+
+from panelist.core.chat.controls import Button
+from panelist.core.chat.messages import Room
+
+
+@dataclass(frozen=True, slots=True)
+class Persona:
+    """How an agent appears."""
+
+    name: str
+    display_name: str
+    avatar: str
+    """One emoji, a `:shortcode:` or an image URL."""
+
+
+@dataclass(frozen=True, slots=True)
+class Part:
+    """As much of a reply as fits in one platform message."""
+
+    text: str
+    """In the platform's markup, with pings defused."""
+    file: str = ""
+    """The whole reply as Markdown, to attach when it is too long to post."""
+
+
+@dataclass(frozen=True, slots=True)
+class Post:
+    """One platform message to be made."""
+
+    room: Room
+    key: str
+    """The same on every attempt, unique, opaque, at most 25 characters: a nonce or a marker."""
+    persona: Persona | None
+    """None for a notice, which comes from the app."""
+    part: Part
+    markdown: str = ""
+    """The whole reply, unrendered; in a preview, the reply so far."""
+    index: int = 0
+    count: int = 1
+    """How many parts the reply has."""
+    asker: str = ""
+    """The id of the person whose task this answers."""
+    people: Mapping[str, str] = field(default_factory=dict)
+    """Name to id, of those who may be notified by this reply."""
+    buttons: tuple[Button, ...] = ()

@@ -1,0 +1,1 @@
+"""The second stage: a room's runner opens each task and plans its turns."""

@@ -1,0 +1,140 @@
+"""Downloads a published model and converts it, once.
+
+The finished file appears by one rename, so it is whole or absent. All else happens in a folder
+beside it, under a lock that the system releases when its holder dies.
+"""
+
+import errno
+import hashlib
+import logging
+import os
+import shutil
+import sys
+import threading
+from pathlib import Path
+from typing import Any
+
+from filelock import FileLock, Timeout
+from huggingface_hub import hf_hub_download
+from tqdm import tqdm
+
+from panelist.core.models.embedded.catalog import Published
+from panelist.core.models.embedded.convert import SMALL_FILES, WEIGHTS, convert
+from panelist.core.support.errors import PanelistError
+
+
+class _Bar(tqdm):  # type: ignore[misc]
+    """A progress bar that also shows in a log, where it is redrawn less often."""
+
+    def __init__(self, *args: Any, **options: Any) -> None:
+        options["desc"] = "Downloading" if options.get("unit") == "B" else "Converting"
+        options |= {"disable": False, "mininterval": 0.2 if sys.stderr.isatty() else 10}
+        super().__init__(*args, **options)
+
+
+class _NoBar(tqdm):  # type: ignore[misc]
+    def __init__(self, *args: Any, **options: Any) -> None:
+        super().__init__(*args, **options | {"disable": True})
+
+
+# The default lock is a named semaphore, which a killed process would leave behind.
+tqdm.set_lock(threading.RLock())
+
+
+def fetch(model: Published) -> None:
+    """Put the model at `model.path`, or raise PanelistError."""
+    folder = model.path.parent
+    try:
+        folder.mkdir(parents=True, exist_ok=True)
+        lock = FileLock(model.path.with_suffix(".lock"))
+        try:
+            lock.acquire(blocking=False)
+        except Timeout:
+            _say(f"Waiting for another process that is fetching {model.title}.")
+            lock.acquire()
+        try:
+            if not model.path.exists():
+                _build(model, model.path.with_suffix(".partial"))
+        finally:
+            lock.release()
+    except OSError as error:
+        raise PanelistError(
+            f"{model.title} cannot be saved in {folder}: {error.strerror or error}. It needs "
+            f"{_size(model.download_bytes + model.kept_bytes)} at first. Make room, or set "
+            "PANELIST_CACHE to a folder that you can write to."
+        ) from error
+
+
+def _build(model: Published, partial: Path) -> None:
+    weights, converted = partial / WEIGHTS, partial / "model.gguf"
+    # Of an interrupted attempt, only a finished download is of any use.
+    shutil.rmtree(partial / ".cache", ignore_errors=True)
+    converted.unlink(missing_ok=True)
+    downloaded = weights.exists() and _is_intact(weights, model)
+    if not downloaded:
+        weights.unlink(missing_ok=True)
+    needed = model.kept_bytes + (0 if downloaded else model.download_bytes)
+    if shutil.disk_usage(partial.parent).free < needed:
+        raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
+
+    if not downloaded:
+        _say(
+            f"Downloading {model.title} ({_size(model.download_bytes)}), once. "
+            f"{_size(model.kept_bytes)} will be kept in {partial.parent}."
+        )
+        try:
+            # The weights come last, so having them means having everything.
+            for name in (*SMALL_FILES, WEIGHTS):
+                _download(model, name, partial)
+            if not _is_intact(weights, model):
+                raise PanelistError(
+                    f"The download of {model.title} does not match its checksum and was removed. "
+                    "Start again; if it repeats, check your proxy and HF_ENDPOINT."
+                )
+        except (OSError, PanelistError):
+            shutil.rmtree(partial, ignore_errors=True)
+            raise
+    try:
+        convert(partial, converted, model, lambda names: _Bar(names, unit=" parts"))
+        with converted.open("rb+") as file:
+            os.fsync(file.fileno())
+        converted.replace(model.path)
+    finally:
+        converted.unlink(missing_ok=True)  # or a full disk would stay full
+    shutil.rmtree(partial)
+
+
+def _download(model: Published, name: str, partial: Path) -> None:
+    logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
+    try:
+        hf_hub_download(
+            model.repository,
+            name,
+            revision=model.revision,
+            local_dir=partial,
+            force_download=True,
+            token=False,  # the models are public, and an expired token would be refused
+            tqdm_class=_Bar if name == WEIGHTS else _NoBar,
+        )
+    except Exception as error:  # the hub's client has several transports, each with its errors
+        if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS):
+            raise
+        cause = error.__cause__ or error
+        reason = str(cause).strip().partition("\n")[0].rstrip(".") or type(cause).__name__
+        raise PanelistError(
+            f"{model.title} cannot be downloaded from Hugging Face ({reason}). Check the network "
+            "and start again, or set PANELIST_MODEL to local/PATH.gguf or a provider's model."
+        ) from error
+
+
+def _is_intact(weights: Path, model: Published) -> bool:
+    with weights.open("rb") as file:
+        return hashlib.file_digest(file, "sha256").hexdigest() == model.sha256
+
+
+def _size(count: int) -> str:
+    return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
+
+
+def _say(line: str) -> None:
+    print(line, file=sys.stderr, flush=True)

@@ -1,0 +1,1 @@
+"""The last stage: stored turns are posted in order, each exactly once."""

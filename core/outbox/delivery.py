@@ -1,0 +1,166 @@
+"""Gets one part onto the platform exactly once.
+
+The intent is stored before the attempt. An attempt whose outcome is unknown, after an error or
+a crash, is looked for on the platform before there is another.
+"""
+
+import asyncio
+import logging
+from collections.abc import Sequence
+from contextlib import suppress
+from dataclasses import replace
+
+from panelist.core.adapter import Gone, Refused, RetryLater
+from panelist.core.chat.posts import Post
+from panelist.core.events import ErrorOccurred
+from panelist.core.runtime.lease import Claim
+from panelist.core.store.parts import StoredPart
+from panelist.core.store.rooms import Fenced
+from panelist.core.store.turns import Turn
+from panelist.core.support.clock import now
+from panelist.core.support.concurrency import backoff
+from panelist.core.support.errors import StoreError, describe_error
+
+log = logging.getLogger(__name__)
+
+CALL_SECONDS = 60
+_LOOKS = 3
+# Some ten minutes. One message that always fails must not block its room; an outage may.
+_MOST_ATTEMPTS = 25
+_SUCCESSOR_SECONDS = 60
+
+
+class Delivery:
+    def __init__(self, claim: Claim, turn: Turn, part: StoredPart, post: Post) -> None:
+        self._claim = claim
+        self._adapter = claim.adapter
+        self._turn = turn
+        self._post = post
+        self.part = part
+        self._in_doubt = part.state == "posting" and not part.platform_id
+
+    async def send(self, later: Sequence[StoredPart], *, create: bool, last: bool) -> None:
+        """Post the part, or finish its preview. `Refused` if the platform never will have it.
+
+        `later` parts are stored with the first write. Without `create`, only a message that
+        already exists is finished. With `last`, the turn is settled in the final write.
+        """
+        errors = attempts = 0
+        doubted = False
+        while True:
+            try:
+                if self._in_doubt:
+                    doubted = True
+                    await self._look()
+                if attempts >= _MOST_ATTEMPTS:
+                    attempts = 0
+                    await self._find()  # if this fails too, it is an outage, not this message
+                    raise Refused("the platform kept failing on this message")
+                attempts += 1
+                if self.part.platform_id or create:
+                    await self._attempt(later)
+                break
+            except (StoreError, Fenced, Refused):
+                raise
+            except Gone:
+                await self._remove([self.part.platform_id])
+                self.part = replace(self.part, platform_id="", since=0)
+            except RetryLater as pause:
+                attempts = 0
+                self._claim.services.emit(ErrorOccurred(self._adapter.platform, pause.rate_limited))
+                await asyncio.sleep(
+                    pause.seconds if pause.rate_limited else max(pause.seconds, backoff(errors))
+                )
+                errors += not pause.rate_limited
+            except Exception as error:
+                log.warning("A post's outcome is unknown: %s", describe_error(error))
+                self._claim.services.emit(ErrorOccurred(self._adapter.platform))
+                await asyncio.sleep(backoff(errors))
+                errors += 1
+        sweep = doubted and bool(self.part.platform_id)
+        await self.record(replace(self.part, state="posted"), settle=last and not sweep)
+        if sweep:
+            await self._sweep()
+            await self.record(self.part, settle=last)
+
+    async def record(
+        self, part: StoredPart, later: Sequence[StoredPart] = (), *, settle: bool = False
+    ) -> None:
+        claim = self._claim
+        try:
+            async with claim.write(durable=part.state == "posting"):
+                for each in (part, *later):
+                    await claim.store.parts.save(self._turn, each)
+                if settle:
+                    await claim.store.turns.settle(self._turn, "done")
+        except Fenced:
+            await self.withdraw()
+            raise
+        self.part = part
+
+    async def withdraw(self) -> None:
+        """We were paused and have lost the room: remove our post unless the successor took it."""
+        mine = self.part.platform_id
+        for _ in range(_SUCCESSOR_SECONDS * 2 if mine else 0):
+            stored = await self._claim.store.parts.of(self._turn)
+            theirs = next((part for part in stored if part.number == self.part.number), None)
+            if theirs and theirs.state == "posted":
+                if theirs.platform_id != mine:
+                    await self._remove([mine])
+                return
+            await asyncio.sleep(0.5)
+
+    async def _attempt(self, later: Sequence[StoredPart]) -> None:
+        await self.record(
+            replace(self.part, state="posting", since=self.part.since or now()), later
+        )
+        async with asyncio.timeout(CALL_SECONDS):
+            if self.part.platform_id:
+                await self._adapter.finish(self._post, self.part.platform_id)
+                return
+            self._in_doubt = True
+            try:
+                self.part = replace(self.part, platform_id=await self._adapter.post(self._post))
+            except RetryLater:
+                self._in_doubt = False
+                raise
+            self._in_doubt = False
+
+    async def _look(self) -> None:
+        """A new post may take a moment to be readable, so finding nothing once proves little."""
+        for look in range(_LOOKS):
+            await asyncio.sleep(self._adapter.settle if look else 0)
+            try:
+                found = await self._find()
+            except Refused as error:
+                log.warning("Posting again without a look, which may repeat a reply: %s", error)
+                break
+            if found:
+                self.part = replace(self.part, platform_id=found[0])
+                break
+        self._in_doubt = False
+
+    async def _sweep(self) -> None:
+        """Remove the copies that earlier attempts left, including any that landed late."""
+        await asyncio.sleep(self._adapter.settle)
+        with suppress(Exception):
+            await self._remove([i for i in await self._find() if i != self.part.platform_id])
+
+    async def _find(self) -> list[str]:
+        known = await self._claim.store.parts.known(self._turn.room)
+        async with asyncio.timeout(CALL_SECONDS):
+            found = await self._adapter.find(self._post, self.part.since, known)
+        return [message_id for message_id in found if message_id not in known]
+
+    async def _remove(self, message_ids: Sequence[str]) -> None:
+        for message_id in message_ids:
+            for attempt in range(3):
+                try:
+                    async with asyncio.timeout(CALL_SECONDS):
+                        await self._adapter.remove(self._post.room, message_id)
+                    break
+                except Exception as error:
+                    log.warning("A second copy could not be removed: %s", describe_error(error))
+                    if isinstance(error, Refused | Gone):
+                        break
+                    await asyncio.sleep(getattr(error, "seconds", backoff(attempt)))

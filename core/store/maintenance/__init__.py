@@ -1,0 +1,1 @@
+"""Work on the store as a whole: export, copying, erasure and retention."""

@@ -1,0 +1,96 @@
+"""Copies a whole installation between SQLite and Postgres, in either direction."""
+
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
+from hashlib import blake2b
+
+from panelist.core.store import connect
+from panelist.core.store.drivers.database import Database, Row
+from panelist.core.store.drivers.postgres import Postgres
+from panelist.core.store.schema import VERSION, migrate, version_of
+from panelist.core.store.tables import KEYS, pages, places, table_names
+from panelist.core.support.errors import ConfigError, StoreError
+
+
+async def copy_into(location: str, source: Database) -> dict[str, int]:
+    """Fill an empty database: with everything, read back and compared, or else with nothing.
+
+    Returns the number of rows in each table.
+    """
+    if await version_of(source) != VERSION:
+        raise ConfigError("the database is not up to date; run `panelist migrate` first")
+    target = await connect(location)
+    try:
+        await _require_empty(target)
+        await migrate(target)
+        sqlite = source if source.dialect == "sqlite" else target
+        async with _snapshot(source), target.transaction("schema", durable=True):
+            await _require_empty(target)
+            return {
+                table: await _copy(table, await _columns(sqlite, table), source, target)
+                for table in KEYS
+            }
+    finally:
+        await target.close()
+
+
+async def _require_empty(db: Database) -> None:
+    names = await table_names(db)
+    ours = await version_of(db) > 0
+    used = [n for n in sorted(names) if not ours or (n in KEYS and await _has_rows(db, n))]
+    if used:
+        raise ConfigError(
+            f"the target database is not empty (see its table {used[0]}), so nothing was copied; "
+            "create a new database and name that"
+        )
+
+
+async def _has_rows(db: Database, table: str) -> bool:
+    return bool(await db.query(f"SELECT 1 FROM {table} LIMIT 1"))
+
+
+async def _columns(sqlite: Database, table: str) -> list[str]:
+    """SQLite's row numbers are for its search index alone, and are given out anew."""
+    rows = await sqlite.query("SELECT name FROM pragma_table_info(:table)", table=table)
+    return [name for (name,) in rows if name != "row_id"]
+
+
+@asynccontextmanager
+async def _snapshot(db: Database) -> AsyncIterator[None]:
+    if isinstance(db, Postgres):
+        async with db.snapshot():
+            yield
+        return
+    await db.query("BEGIN")
+    try:
+        yield
+    finally:
+        await db.query("ROLLBACK")
+
+
+async def _copy(table: str, columns: list[str], source: Database, target: Database) -> int:
+    count = checksum = 0
+    async for rows in pages(source, f"{table} WHERE TRUE", columns, KEYS[table]):
+        tuples: list[str] = []
+        values: dict[str, object] = {}
+        for number, row in enumerate(rows):
+            listed, named = places(row, f"r{number}c")
+            tuples.append(f"({listed})")
+            values |= named
+        await target.query(
+            f"INSERT INTO {table} ({', '.join(columns)}) VALUES {', '.join(tuples)}", **values
+        )
+        count, checksum = count + len(rows), checksum + _checksum(rows)
+    async for rows in pages(target, f"{table} WHERE TRUE", columns, KEYS[table]):
+        checksum -= _checksum(rows)
+    if checksum:
+        raise StoreError(
+            f"the table {table} read back differently, so nothing was copied; "
+            "use a UTF-8 database that nothing else writes to"
+        )
+    return count
+
+
+def _checksum(rows: Sequence[Row]) -> int:
+    """A sum, because the two databases sort text differently."""
+    return sum(int.from_bytes(blake2b(ascii(tuple(row)).encode()).digest()) for row in rows)

@@ -1,0 +1,217 @@
+"""Erases for good.
+
+A message keeps an empty row, and each erasure leaves a dated tombstone, so that neither a
+redelivered event nor reading the platform's history brings anything back. Turns and parts keep
+their rows too, without their text: the sender knows our own posts by them.
+"""
+
+import json
+import re
+from collections.abc import Collection
+
+from panelist.core.chat.messages import Message, Room
+from panelist.core.store.drivers.database import Database, Queries
+from panelist.core.store.facts import Facts
+from panelist.core.store.maintenance.scrub import Scrub
+from panelist.core.store.rooms import Rooms
+from panelist.core.store.tasks import Tasks
+from panelist.core.support.clock import DAY, now
+
+NOBODY = "[erased]"
+
+_THEIRS = "kind <> 'agent' AND author = :person"
+_TASKS = "SELECT id FROM tasks WHERE channel = :channel"
+_TURNS = f"""(task IN ({_TASKS})
+              OR (task = '' AND room IN (SELECT key FROM rooms WHERE channel = :channel)))"""
+
+
+class Erasure(Queries):
+    def __init__(self, db: Database, scrub: Scrub) -> None:
+        super().__init__(db)
+        self._scrub = scrub
+        self._facts, self._rooms, self._tasks = Facts(db), Rooms(db), Tasks(db)
+
+    async def room(self, room: Room) -> tuple[int, list[Room]]:
+        """Erase a thread, or a channel with its threads.
+
+        Returns how many messages went, and the rooms whose discussions were stopped and that
+        need waking.
+        """
+        channel = room.top.key
+        said, shown, own, values = "TRUE", "TRUE", "TRUE", {"channel": channel}
+        if room.thread:
+            said = "(room = :room OR also_in = :room OR id = :first)"
+            shown, own = "(room = :room OR reply_room = :room)", "key = :room"
+            values |= {"room": room.key, "first": room.thread}
+        async with self._db.transaction(channel, durable=True):
+            await self._facts.set(_tombstone(room), str(now()))
+            count = await self._messages(said, values)
+            busy = await self._discussions(shown, shown, values)
+            await self._notes(channel)
+            for key, _ in await self._briefs(f"channel = :channel AND {own}", values):
+                await self._set_brief(key, None)
+            await self._scrub.request()
+        return count, busy
+
+    async def person(self, home: str | None, person: str) -> tuple[int, list[Room]]:
+        """Erase what one person wrote, in one workspace or in all. Returns as `room` does."""
+        platform, _, workspace = (home or "").partition(":")
+        prefix = Room(platform, workspace, "").key.removesuffix(":") if home else ""
+        at_home = "substr(channel, 1, length(:prefix)) = :prefix"
+        count, busy = 0, []
+        async with self._db.transaction("erasure", durable=True):
+            await self._facts.set(_person_tombstone(home or "", person), str(now()))
+            found = await self._db.query(
+                f"""SELECT channel, name FROM messages WHERE {_THEIRS} AND {at_home}
+                    UNION SELECT channel, '' FROM tasks WHERE author = :person AND {at_home}""",
+                person=person,
+                prefix=prefix,
+            )
+            names = {name for _, name in found if name.strip()}
+            for channel in sorted({channel for channel, _ in found}):
+                values = {"channel": channel, "person": person}
+                theirs = f"kind <> 'reply' AND task IN ({_TASKS} AND author = :person)"
+                async with self._db.transaction(channel):
+                    count += await self._messages(_THEIRS, values)
+                    busy += await self._discussions("author = :person", theirs, values)
+                    await self._notes(channel)
+            await self._traces(person, names, at_home, prefix)
+            await self._scrub.request()
+        return count, busy
+
+    async def covers(self, message: Message) -> bool:
+        """Whether the message was written before its room or its author was erased."""
+        room, person = message.room, message.author.id
+        rows = await self._db.query(
+            "SELECT value FROM facts WHERE key IN (:room, :channel, :starts, :here, :anywhere)",
+            room=_tombstone(room),
+            channel=_tombstone(room.top),
+            starts=_tombstone(Room(room.platform, room.workspace, room.channel, message.id)),
+            here=_person_tombstone(room.home, person),
+            anywhere=_person_tombstone("", person),
+        )
+        return any(message.sent_at <= int(erased_at) for (erased_at,) in rows)
+
+    async def _messages(self, which: str, values: dict[str, str]) -> int:
+        rows = await self._db.query(
+            f"""UPDATE messages SET kind = 'gone', author = '', name = '', text = '', files = '',
+                                    file_text = ''
+                WHERE channel = :channel AND kind <> 'gone' AND {which} RETURNING 1""",
+            **values,
+        )
+        return len(rows)
+
+    async def _discussions(self, tasks: str, turns: str, values: dict[str, str]) -> list[Room]:
+        """Stop those tasks and empty those turns. Returns the rooms with something to wind up."""
+        query, chosen = self._db.query, f"{_TURNS} AND {turns}"
+        busy = await query(
+            f"""SELECT room FROM tasks WHERE channel = :channel AND state <> 'done' AND {tasks}
+                UNION SELECT room FROM turns WHERE delivery = 'pending' AND {chosen}""",
+            **values,
+        )
+        for (task_id,) in await query(f"{_TASKS} AND state <> 'done' AND {tasks}", **values):
+            if task := await self._tasks.get(task_id):
+                await self._tasks.stop(task)
+        await self._empty_turns(chosen, values)
+        await query(
+            f"""UPDATE tasks SET author = '', options = '{{}}'
+                WHERE channel = :channel AND {tasks}""",
+            **values,
+        )
+        return [Room.parse(key) for (key,) in busy]
+
+    async def _empty_turns(self, which: str, values: dict[str, str]) -> None:
+        """One that is not posted yet counts as stopped, so the sender only closes its preview."""
+        await self._db.query(
+            f"""UPDATE parts SET body = ''
+                WHERE body <> '' AND turn IN (SELECT id FROM turns WHERE {which})""",
+            **values,
+        )
+        await self._db.query(
+            f"""UPDATE turns SET text = '', buttons = '',
+                    state = CASE WHEN delivery = 'pending' THEN 'stopped' ELSE state END
+                WHERE {which}""",
+            **values,
+        )
+
+    async def _notes(self, channel: str) -> None:
+        """Drop what the agents noted along the way: any of it may retell an erased message.
+
+        Only a turn that is still being written keeps what it needs to go on.
+        """
+        ended = f"{_TURNS} AND state <> 'planned'"
+        for statement in (
+            f"DELETE FROM tool_calls WHERE turn IN (SELECT id FROM turns WHERE {ended})",
+            f"""UPDATE tool_calls SET result = '{NOBODY}' WHERE name = 'search_history'
+                AND state = 'done' AND turn IN (SELECT id FROM turns WHERE {_TURNS})""",
+            f"UPDATE turns SET reason = '', instruction = '' WHERE {ended}",
+            f"UPDATE turns SET state = 'passed', text = '' WHERE {ended} AND kind = 'consult'",
+            "UPDATE tasks SET ending = 'its details were erased' "
+            "WHERE channel = :channel AND state = 'done'",
+            "UPDATE rooms SET summary = '', summary_upto = 0, ignored = '' "
+            "WHERE channel = :channel",
+        ):
+            await self._db.query(statement, channel=channel)
+
+    async def _traces(self, person: str, names: Collection[str], at_home: str, prefix: str) -> None:
+        """What a person leaves outside their messages, even in rooms where they never wrote."""
+        any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
+        named = re.compile(rf"(?<!\w)(?:{any_name})(?!\w)" if names else "(?!)")
+        rooms = f"room IN (SELECT key FROM rooms WHERE {at_home})"
+        for name in names:
+            for turn_id, text in await self._db.query(
+                f"""SELECT id, text FROM turns
+                    WHERE kind = 'notice' AND replace(text, :name, '') <> text AND {rooms}""",
+                name=name,
+                prefix=prefix,
+            ):
+                if named.search(text):
+                    await self._empty_turns("id = :id", {"id": turn_id})
+        for turn_id, *notes in await self._db.query(
+            f"""SELECT id, reason, instruction FROM turns
+                WHERE delivery = 'pending' AND state = 'planned' AND {rooms}""",
+            prefix=prefix,
+        ):
+            reason, instruction = (named.sub(NOBODY, note) for note in notes)
+            await self._db.query(
+                "UPDATE turns SET reason = :reason, instruction = :instruction WHERE id = :id",
+                id=turn_id,
+                reason=reason,
+                instruction=instruction,
+            )
+        for key, settings in await self._briefs(at_home, {"prefix": prefix}):
+            if settings.get("instructions_by") == person:
+                await self._set_brief(key, None)
+            elif named.search(brief := settings["instructions"]):
+                await self._set_brief(key, named.sub(NOBODY, brief))
+        # Today's total stays, or an erasure would be a fresh allowance.
+        for (platform,) in await self._db.query(
+            f"SELECT DISTINCT platform FROM rooms WHERE {at_home}", prefix=prefix
+        ):
+            await self._db.query(
+                "DELETE FROM spend WHERE scope = :scope AND day < :today",
+                scope=f"person:{platform}:{person}",
+                today=now() // DAY,
+            )
+
+    async def _briefs(self, which: str, values: dict[str, str]) -> list[tuple[str, dict[str, str]]]:
+        """Each of those rooms that has a brief of its own, with its settings."""
+        rows = await self._db.query(
+            f"""SELECT key, settings FROM rooms
+                WHERE {which} AND settings LIKE '%"instructions"%' ORDER BY key""",
+            **values,
+        )
+        parsed = ((key, json.loads(settings)) for key, settings in rows)
+        return [(key, settings) for key, settings in parsed if settings.get("instructions")]
+
+    async def _set_brief(self, key: str, brief: str | None) -> None:
+        author = {} if brief else {"instructions_by": None}
+        await self._rooms.configure(Room.parse(key), {"instructions": brief, **author})
+
+
+def _tombstone(room: Room) -> str:
+    return f"erased-room:{room.key}"
+
+
+def _person_tombstone(home: str, person: str) -> str:
+    return f"erased-person:{home}:{person}"

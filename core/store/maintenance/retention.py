@@ -1,0 +1,86 @@
+"""Deletes what is older than the owner wants kept, a little at a time and never unfinished work."""
+
+from collections.abc import Sequence
+
+from panelist.core.store.drivers.database import Queries, Row
+from panelist.core.store.rooms import Rooms
+from panelist.core.store.tables import places
+from panelist.core.support.clock import DAY
+
+BATCH = 200
+
+_UNFINISHED = """SELECT {column} FROM tasks WHERE state <> 'done'
+                 UNION ALL SELECT tasks.{column} FROM turns JOIN tasks ON tasks.id = turns.task
+                 WHERE delivery = 'pending'"""
+_UNFINISHED_TASKS = _UNFINISHED.format(column="id")
+
+
+class Retention(Queries):
+    async def expire(self, before: int) -> int:
+        """Delete what ended before that time. Returns how many messages, tasks and notices."""
+        total = 0
+        for (channel,) in await self._db.query(
+            """SELECT channel FROM messages WHERE sent_at < :before
+               UNION SELECT channel FROM tasks WHERE state = 'done' AND ended_at < :before
+               UNION SELECT channel FROM turns JOIN rooms ON rooms.key = turns.room
+               WHERE task = '' AND created_at < :before""",
+            before=before,
+        ):
+            for delete in (self._messages, self._tasks, self._notices):
+                deleted = BATCH
+                while deleted == BATCH:
+                    async with self._db.transaction(channel):
+                        deleted = await delete(channel, before)
+                    total += deleted
+        for (day,) in await self._db.query(
+            "SELECT DISTINCT day FROM spend WHERE day < :day", day=before // DAY
+        ):
+            await self._db.query("DELETE FROM spend WHERE day = :day", day=day)
+        return total
+
+    async def _messages(self, channel: str, before: int) -> int:
+        rows = await self._db.query(
+            f"""DELETE FROM messages WHERE channel = :channel AND id IN (
+                    SELECT id FROM messages WHERE channel = :channel AND sent_at < :before
+                    AND task NOT IN ({_UNFINISHED_TASKS})
+                    AND id NOT IN ({_UNFINISHED.format(column="message")}) LIMIT {BATCH})
+                RETURNING position""",
+            channel=channel,
+            before=before,
+        )
+        if rows:
+            await Rooms(self._db).drop_summaries(channel, min(position for (position,) in rows))
+        return len(rows)
+
+    async def _tasks(self, channel: str, before: int) -> int:
+        rows = await self._db.query(
+            f"""DELETE FROM tasks WHERE id IN (
+                    SELECT id FROM tasks WHERE channel = :channel AND ended_at < :before
+                    AND id NOT IN ({_UNFINISHED_TASKS}) LIMIT {BATCH})
+                RETURNING id""",
+            channel=channel,
+            before=before,
+        )
+        return await self._turns("task", rows)
+
+    async def _notices(self, channel: str, before: int) -> int:
+        """Those outside any discussion."""
+        rows = await self._db.query(
+            f"""SELECT id FROM turns WHERE task = '' AND delivery <> 'pending'
+                AND created_at < :before
+                AND room IN (SELECT key FROM rooms WHERE channel = :channel) LIMIT {BATCH}""",
+            channel=channel,
+            before=before,
+        )
+        return await self._turns("id", rows)
+
+    async def _turns(self, column: str, rows: Sequence[Row]) -> int:
+        if rows:
+            listed, values = places([value for (value,) in rows])
+            turns = f"FROM turns WHERE {column} IN ({listed})"
+            for table in ("parts", "tool_calls"):
+                await self._db.query(
+                    f"DELETE FROM {table} WHERE turn IN (SELECT id {turns})", **values
+                )
+            await self._db.query(f"DELETE {turns}", **values)
+        return len(rows)

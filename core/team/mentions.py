@@ -1,0 +1,88 @@
+"""Finds the @mentions in Markdown text."""
+
+from dataclasses import dataclass
+
+import regex
+
+from panelist.core.support.errors import AgentNotFoundError, InvalidTaskFormatError, nearest
+from panelist.core.team import APP_NAME, Team, fold
+
+# Chat is not CommonMark: a fence may open and close in mid-line, indenting makes no code, and a
+# quote ends with its line.
+_NOT_SPOKEN = regex.compile(
+    r"""^[ \t]*```(?!(?s:.*)```)(?s:.*)           # a fence that never closes
+      | (?<!`)(`{3,}+)(?s:.+?)\1`*
+      | ^[ \t]*~~~(?s:.*?)(?:^[ \t]*~~~|\Z)
+      | (?<!`)(`{1,2}+)(?!`).+?(?<!`)\2(?!`)
+      | ^[ \t]*>>>(?s:.*)                         # Discord quotes all the rest
+      | ^[ \t]*>.*
+      | (?:\b[a-z][a-z0-9+.-]{0,30}://|\bwww\.|\bmailto:)\S+""",
+    regex.VERBOSE | regex.MULTILINE,
+)
+# Scripts that put no spaces between words may touch a mention on either side.
+_UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー"
+_LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}\ufe0f]]"
+_AT = regex.compile(rf"(?<!{_LETTER}[_+-]*|[@\\])@(?=\w)", regex.V1)
+_GOES_ON = regex.compile(rf"[_-]*{_LETTER}|@|/\w|\.\w+[./@]|\.(?:com|org|net|io)\b", regex.V1)
+_WORD = regex.compile(r"\w+(?:[-.]\w+)*")
+
+
+@dataclass(frozen=True, slots=True)
+class Mentions:
+    agents: tuple[str, ...] = ()
+    """Their names, in the order mentioned, each once."""
+    app: bool = False
+    unknown: tuple[str, ...] = ()
+    malformed: bool = False
+
+
+def read_mentions(text: str, team: Team) -> Mentions:
+    text = fold(text)
+    if "@" not in text:
+        return Mentions()
+    names = {APP_NAME: APP_NAME}
+    for agent in team.agents:
+        names[fold(agent.name)] = names[fold(agent.persona.display_name)] = agent.name
+    longest_first = sorted(names, key=len, reverse=True)
+    text = _NOT_SPOKEN.sub(" ", text.replace("\r", "\n"))
+    found: dict[str, None] = {}
+    unknown: dict[str, None] = {}
+    malformed = False
+    for at in _AT.finditer(text):
+        start = at.end()
+        name = next((n for n in longest_first if _stands_at(text, start, n)), None)
+        if name is not None:
+            found[names[name]] = None
+        elif word := _WORD.match(text, start):
+            if text.startswith("@", word.end()):
+                malformed = True
+            elif not text.startswith("/", word.end()):
+                unknown[word[0].rstrip("_") or word[0]] = None
+    agents = tuple(name for name in found if name != APP_NAME)
+    return Mentions(agents, APP_NAME in found, tuple(unknown), malformed)
+
+
+def near_miss(name: str, team: Team) -> str | None:
+    """The agent of whose name this unknown one looks like a misspelling."""
+    return nearest(name, team.names, cutoff=0.75)
+
+
+def require_known(mentions: Mentions, team: Team) -> None:
+    """Refuse a task whose only mentions are unknown or malformed."""
+    if mentions.agents or mentions.app:
+        return
+    roster = ", ".join(f"@{name}" for name in team.names)
+    if mentions.unknown:
+        name = mentions.unknown[0]
+        raise AgentNotFoundError(
+            f"There is no agent @{name}. Did you mean @{nearest(name, team.names, cutoff=0)}? "
+            f"The team is {roster}."
+        )
+    if mentions.malformed:
+        raise InvalidTaskFormatError(
+            f"A mention is one @ and one name, with a space before the next. The team is {roster}."
+        )
+
+
+def _stands_at(text: str, start: int, name: str) -> bool:
+    return text.startswith(name, start) and not _GOES_ON.match(text, start + len(name))

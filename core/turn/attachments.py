@@ -1,0 +1,97 @@
+"""Reads the files on messages, once, when a discussion first needs them."""
+
+import asyncio
+import logging
+
+from panelist.core.adapter import Refused, RetryLater
+from panelist.core.chat.messages import Attachment
+from panelist.core.files.documents import Unreadable, kind_of, read_document, read_image
+from panelist.core.runtime.lease import Claim
+from panelist.core.store.history import Entry
+from panelist.core.store.tasks import Task
+from panelist.core.support.concurrency import backoff
+from panelist.core.support.errors import describe_error
+from panelist.core.support.secrets import storable
+
+log = logging.getLogger(__name__)
+
+MAX_BYTES = 10 * 2**20
+MAX_FILES = 10
+MAX_CHARACTERS = 40_000
+_DOWNLOAD_SECONDS = 60
+_DOWNLOAD_TRIES = 3
+
+
+class Attachments:
+    """A document's text joins the history. A picture is never stored, only fetched again."""
+
+    def __init__(self, claim: Claim, task: Task) -> None:
+        self._claim = claim
+        self._task = task
+        self._pictures: dict[str, str] = {}
+
+    async def read(self, entry: Entry, *, tell: bool) -> Entry:
+        """The entry with its `file_text`. With `tell`, the room hears what could not be read."""
+        notes, troubles, images = [], [], []
+        for number, file in enumerate(entry.attachments):
+            name = " ".join(file.name.replace("`", "'").split())[:100]
+            try:
+                if number >= MAX_FILES:
+                    raise Unreadable(f"only the first {MAX_FILES} files of a message are read")
+                if kind_of(file.name, file.media_type) == "image":
+                    await self._picture(file)
+                    images.append(file)
+                    notes.append(f"(shared a picture: {name})")
+                    continue
+                text = await self._document(file)
+                if len(text) > MAX_CHARACTERS:
+                    cut = f"only its first {MAX_CHARACTERS:,} characters"
+                    troubles.append(f"`{name}` is long, so the agents read {cut}.")
+                    name += f"; {cut}"
+                notes.append(f"(shared a file: {name})\n{text[:MAX_CHARACTERS]}")
+            except (Unreadable, Refused) as error:
+                log.warning("A file could not be read: %s", error)
+                notes.append(f"(shared a file that could not be read: {name})")
+                troubles.append(f"Could not read `{name}`: {error}")
+        text = storable("\n".join(notes))
+        async with self._claim.write():
+            await self._claim.store.history.set_files(self._task.room, entry.id, images, text)
+            if tell and troubles:
+                await self._claim.notice(self._task, "\n\n".join(troubles))
+        return await self._claim.store.history.get(self._task.room, entry.id) or entry
+
+    async def pictures(self, entry: Entry) -> list[str]:
+        """The data URLs of a message that was read, as far as they can still be had."""
+        found = []
+        for file in entry.attachments:
+            try:
+                found.append(await self._picture(file))
+            except (Unreadable, Refused) as error:
+                log.warning("A picture could not be fetched again: %s", error)
+        return found
+
+    async def _picture(self, file: Attachment) -> str:
+        if file.ref not in self._pictures:
+            self._pictures[file.ref] = await asyncio.to_thread(read_image, await self._fetch(file))
+        return self._pictures[file.ref]
+
+    async def _document(self, file: Attachment) -> str:
+        if kind_of(file.name, file.media_type) is None:
+            raise Unreadable("that type is not supported; send text, code, CSV, PDF or a picture")
+        data = await self._fetch(file)
+        return await asyncio.to_thread(read_document, file.name, file.media_type, data)
+
+    async def _fetch(self, file: Attachment) -> bytes:
+        if file.size > MAX_BYTES:
+            raise Unreadable(f"it is too large; the limit is {MAX_BYTES // 2**20} MB")
+        for attempt in range(_DOWNLOAD_TRIES):
+            try:
+                async with asyncio.timeout(_DOWNLOAD_SECONDS):
+                    return await self._claim.adapter.download(file, MAX_BYTES)
+            except Refused:
+                raise
+            except Exception as error:
+                log.warning("A download failed: %s", describe_error(error))
+                pause = error.seconds if isinstance(error, RetryLater) else backoff(attempt)
+                await asyncio.sleep(min(pause, 10))
+        raise Refused("the download kept failing; send it again")

@@ -1,0 +1,106 @@
+"""What agents may read beyond the event: earlier messages and files."""
+
+import pytest
+from yarl import URL
+
+from panelist.adapters.slack.files import credentials
+from panelist.core.adapter import Refused
+from tests.adapters.slack.harness import heard, listening, opened, post_of, room_of
+from tests.servers.slack import SlackServer
+
+PNG = ("chart.png", "image/png", b"\x89PNG" + bytes(100))
+
+
+async def test_earlier_in_a_channel(either):
+    async with opened(either) as adapter:
+        for n in range(30):
+            await either.say(f"line {n}", by="bob")
+        await adapter.post(post_of(either, adapter, "Ours."))
+        task = await either.say("@analyst sum up")
+        await either.say("later")
+        earlier = await adapter.earlier(room_of(either), task, 20)
+    assert [(m.author.name, m.text) for m in earlier] == [
+        ("bob", f"line {n}") for n in range(10, 30)
+    ]
+
+
+async def test_earlier_in_a_thread_keeps_its_first_message(either):
+    first = await either.say("the launch is on 9 May")
+    for n in range(40):
+        await either.say(f"line {n}", thread=first)
+    task = await either.say("@analyst which date?", thread=first)
+    room = room_of(either, first)
+    async with opened(either) as adapter:
+        earlier = await adapter.earlier(room, task, 3)
+        either.scopes.remove("channels:history")
+        with pytest.raises(Refused, match="add the scope channels:history"):
+            await adapter.earlier(room, task, 3)
+    assert [(m.room, m.text) for m in earlier] == [
+        (room.top, "the launch is on 9 May"),
+        (room, "line 38"),
+        (room, "line 39"),
+    ]
+
+
+@pytest.fixture
+async def fetch(slack, inbox):
+    async with listening(slack, inbox) as adapter:
+
+        async def fetch(limit=1000, **how):
+            [attachment] = (await heard(slack, inbox, "look", **how)).attachments
+            return await adapter.download(attachment, limit)
+
+        yield fetch
+
+
+async def test_a_file_is_fetched_through_a_redirect_up_to_the_limit(fetch):
+    assert await fetch(files=[PNG]) == PNG[2]
+    with pytest.raises(Refused, match="larger than 50 bytes"):
+        await fetch(50, files=[PNG])
+
+
+async def test_a_stub_is_looked_up(slack, fetch):
+    stub = {"id": slack.add_file(*PNG)["id"], "file_access": "check_file_info"}
+    assert await fetch(attachments=[{"files": [stub]}]) == PNG[2]
+
+
+async def test_the_sign_in_page_is_no_file_but_an_uploaded_page_is(slack, fetch, caplog):
+    page = ("report.html", "text/html", b"<!DOCTYPE html><p>Q3")
+    assert await fetch(files=[page]) == page[2]
+    slack.scopes.remove("files:read")
+    for file in (PNG, page):
+        with pytest.raises(Refused, match="files:read"):
+            await fetch(files=[file])
+    assert "files:read" in caplog.text
+
+
+async def test_no_request_goes_to_another_origin(slack, fetch):
+    async with SlackServer() as elsewhere:
+        address = f"{elsewhere.url}/api/auth.test"
+        linked, redirected = slack.add_file(*PNG), slack.add_file(*PNG)
+        linked["url_private_download"] = slack.space.files[redirected["id"]]["redirect"] = address
+        for file in (linked, redirected):
+            with pytest.raises(Refused, match="outside Slack"):
+                await fetch(attachments=[{"files": [file]}])
+    assert elsewhere.calls == []
+
+
+def test_which_addresses_are_slacks_and_which_get_the_token():
+    def verdict(address):
+        try:
+            return bool(credentials(URL(address), "https://slack.com/api/", "token"))
+        except Refused:
+            return None
+
+    expected = {
+        "https://files.slack.com/files-pri/a": True,
+        "https://files.slack-gov.com/a": True,
+        "https://a.slack-edge.com/a": False,
+        "http://files.slack.com/a": None,
+        "https://files.slack.com:8443/a": None,
+        "https://files.slack.com.example/a": None,
+        "https://notslack.com/a": None,
+        "https://files.slack.com@a.example/a": None,
+        "": None,
+    }
+    assert {address: verdict(address) for address in expected} == expected
