@@ -4,7 +4,7 @@
     database = postgres.database  # in a conftest.py
 
 `database` runs the test twice: with a SQLite path, and with the URL of an empty Postgres database.
-`postgres_url` is the second alone.
+The Postgres run is marked slow. `postgres_url` gives only the URL; mark a test that uses it slow.
 """
 
 import atexit
@@ -113,7 +113,7 @@ def sql(url, statement):
 
 @cache
 def shared_server():
-    """One for the whole test process."""
+    """Return the server that all tests of this process share."""
     server = PostgresServer().__enter__()
     atexit.register(server.__exit__)
     return server
@@ -125,7 +125,7 @@ def postgres_url():
         yield url
 
 
-@pytest.fixture(params=["sqlite", "postgres"])
+@pytest.fixture(params=["sqlite", pytest.param("postgres", marks=pytest.mark.slow)])
 def database(request, tmp_path):
     """What `Store.open` and PANELIST_DATABASE take."""
     if request.param == "sqlite":
