@@ -9,7 +9,7 @@ from panelist.core.chat.messages import Message, Room
 from panelist.core.discussion.runner import Runner
 from panelist.core.events import DiscussionEnded, ErrorOccurred, Event
 from panelist.core.files.shared import load_shared_files
-from panelist.core.inbox.receiving import Intake
+from panelist.core.inbox.receiving import Receiver
 from panelist.core.runtime.checks import check_team, check_tools, prepare_models
 from panelist.core.runtime.rosters import Rosters
 from panelist.core.runtime.services import Services
@@ -44,7 +44,16 @@ class Engine:
         self._drains = drains
         slots = asyncio.Semaphore(team.limits.model_calls)
         self._services = Services(store, Rosters(store, team), wake or self._wake_here, slots)
-        self.inbox = Intake(self._services)
+        services = self._services
+        self.inbox = Receiver(
+            store,
+            services.rosters,
+            services.adapters,
+            services.wake,
+            services.errands,
+            services.holds,
+            services.listeners,
+        )
         self.listeners = self._services.listeners
         self.models = self._services.models
         self._runners: dict[Room, Runner] = {}

@@ -6,15 +6,18 @@ from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
 from functools import partial
 
-from panelist.core.adapter import Receipt
+from panelist.core.adapter import Adapter, Receipt
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Message, Person, Room
-from panelist.core.events import ErrorOccurred
+from panelist.core.events import ErrorOccurred, Listeners
 from panelist.core.inbox.addressing import Address, address, overload
-from panelist.core.inbox.commands import run_command, typed_command
+from panelist.core.inbox.commands import CommandRunner, typed_command
+from panelist.core.runtime.background import BackgroundCalls
+from panelist.core.runtime.catch_up import CatchUpHolds
 from panelist.core.runtime.notices import add_notice
-from panelist.core.runtime.services import Services
-from panelist.core.runtime.waking import stop_tasks
+from panelist.core.runtime.rosters import Rosters
+from panelist.core.runtime.waking import Wake, stop_tasks
+from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
 from panelist.core.store.tasks import Task, new_id
 from panelist.core.support.clock import DAY, SECOND, now
@@ -29,12 +32,27 @@ UNADDRESSED_HISTORY = 50
 _HOLD_SECONDS = 10
 
 
-class Intake:
+class Receiver:
     """Implements `adapter.Inbox`, where each method is described."""
 
-    def __init__(self, services: Services) -> None:
-        self._services = services
-        self._store = services.store
+    def __init__(
+        self,
+        store: Store,
+        rosters: Rosters,
+        adapters: Mapping[str, Adapter],
+        wake: Wake,
+        background: BackgroundCalls,
+        holds: CatchUpHolds,
+        listeners: Listeners,
+    ) -> None:
+        self._store = store
+        self._rosters = rosters
+        self._adapters = adapters
+        self._wake = wake
+        self._background = background
+        self._holds = holds
+        self._listeners = listeners
+        self._commands = CommandRunner(store, rosters, adapters, wake, background)
         self._first_starts: dict[str, int] = {}
 
     async def start(self, platform: str) -> None:
@@ -74,15 +92,15 @@ class Intake:
                     to = await address(self._store, message, mentions, team, state)
                 return await self._keep(message, state, team, to, live)
         except StoreError:
-            self._services.emit(ErrorOccurred("store"))
+            self._listeners.emit(ErrorOccurred("store"))
             raise
 
     async def _obey(self, message: Message, state: RoomState, line: str, live: bool) -> Receipt:
         await self._add(message, state, "command", live, state.ignored, addressed=False)
-        reply = await run_command(self._services, message.room, message.author, line, None)
+        reply = await self._commands.run(message.room, message.author, line, None)
         if reply.public:
             await add_notice(self._store, message.room, reply.text, buttons=reply.buttons)
-            await self._services.wake(message.room)
+            await self._wake(message.room)
         else:
             self._whisper(message, reply)
         return Receipt("command")
@@ -91,7 +109,7 @@ class Intake:
         self, message: Message, state: RoomState, team: Team, to: Address, live: bool
     ) -> Receipt:
         room, store = message.room, self._store
-        adapter = self._services.adapters[room.platform]
+        adapter = self._adapters[room.platform]
         if not to.ignored and not adapter.local:
             busy = await overload(store, team, room, message.author.id, message.sent_at)
             to = Address(ignored=busy, hint=busy) if busy else to
@@ -113,9 +131,9 @@ class Intake:
             to.agents, {**message.options, **to.options}, sent_at=message.sent_at,
         )  # fmt: skip
         await store.tasks.add(task)
-        await self._services.wake(room)
+        await self._wake(room)
         sign = partial(adapter.activity, reply_room, message.id, None)
-        store.db.after_commit(lambda: self._services.errands.send(task.id, sign))
+        store.db.after_commit(lambda: self._background.send(task.id, sign))
         return Receipt("task", task.id)
 
     async def _add(
@@ -160,7 +178,7 @@ class Intake:
                 await store.rooms.drop_summaries(room.top.key, entry.position)
                 tasks = await store.tasks.open_in(room)
                 await stop_tasks(
-                    store, self._services.wake, [task for task in tasks if task.message == gone]
+                    store, self._wake, [task for task in tasks if task.message == gone]
                 )
 
     async def command(
@@ -169,10 +187,10 @@ class Intake:
         if barred := self._barred(room, person):
             return CommandReply(f"The team cannot answer: {barred}.", failed=True)
         try:
-            return await run_command(self._services, room, person, line, fields)
+            return await self._commands.run(room, person, line, fields)
         except StoreError as error:
             log.error("A command failed: %s", error)
-            self._services.emit(ErrorOccurred("store"))
+            self._listeners.emit(ErrorOccurred("store"))
             return CommandReply("The database failed, so nothing changed. Try again.", failed=True)
 
     async def stop_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
@@ -187,15 +205,15 @@ class Intake:
                 if not task.stopped
                 and (task.message == message_id or (turn and turn.task == task.id))
             ]
-            await stop_tasks(store, self._services.wake, marked)
+            await stop_tasks(store, self._wake, marked)
             for task in marked:
                 await add_notice(self._store, task.room, f"Stopped by {person.name}.", task)
 
     async def team_in(self, room: Room) -> Team:
-        return await self._services.rosters.team_in(room)
+        return await self._rosters.team_in(room)
 
     def admits(self, room: Room) -> bool:
-        return self._services.rosters.team.access.bars_room(room) is None
+        return self._rosters.team.access.bars_room(room) is None
 
     @asynccontextmanager
     async def catching_up(self, platform: str) -> AsyncIterator[int]:
@@ -209,7 +227,7 @@ class Intake:
 
     def hold(self, platform: str, seconds: float = _HOLD_SECONDS) -> asyncio.Event:
         """Keep new discussions from starting until the event is set, or for that long."""
-        return self._services.holds.hold(platform, seconds)
+        return self._holds.hold(platform, seconds)
 
     async def recent_rooms(self, platform: str) -> list[Room]:
         return await self._store.rooms.recent(platform, now() - 7 * DAY)
@@ -221,19 +239,22 @@ class Intake:
         await self._store.facts.set(key, value)
 
     def _oldest_answered(self, platform: str) -> int:
-        age = int(self._services.rosters.team.limits.catch_up_minutes * 60 * SECOND)
+        age = int(self._rosters.team.limits.catch_up_minutes * 60 * SECOND)
         return max(self._first_starts.get(platform, 0), now() - age)
 
     def _barred(self, room: Room, person: Person) -> str | None:
-        adapter = self._services.adapters[room.platform]
+        adapter = self._adapters[room.platform]
         if adapter.local:
             return None
-        access = self._services.rosters.team.access
+        access = self._rosters.team.access
         if not access.direct_messages and adapter.is_direct(room):
             return "direct messages are off (access.direct_messages)"
         return access.bars_room(room) or access.bars_person(person)
 
     def _whisper(self, message: Message, reply: CommandReply) -> None:
-        adapter, errands = self._services.adapters[message.room.platform], self._services.errands
+        adapter, errands = self._adapters[message.room.platform], self._background
         tell = partial(adapter.whisper, message.room, message.author, reply, message.id)
         self._store.db.after_commit(lambda: errands.send(message.author.id, tell, tries=5))
+
+
+Intake = Receiver

@@ -3,15 +3,21 @@
 import re
 from collections.abc import Awaitable, Callable, Mapping
 
+from panelist.core.adapter import Adapter
 from panelist.core.chat.controls import USAGES, CommandReply, Usage
 from panelist.core.chat.messages import Person, Room
 from panelist.core.inbox.commands import discussions, reports, roster, speaking
 from panelist.core.inbox.commands.call import Call, Mistake, quoted
-from panelist.core.runtime.services import Services
+from panelist.core.runtime.background import BackgroundCalls
+from panelist.core.runtime.rosters import Rosters
+from panelist.core.runtime.waking import Wake
+from panelist.core.store import Store
 from panelist.core.support.errors import did_you_mean
 from panelist.core.support.secrets import storable
 from panelist.core.team import APP_NAME, Team
 from panelist.core.team.modes import mode_name
+
+__all__ = ["USAGES", "CommandRunner", "typed_command"]
 
 _HANDLERS: dict[str, Callable[[Call], Awaitable[CommandReply]]] = {
     "speaker": speaking.speaker,
@@ -41,28 +47,55 @@ _HANDLERS: dict[str, Callable[[Call], Awaitable[CommandReply]]] = {
 _TYPED = re.compile(rf"\s*[@/]{APP_NAME}[:,]?\s+(\S.*)", re.IGNORECASE | re.DOTALL)
 
 
-async def run_command(
-    services: Services, room: Room, person: Person, line: str, fields: Mapping[str, str] | None
-) -> CommandReply:
-    """Run what follows `/panel`, in one transaction."""
-    line = storable(line).strip()
-    usage, argument = _split(line or "menu")
-    if usage is None:
-        names = [usage.name for usage in USAGES]
-        hint = did_you_mean(line.split()[0], names)
-        text = f"{quoted(line)} is no command.{hint} The commands are {', '.join(names)}."
-        return CommandReply(text, failed=True)
-    if (argument and not usage.option) or (usage.required and not argument):
-        text = f"Write it as `/panel {f'{usage.name} {usage.hint}'.strip()}`."
-        return CommandReply(text, failed=True)
-    async with services.store.db.transaction(room.top.key, durable=True):
-        team, state = await services.rosters.team_in(room), await services.store.rooms.ensure(room)
-        try:
-            return await _HANDLERS[usage.name](
-                Call(services, room, person, team, state, argument, fields)
-            )
-        except Mistake as mistake:
-            return CommandReply(str(mistake), failed=True)
+class CommandRunner:
+    def __init__(
+        self,
+        store: Store,
+        rosters: Rosters,
+        adapters: Mapping[str, Adapter],
+        wake: Wake,
+        background: BackgroundCalls,
+    ) -> None:
+        self._store = store
+        self._rosters = rosters
+        self._adapters = adapters
+        self._wake = wake
+        self._background = background
+
+    async def run(
+        self, room: Room, person: Person, line: str, fields: Mapping[str, str] | None
+    ) -> CommandReply:
+        """Run what follows `/panel`, in one transaction."""
+        line = storable(line).strip()
+        usage, argument = _split(line or "menu")
+        if usage is None:
+            names = [usage.name for usage in USAGES]
+            hint = did_you_mean(line.split()[0], names)
+            text = f"{quoted(line)} is no command.{hint} The commands are {', '.join(names)}."
+            return CommandReply(text, failed=True)
+        if (argument and not usage.option) or (usage.required and not argument):
+            text = f"Write it as `/panel {f'{usage.name} {usage.hint}'.strip()}`."
+            return CommandReply(text, failed=True)
+        async with self._store.db.transaction(room.top.key, durable=True):
+            team, state = await self._rosters.team_in(room), await self._store.rooms.ensure(room)
+            try:
+                return await _HANDLERS[usage.name](
+                    Call(
+                        self._store,
+                        self._rosters,
+                        self._adapters[room.platform],
+                        self._wake,
+                        self._background,
+                        room,
+                        person,
+                        team,
+                        state,
+                        argument,
+                        fields,
+                    )
+                )
+            except Mistake as mistake:
+                return CommandReply(str(mistake), failed=True)
 
 
 def typed_command(text: str, team: Team) -> str | None:

@@ -4,8 +4,12 @@ from collections.abc import Mapping
 from dataclasses import dataclass
 from typing import Any
 
+from panelist.core.adapter import Adapter
 from panelist.core.chat.messages import Person, Room
-from panelist.core.runtime.services import Services
+from panelist.core.runtime.background import BackgroundCalls
+from panelist.core.runtime.rosters import Rosters
+from panelist.core.runtime.waking import Wake
+from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
 from panelist.core.support.errors import PanelistError, did_you_mean
 from panelist.core.team import Agent, Team
@@ -17,7 +21,11 @@ class Mistake(PanelistError):
 
 @dataclass(frozen=True, slots=True)
 class Call:
-    services: Services
+    store: Store
+    rosters: Rosters
+    adapter: Adapter
+    wake: Wake
+    background: BackgroundCalls
     room: Room
     person: Person
     team: Team
@@ -28,7 +36,7 @@ class Call:
 
     @property
     def is_admin(self) -> bool:
-        local = self.services.adapters[self.room.platform].local
+        local = self.adapter.local
         return local or self.team.access.is_admin(self.person)
 
     def need_admin(self, to: str) -> None:
@@ -45,7 +53,7 @@ class Call:
         )
 
     async def configure(self, **changes: Any) -> None:
-        await self.services.store.rooms.configure(self.room, changes)
+        await self.store.rooms.configure(self.room, changes)
 
 
 def quoted(text: str) -> str:

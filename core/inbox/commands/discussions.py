@@ -12,33 +12,33 @@ NOTHING_SAID = "Nothing has been said here yet."
 
 async def stop(call: Call) -> CommandReply:
     room = call.room
-    tasks = [task for task in await call.services.store.tasks.open_in(room) if not task.stopped]
+    tasks = [task for task in await call.store.tasks.open_in(room) if not task.stopped]
     here = [task for task in tasks if room in (task.room, task.reply_room)]
     # Slack has no slash commands in threads, so one in an idle channel reaches its threads.
     tasks = here if here or room.thread else tasks
     if not tasks:
         return CommandReply("Nothing is running here, so there is nothing to stop.")
-    await stop_tasks(call.services.store, call.services.wake, tasks)
+    await stop_tasks(call.store, call.wake, tasks)
     dropped = f" Tasks dropped from the queue: {len(tasks) - 1}." if len(tasks) > 1 else ""
     return CommandReply(f"Stopped by {call.person.name}.{dropped}", public=True)
 
 
 async def reset(call: Call) -> CommandReply:
-    await call.services.store.rooms.reset(call.room)
+    await call.store.rooms.reset(call.room)
     text = f"{call.person.name} reset this room: the agents start afresh. Nothing was erased."
     return CommandReply(text, public=True)
 
 
 async def summary(call: Call) -> CommandReply:
-    store, room = call.services.store, call.room
-    known = call.state.seen or call.services.adapters[room.platform].local
+    store, room = call.store, call.room
+    known = call.state.seen or call.adapter.local
     if known and not await store.history.latest(call.state, 1):
         raise Mistake(NOTHING_SAID)
     if busy := await overload(store, call.team, room, call.person.id, now()):
         raise Mistake(busy)
     task = Task(new_id(), room, room, "", call.person.id, options={"summary": True}, sent_at=now())
     await store.tasks.add(task)
-    await call.services.wake(room)
+    await call.wake(room)
     return CommandReply("The summary is on its way.")
 
 
@@ -51,7 +51,7 @@ async def deny(call: Call) -> CommandReply:
 
 
 async def _decide(call: Call, *, approved: bool) -> CommandReply:
-    store, name = call.services.store, call.person.name
+    store, name = call.store, call.person.name
     if call.person.id not in call.team.access.approvers:
         call.need_admin("approve or deny a tool call, besides those in access.approvers")
     waiting = await store.tool_calls.get(call.argument)
@@ -64,7 +64,7 @@ async def _decide(call: Call, *, approved: bool) -> CommandReply:
         moved = await store.tool_calls.move(waiting.id, "waiting", "denied", "Error: denied.")
     if not moved or turn.state != "planned":
         raise Mistake("That call is no longer waiting.")
-    await call.services.wake(turn.room)
+    await call.wake(turn.room)
     verdict = "approved" if approved else "denied"
     return CommandReply(f"{name} {verdict} {turn.agent}'s call to `{waiting.name}`.", public=True)
 
@@ -87,7 +87,7 @@ async def erase(call: Call) -> CommandReply:
             f"copy. To go ahead, press the button or write `/panel {line}`.",
             buttons=(Button("Erase", line, danger=True),),
         )
-    erasure = call.services.store.erasure
+    erasure = call.store.erasure
     if person:
         count, rooms = await erasure.person(call.room.home, person)
         if not count:
@@ -95,5 +95,5 @@ async def erase(call: Call) -> CommandReply:
     else:
         count, rooms = await erasure.room(call.room)
     for room in rooms:
-        await call.services.wake(room)
+        await call.wake(room)
     return CommandReply(f"{call.person.name} erased {count} stored messages.", public=not person)

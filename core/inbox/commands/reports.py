@@ -35,7 +35,7 @@ async def agents(call: Call) -> CommandReply:
 
 
 async def status(call: Call) -> CommandReply:
-    store, room = call.services.store, call.room
+    store, room = call.store, call.room
     tasks = [t for t in await store.tasks.open_in(room) if room in (t.room, t.reply_room)]
     count = len(await store.history.latest(call.state, _COUNTED))
     speaking = [
@@ -59,7 +59,7 @@ async def status(call: Call) -> CommandReply:
 
 
 async def why(call: Call) -> CommandReply:
-    store, sections = call.services.store, []
+    store, sections = call.store, []
     if call.state.ignored:
         sections.append(f"The last message got no answer: {call.state.ignored.rstrip('.')}.")
     task = await store.tasks.last_in(call.room)
@@ -106,7 +106,7 @@ async def usage(call: Call) -> CommandReply:
     budgets = budgets_for(call.team.limits, call.room, call.person.id, own)
     lines = ["Today's usage. Budgets reset at 00:00 UTC.", ""]
     for label, budget in zip(("You", "This channel", "Everyone"), budgets, strict=True):
-        spent = await call.services.store.spend.get(today(), budget.scope)
+        spent = await call.store.spend.get(today(), budget.scope)
         cap = "" if isinf(budget.dollars) else f" of {dollars(budget.dollars)}"
         line = f"- {label}: {spent.tokens:,} tokens, {dollars(spent.micros / 1e6)}{cap}"
         if spent.unpriced_tokens:
@@ -128,7 +128,7 @@ async def budget(call: Call) -> CommandReply:
             amount = -1
         if amount < 0 or not isfinite(amount):
             raise Mistake("Give dollars a day, as in `/panel budget 2.50`, or `default`.")
-    await call.services.store.rooms.configure(call.room.top, {"budget": amount})
+    await call.store.rooms.configure(call.room.top, {"budget": amount})
     limits = call.team.limits
     cap = dollars(limits.room_dollars if amount is None else amount)
     return CommandReply(

@@ -92,10 +92,8 @@ def _form(title: str, command: str, name: str, fields: tuple[Field, ...]) -> Com
 async def _save(call: Call, name: str, values: dict[str, Any] | None) -> None:
     if values and "tools" in values:
         values["tools"] = values["tools"].replace(",", " ").split()
-    services = call.services
     try:
-        await services.rosters.save(call.room, name, values)
+        await call.rosters.save(call.room, name, values)
     except ConfigError as error:
         raise Mistake(f"Nothing was changed: {error}.") from None
-    adapter = services.adapters[call.room.platform]
-    services.store.db.after_commit(lambda: services.errands.send("team", adapter.team_changed))
+    call.store.db.after_commit(lambda: call.background.send("team", call.adapter.team_changed))
