@@ -3,6 +3,7 @@
 import re
 from typing import Literal
 
+from panelist.core.models.internals import response_headers
 from panelist.core.support.errors import PanelistError
 from panelist.core.support.secrets import redact
 
@@ -64,8 +65,7 @@ def classify(error: Exception, model: str) -> ModelFailure:
 
 
 def _pause(error: Exception) -> float:
-    headers = getattr(error, "litellm_response_headers", None) or {}
     try:
-        return max(0.0, float(headers.get("retry-after", 0)))
+        return max(0.0, float(response_headers(error).get("retry-after", 0)))
     except ValueError:
         return 0

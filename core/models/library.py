@@ -4,24 +4,13 @@ import asyncio
 import logging
 import os
 from contextlib import suppress
-from dataclasses import dataclass
 from functools import cache
-from importlib import import_module
 from typing import Any
 
-# For a model that litellm does not know. An overflow error teaches us the real figure.
-_UNKNOWN_WINDOW = 16_384
-# It would import these on the event loop. A name that a later release drops only costs time.
-_USED_BY_FIRST_CALL = (
-    "openai.resources.chat",
-    "litellm.litellm_core_utils.default_encoding",
-    "litellm.litellm_core_utils.logging_callback_manager",
-    "litellm.proxy.openai_files_endpoints",
-    "litellm.proxy._types",
-    "litellm._service_logger",
-    "litellm.caching.llm_caching_handler",
-    "anyio._backends._asyncio",
-)
+from panelist.core.models.internals import import_first_call_modules
+from panelist.core.models.types import UNKNOWN_WINDOW, Usage
+from panelist.core.models.types import Traits as Traits
+
 _loaded = False
 
 
@@ -34,9 +23,7 @@ def _import() -> Any:
     os.environ.setdefault("MAX_IMAGE_URL_DOWNLOAD_SIZE_MB", "0")
     import litellm
 
-    for name in _USED_BY_FIRST_CALL:
-        with suppress(ImportError):
-            import_module(name)
+    import_first_call_modules()
     litellm.suppress_debug_info = True
     # Its own handlers would print prompts and keys without passing our redaction.
     for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
@@ -51,32 +38,6 @@ async def load() -> Any:
         await asyncio.to_thread(_import)
         _loaded = True
     return _import()
-
-
-def has_callbacks() -> bool:
-    """Whether the owner's code has asked litellm to report calls, as to a tracing service."""
-    lists = ("callbacks", "success_callback", "_async_success_callback")
-    return any(getattr(_import(), name, True) for name in lists)
-
-
-@dataclass(frozen=True, slots=True)
-class Traits:
-    provider: str = "openai"
-    window: int = _UNKNOWN_WINDOW
-    max_tokens: int = 2048
-    """The default length limit of a reply."""
-    vision: bool = False
-    tools: bool = True
-    schemas: bool = False
-    cache_markers: bool = False
-    prices: tuple[float, float] | None = None
-    """Dollars for each prompt token and each reply token."""
-    small: bool = False
-    """It gets a short prompt and a short history."""
-    temperature: float | None = None
-    """For an agent that sets none."""
-    guessed: bool = True
-    """Nothing is known of the model, so these are assumptions."""
 
 
 @cache
@@ -95,7 +56,7 @@ def traits_of(model: str) -> Traits | None:
         info = litellm.get_model_info(model)
     except Exception:
         return Traits(provider, cache_markers=markers)
-    window = info.get("max_input_tokens") or _UNKNOWN_WINDOW
+    window = info.get("max_input_tokens") or UNKNOWN_WINDOW
     prices = (info.get("input_cost_per_token") or 0, info.get("output_cost_per_token") or 0)
     return Traits(
         provider,
@@ -110,11 +71,21 @@ def traits_of(model: str) -> Traits | None:
     )
 
 
-def price(model: str, traits: Traits, read: int, wrote: int, usage: Any = None) -> float | None:
-    """Dollars, or None if unknown. With the provider's `usage`, cached tokens cost what they do."""
+def price(
+    model: str, traits: Traits, read: int, wrote: int, usage: Usage | None = None
+) -> float | None:
+    """Return dollars, or None if unknown. With `usage`, cached tokens get their own price."""
     if traits.prices is None:
         return None
     if usage is not None:
         with suppress(Exception):
-            return float(sum(_import().cost_per_token(model, read, wrote, usage_object=usage)))
+            litellm = _import()
+            counts = litellm.Usage(
+                prompt_tokens=read,
+                completion_tokens=wrote,
+                reasoning_tokens=usage.reasoning_tokens,
+                cache_read_input_tokens=usage.cache_read_tokens,
+                cache_creation_input_tokens=usage.cache_write_tokens,
+            )
+            return float(sum(litellm.cost_per_token(model, read, wrote, usage_object=counts)))
     return read * traits.prices[0] + wrote * traits.prices[1]

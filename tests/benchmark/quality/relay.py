@@ -33,7 +33,9 @@ class Relay(OpenServer):
         file = CACHE / "answers" / f"{key.hexdigest()}.json"
         if not file.exists():
             litellm = await load()
-            answer = await litellm.acompletion(**self._route.arguments, **call, drop_params=True)
+            answer = await litellm.acompletion(
+                **self._route.backend.arguments, **call, drop_params=True
+            )
             file.parent.mkdir(parents=True, exist_ok=True)
             partial = file.with_suffix(".partial")
             text = answer.choices[0].message.content or ""

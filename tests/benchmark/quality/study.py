@@ -34,7 +34,7 @@ async def relayed(model, api_base):
             reach = {"model": "openai/relay", "api_base": relay.url, "api_key": "none"}
 
             async def to_relay(target):
-                return replace(route, arguments=reach)
+                return replace(route, backend=replace(route.backend, arguments=reach))
 
             engine.models.route = to_relay
             await engine.attach(Nowhere())
