@@ -1,1 +1,1 @@
-"""Models, hosted or embedded, all through litellm."""
+"""Chooses and calls models, hosted or embedded."""

@@ -27,7 +27,7 @@ class Target:
 
 
 def targets(agent: Agent, team: Team) -> list[Target]:
-    """The agent's model, then its fallbacks."""
+    """Return the agent's model, then its fallbacks."""
     model = agent.model or os.environ.get("PANELIST_MODEL", "").strip() or team.defaults.model
     if not model and isinstance(agent, Manager):
         # A team whose agents all name their models must not download one just for its manager.
@@ -49,13 +49,15 @@ def targets(agent: Agent, team: Team) -> list[Target]:
 
 
 def model_users(team: Team) -> list[Agent]:
-    """Those who need a model for an ordinary discussion."""
-    managed = team.speaker == "manager" and not team.manager.function
-    return [a for a in team.agents if not a.function] + ([team.manager] if managed else [])
+    """Return the agents that need a model for an ordinary discussion."""
+    users = [agent for agent in team.agents if not agent.function]
+    if team.speaker == "manager" and not team.manager.function:
+        users.append(team.manager)
+    return users
 
 
 def describe_team(team: Team) -> list[str]:
-    """The start-up lines: which model answers, and how to get a better one."""
+    """Return the start-up lines, which say what model answers and how to get a better one."""
     users: dict[str, list[str]] = {}
     for agent in model_users(team):
         users.setdefault(targets(agent, team)[0].model, []).append(agent.name)

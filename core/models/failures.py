@@ -16,8 +16,11 @@ _OVERFLOW = re.compile(
 
 
 class ModelFailure(PanelistError):
-    """Its text completes "NAME could not answer: ...". A provider's own words, which may quote
-    the prompt or the key, are kept apart in `detail`, for `panelist check` and debug logs."""
+    """A model call failed. The text completes the sentence "NAME could not answer: ...".
+
+    The provider's own words may quote the prompt, so they are kept apart, in `detail`.
+    `wait` is how many seconds the provider asked us to wait before another try.
+    """
 
     def __init__(self, cause: str, kind: Kind = "final", wait: float = 0, detail: str = "") -> None:
         super().__init__(cause)
@@ -27,7 +30,7 @@ class ModelFailure(PanelistError):
 
 
 def classify(error: Exception, model: str) -> ModelFailure:
-    """litellm's errors share no base of its own, so they are told apart by name and status."""
+    """Tell litellm's errors apart by name and status, since they share no base class."""
     name, text = type(error).__name__, str(error)
     status = getattr(error, "status_code", None)
 
@@ -37,7 +40,9 @@ def classify(error: Exception, model: str) -> ModelFailure:
     if status == 429:
         if "quota" in text.lower() and "insufficient" in text.lower():
             return failure(f"the provider's account for {model} is out of credit (429)")
-        return failure(f"{model} is rate limited (429); try again soon", "rate", _pause(error))
+        return failure(
+            f"{model} is rate limited (429); try again soon", "rate", _retry_after(error)
+        )
     if name == "ContextWindowExceededError" or status == 413 or _OVERFLOW.search(text):
         return failure(f"the message is too long for {model}'s context window", "overflow")
     if name == "ContentPolicyViolationError":
@@ -57,14 +62,14 @@ def classify(error: Exception, model: str) -> ModelFailure:
     if isinstance(status, int) and status >= 500:
         kind: Kind = "server" if status == 500 else "passing"
         return failure(
-            f"the provider of {model} had a server error ({status})", kind, _pause(error)
+            f"the provider of {model} had a server error ({status})", kind, _retry_after(error)
         )
     if isinstance(status, int):
         return failure(f"{model} refused the request ({status}); try `panelist check`", "request")
     return failure(f"the call to {model} failed ({name})", "passing")
 
 
-def _pause(error: Exception) -> float:
+def _retry_after(error: Exception) -> float:
     try:
         return max(0.0, float(response_headers(error).get("retry-after", 0)))
     except ValueError:

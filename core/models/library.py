@@ -1,4 +1,4 @@
-"""Loads litellm, late and quietly, and asks it what it knows of a model."""
+"""Imports litellm when it is first needed, and asks it what it knows of a model."""
 
 import asyncio
 import logging
@@ -16,7 +16,7 @@ _loaded = False
 
 @cache
 def _import() -> Any:
-    # No downloads at import, no reading of .env behind our back, no fetching of image addresses.
+    # These stop litellm from going online at import, reading .env and fetching image addresses.
     os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
@@ -32,7 +32,7 @@ def _import() -> Any:
 
 
 async def load() -> Any:
-    """The litellm module. Its import takes seconds, so it runs off the event loop."""
+    """Return the litellm module. Its import takes seconds, so it runs in a thread."""
     global _loaded
     if not _loaded:
         await asyncio.to_thread(_import)
@@ -42,7 +42,7 @@ async def load() -> Any:
 
 @cache
 def traits_of(model: str) -> Traits | None:
-    """None if litellm cannot tell whose model it is. Call `load` first."""
+    """Return None if litellm cannot tell whose model it is. Call `load` first."""
     litellm = _import()
     try:
         provider = litellm.get_llm_provider(model)[1]

@@ -37,8 +37,10 @@ class Meter:
         neighbours = self._seen[max(0, at - 1) : at + 1]
         self.sent += len(prompt)
         self.repeated += max((shared_prefix(prompt, other) for other in neighbours), default=0)
-        extends = at and prompt.startswith(self._seen[at - 1])
-        self._seen[at - bool(extends) : at] = [prompt]
+        if at and prompt.startswith(self._seen[at - 1]):
+            self._seen[at - 1] = prompt
+        else:
+            self._seen.insert(at, prompt)
 
     @property
     def billed(self):

@@ -31,24 +31,29 @@ class Figure:
             return self.ratio <= self.most
         return None if self.least is None else self.ratio >= self.least
 
+    @property
+    def target(self):
+        if self.most is not None:
+            return f"at most {self.most:.3g}"
+        return "" if self.least is None else f"at least {self.least:.3g}"
+
     def __str__(self):
-        share = "" if self.litellm is None else f" (litellm {self.litellm:.4g})"
-        target = f"at most {self.most:.3g}" if self.least is None and self.most else ""
-        target = target or (f"at least {self.least:.3g}" if self.least else "")
-        verdict = f"; {target}: {'met' if self.met else 'MISSED'}" if target else ""
-        return (
-            f"{self.name}: {self.ours:.5g} {self.unit}{share} / {self.against} {self.baseline:.5g}"
-            f" = {self.ratio:.3f}{verdict}" + (f"\n    {self.note}" if self.note else "")
-        )
+        line = f"{self.name}: {self.ours:.5g} {self.unit}"
+        if self.litellm is not None:
+            line += f" (litellm {self.litellm:.4g})"
+        line += f" / {self.against} {self.baseline:.5g} = {self.ratio:.3f}"
+        if self.target:
+            line += f"; {self.target}: {'met' if self.met else 'MISSED'}"
+        return f"{line}\n    {self.note}" if self.note else line
 
 
 def percentile(values, percent):
-    """By nearest rank, so it is always a value that was measured."""
+    """Return the percentile by nearest rank, so that it is a value that was measured."""
     return sorted(values)[max(0, ceil(len(values) * percent / 100) - 1)]
 
 
 def wilson(hits, trials):
-    """The 95% interval for a proportion. `hits` may be a sum of fractions, one for each trial."""
+    """Return the 95% interval for a proportion. `hits` may be a sum of fractions of trials."""
     z = 1.959964
     centre = (hits + z * z / 2) / (trials + z * z)
     half = z * sqrt(hits * (trials - hits) / trials + z * z / 4) / (trials + z * z)
@@ -56,7 +61,7 @@ def wilson(hits, trials):
 
 
 def sign_test(ours, theirs):
-    """For scores on the same tasks: our wins, our losses and the exact two-sided p."""
+    """Compare scores on the same tasks. Return our wins, our losses and the two-sided p."""
     pairs = list(zip(ours, theirs, strict=True))
     wins, losses = sum(a > b for a, b in pairs), sum(a < b for a, b in pairs)
     tail = sum(comb(wins + losses, k) for k in range(min(wins, losses) + 1))

@@ -35,15 +35,38 @@ async def cost(scale):
         meter.add(flatten(call.request.body))
     best = min(peers, key=lambda name: peers[name]["billed"])
     yield Figure(
-        "Prompt bytes billed", meter.billed / MB, peers[best]["billed"] / MB, "MB", PEERS[best],
-        most=1 / 3, note=_listed(peers, lambda peer: f"{peer['billed'] / MB:.1f} MB"),
-    )  # fmt: skip
-    yield Figure("Repeated prefix", meter.repeated / MB, meter.sent / MB, "MB", "sent", least=0.9)
+        "Prompt bytes billed",
+        ours=meter.billed / MB,
+        baseline=peers[best]["billed"] / MB,
+        unit="MB",
+        against=PEERS[best],
+        most=1 / 3,
+        note=_listed(peers, lambda peer: f"{peer['billed'] / MB:.1f} MB"),
+    )
     yield Figure(
-        "Last 50 messages verbatim", verbatim(model.replies, 50), len(model.replies), "prompts",
-        "of", least=1,
-    )  # fmt: skip
-    yield Figure("First message found by search", ours["found"], 1, "search", "of", least=1)
+        "Repeated prefix",
+        ours=meter.repeated / MB,
+        baseline=meter.sent / MB,
+        unit="MB",
+        against="sent",
+        least=0.9,
+    )
+    yield Figure(
+        "Last 50 messages verbatim",
+        ours=verbatim(model.replies, 50),
+        baseline=len(model.replies),
+        unit="prompts",
+        against="of",
+        least=1,
+    )
+    yield Figure(
+        "First message found by search",
+        ours=ours["found"],
+        baseline=1,
+        unit="search",
+        against="of",
+        least=1,
+    )
 
 
 async def streaming(scale):
@@ -61,7 +84,13 @@ async def profile(scale):
         run = await processes.run("panelist", url=model.url, tasks=scale(150), profile=True)
     parts = run["profile"]
     for part in sorted(parts, key=parts.get, reverse=True):
-        yield Figure(f"Profile, {part}", parts[part], sum(parts.values()), "s", "all")
+        yield Figure(
+            f"Profile, {part}",
+            ours=parts[part],
+            baseline=sum(parts.values()),
+            unit="s",
+            against="all",
+        )
 
 
 async def _ours(tasks, tokens):
@@ -105,16 +134,34 @@ def _cpu_figures(name, ours, bare, peers):
     mine, share, theirs = (1000 * run["cpu"] / ours["replies"] for run in (ours, bare, peers[best]))
     note = _listed(peers, lambda peer: f"{1000 * peer['cpu'] / peer['replies']:.1f} ms")
     return [
-        Figure(name, mine, theirs, "ms", PEERS[best], most=0.5, litellm=share, note=note),
-        Figure(name, mine, share, "ms", "bare litellm", most=1.3, litellm=share),
+        Figure(
+            name,
+            ours=mine,
+            baseline=theirs,
+            unit="ms",
+            against=PEERS[best],
+            most=0.5,
+            litellm=share,
+            note=note,
+        ),
+        Figure(
+            name,
+            ours=mine,
+            baseline=share,
+            unit="ms",
+            against="bare litellm",
+            most=1.3,
+            litellm=share,
+        ),
     ]
 
 
 def _listed(peers, show):
-    return "; ".join(
-        f"{PEERS[name]} {show(peer)}" + f" (stopped at {peer['replies']} replies)" * peer["stopped"]
-        for name, peer in peers.items()
-    )
+    lines = []
+    for name, peer in peers.items():
+        stopped = f" (stopped at {peer['replies']} replies)" if peer["stopped"] else ""
+        lines.append(f"{PEERS[name]} {show(peer)}{stopped}")
+    return "; ".join(lines)
 
 
 def verbatim(replies, count):
@@ -145,14 +192,26 @@ async def history(scale):
     long, short = runs
     skip = model.calls.index(model.replies[TURNS])
     bare, _ = await replay([[call] for call in model.calls], skip=skip)
-    cpu = [1000 * run["cpu"] / long["replies"] for run in (long, short, bare)]
-    yield Figure(
-        "CPU per reply, 100,000 stored", *cpu[:2], "ms", "1,000 stored", most=1.2, litellm=cpu[2]
+    with_long, with_short, share = (
+        1000 * run["cpu"] / long["replies"] for run in (long, short, bare)
     )
     yield Figure(
-        "Memory, 100,000 stored", long["memory"] / MB, short["memory"] / MB, "MB", "1,000 stored",
+        "CPU per reply, 100,000 stored",
+        ours=with_long,
+        baseline=with_short,
+        unit="ms",
+        against="1,000 stored",
         most=1.2,
-    )  # fmt: skip
+        litellm=share,
+    )
+    yield Figure(
+        "Memory, 100,000 stored",
+        ours=long["memory"] / MB,
+        baseline=short["memory"] / MB,
+        unit="MB",
+        against="1,000 stored",
+        most=1.2,
+    )
 
 
 async def start(scale):
@@ -171,4 +230,6 @@ async def start(scale):
     typical = {name: median(times[1:]) for name, times in seconds.items()}
     baseline = typical.pop("import litellm")
     for name, took in typical.items():
-        yield Figure(name, took, baseline, "s", "import litellm", most=0.2)
+        yield Figure(
+            name, ours=took, baseline=baseline, unit="s", against="import litellm", most=0.2
+        )

@@ -1,4 +1,4 @@
-"""Gives the benchmark's room a past: every row that its discussions would have left."""
+"""Fills the benchmark's room with every row that earlier discussions would have left."""
 
 from dataclasses import replace
 

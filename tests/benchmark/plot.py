@@ -21,9 +21,12 @@ def draw_ratios(axes, figures):
         axes.plot(target, row, ">" if figure.least else "<", color="black", markersize=6)
         verdict = f"{figure.ratio:.2f}" + ("" if figure.met else " missed")
         axes.annotate(
-            verdict, (max(figure.ratio, target), row), (7, 0), textcoords="offset points",
+            verdict,
+            (max(figure.ratio, target), row),
+            (7, 0),
+            textcoords="offset points",
             va="center",
-        )  # fmt: skip
+        )
     axes.set_yticks(range(len(figures)), [f"{f.name} / {f.against}" for f in figures])
     axes.set_xlim(0, 1.2 * max(max(f.ratio, f.most or 0) for f in figures))
     axes.set_ylim(len(figures) - 0.4, -0.6)
@@ -55,9 +58,12 @@ def main(path):
     panels = [panel for panel in panels if panel[1]]
     heights = [height for _, _, height in panels]
     picture, grid = pyplot.subplots(
-        len(panels), figsize=(10, sum(heights)), height_ratios=heights, squeeze=False,
+        len(panels),
+        figsize=(10, sum(heights)),
+        height_ratios=heights,
+        squeeze=False,
         layout="constrained",
-    )  # fmt: skip
+    )
     for (draw, data, _), axes in zip(panels, grid.flat, strict=True):
         axes.spines[["top", "right"]].set_visible(False)
         draw(axes, data)

@@ -35,9 +35,14 @@ async def latency(scale):
     for percent, most in ((50, 1.5), (99, 2)):
         ms = {name: 1000 * percentile(w[_WARM_UP:], percent) for name, w in waits.items()}
         yield Figure(
-            f"Event to model request, p{percent}", ms["panelist"], ms["floor"], "ms", "floor",
-            most=most, litellm=ms["litellm"],
-        )  # fmt: skip
+            f"Event to model request, p{percent}",
+            ours=ms["panelist"],
+            baseline=ms["floor"],
+            unit="ms",
+            against="floor",
+            most=most,
+            litellm=ms["litellm"],
+        )
 
 
 async def timeline(scale):
@@ -60,7 +65,9 @@ async def timeline(scale):
             taken[name].append(1000 * (end - start))
     whole = 1000 * median(arrived - began for began, arrived in spans[_WARM_UP:])
     for name, times in taken.items():
-        yield Figure(f"Timeline, {name}", median(times), whole, "ms", "all")
+        yield Figure(
+            f"Timeline, {name}", ours=median(times), baseline=whole, unit="ms", against="all"
+        )
 
 
 async def gap(scale):
@@ -78,9 +85,14 @@ async def gap(scale):
         calls[system] = stage.model.replies
     _, bare = await replay([[call] for call in calls["panelist"]], skip=0, seconds=0.1)
     yield Figure(
-        "Last token to next request", typical(calls["panelist"]), typical(calls["floor"]), "ms",
-        "floor", most=0.2, litellm=typical(bare),
-    )  # fmt: skip
+        "Last token to next request",
+        ours=typical(calls["panelist"]),
+        baseline=typical(calls["floor"]),
+        unit="ms",
+        against="floor",
+        most=0.2,
+        litellm=typical(bare),
+    )
 
 
 async def rooms(scale):
@@ -108,20 +120,39 @@ async def rooms(scale):
     late, acks = set(slack.delivery.unacknowledged), slack.delivery.acks
     bare, _ = await replay([calls[:TURNS], calls[-count:]], skip=1)
     yield Figure(
-        "500 rooms: replies a second", rate["panelist"], rate["floor"], "/s", "floor", least=0.7
+        "500 rooms: replies a second",
+        ours=rate["panelist"],
+        baseline=rate["floor"],
+        unit="/s",
+        against="floor",
+        least=0.7,
     )
-    yield Figure("500 rooms: posted once", once, max(replies, posted.total() - TURNS), "replies",
-                 "due", least=1)  # fmt: skip
     yield Figure(
-        "500 rooms: acknowledged in 3 s", len(acks.keys() - late), len(acks.keys() | late),
-        "events", "sent", least=1,
+        "500 rooms: posted once",
+        ours=once,
+        baseline=max(replies, posted.total() - TURNS),
+        unit="replies",
+        against="due",
+        least=1,
+    )
+    yield Figure(
+        "500 rooms: acknowledged in 3 s",
+        ours=len(acks.keys() - late),
+        baseline=len(acks.keys() | late),
+        unit="events",
+        against="sent",
+        least=1,
         note=f"slowest {max(acks.values()):.2f} s; "
         f"the floor's {max(stages['floor'].slack.delivery.acks.values()):.2f} s",
-    )  # fmt: skip
+    )
     yield Figure(
-        "500 rooms: CPU per reply", cpu["panelist"], cpu["floor"], "ms", "floor",
+        "500 rooms: CPU per reply",
+        ours=cpu["panelist"],
+        baseline=cpu["floor"],
+        unit="ms",
+        against="floor",
         litellm=1000 * bare["cpu"] / count,
-    )  # fmt: skip
+    )
 
 
 async def memory(scale):
@@ -149,17 +180,33 @@ async def memory(scale):
     bare, _ = await replay([sample[at : at + count] for at in range(0, len(sample), count)], skip=0)
     idle, _ = await replay([[]], skip=0)
     yield Figure(
-        "Memory, idle", ours[0], floor[0], "MB", "floor", most=1.3, litellm=idle["memory"] / MB
+        "Memory, idle",
+        ours=ours[0],
+        baseline=floor[0],
+        unit="MB",
+        against="floor",
+        most=1.3,
+        litellm=idle["memory"] / MB,
     )
     yield Figure(
-        "Memory after 20,000 replies", ours[-1], floor[-1], "MB", "floor", most=1.3,
+        "Memory after 20,000 replies",
+        ours=ours[-1],
+        baseline=floor[-1],
+        unit="MB",
+        against="floor",
+        most=1.3,
         litellm=bare["memory"] / MB,
-    )  # fmt: skip
+    )
     yield Figure(
-        "Memory growth, 5,000 to 20,000 replies", ours[-1], ours[1], "MB", "at 5,000", most=1.02,
+        "Memory growth, 5,000 to 20,000 replies",
+        ours=ours[-1],
+        baseline=ours[1],
+        unit="MB",
+        against="at 5,000",
+        most=1.02,
         note=f"every 5,000 replies: {[round(size, 1) for size in ours]}; "
         f"the floor: {[round(size, 1) for size in floor]}",
-    )  # fmt: skip
+    )
 
 
 async def parallel(scale):
@@ -185,6 +232,11 @@ async def parallel(scale):
     bare, _ = await replay(rounds[::2], skip=0, seconds=1)
     spans = [end - start for start, end in zip(bare["starts"], bare["ends"], strict=True)]
     yield Figure(
-        "Five agents in parallel", median(walls[5][1:]), median(walls[1]), "s", "one agent",
-        most=1.2, litellm=median(spans[1:]),
-    )  # fmt: skip
+        "Five agents in parallel",
+        ours=median(walls[5][1:]),
+        baseline=median(walls[1]),
+        unit="s",
+        against="one agent",
+        most=1.2,
+        litellm=median(spans[1:]),
+    )

@@ -15,7 +15,7 @@ from tests.benchmark.model import TimedModel
 from tests.servers.gateway import GatewayProcess
 from tests.servers.slack import SlackServer
 
-_PATIENCE = 120
+_WAIT_SECONDS = 120
 
 
 class TimedSlack(SlackServer):
@@ -44,11 +44,11 @@ class Stage:
     gateway: GatewayProcess | None = None
 
     async def discuss(self, text, replies, channel="general"):
-        """Write a task and wait for its replies. When it was written, and when the last came."""
+        """Write a task and wait for its replies. Return the times of the task and last post."""
         began = time.monotonic()
         thread = await self.slack.say(text, channel=channel)
         posts, posted = self.slack.posts[thread], self.slack.posted[thread]
-        async with asyncio.timeout(_PATIENCE):
+        async with asyncio.timeout(_WAIT_SECONDS):
             while len(posts) < replies:
                 await posted.wait()
                 posted.clear()
@@ -102,7 +102,7 @@ def _value(value):
 
 
 async def replay(rounds, *, skip, pause=0, **model_settings):
-    """Make rounds of Panelist's calls again with bare litellm. Its report, and its calls."""
+    """Make rounds of Panelist's calls again with bare litellm. Return its report and calls."""
     kept = ("messages", "tools", "max_tokens", "max_completion_tokens")
     bodies = [
         [

@@ -1,4 +1,4 @@
-"""The work that every system is given. The peers import this, so it needs only the library."""
+"""The work that every system is given. Peers import it, so it uses only the standard library."""
 
 import random
 
@@ -32,7 +32,7 @@ def task(number, agents=AGENTS):
 
 
 def team(url, agents=AGENTS, **settings):
-    """Panelist's team: its defaults, but for the caps, which one tireless person would hit."""
+    """Return a team with Panelist's defaults, except for the caps, which this load would hit."""
     caps = ("person_dollars", "room_dollars", "total_dollars", "tasks_per_minute", "total_queue")
     return {
         **settings,

@@ -68,6 +68,7 @@ def text_of(message):
 
 
 def layout_fault(messages):
+    """Return why the strictest provider would refuse these messages, or None."""
     roles = [message["role"] for message in messages]
     if roles[:2] != ["system", "user"] or "system" in roles[1:]:
         return "one system message must come first, then a user message"

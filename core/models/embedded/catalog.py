@@ -8,7 +8,7 @@ from panelist.core.support.errors import ConfigError
 
 
 @dataclass(frozen=True)
-class Published:
+class PublishedModel:
     """A model as its publisher released it, and the form in which it is kept."""
 
     title: str
@@ -29,7 +29,7 @@ class Published:
 
 
 PUBLISHED = {
-    "local/smollm2-1.7b": Published(
+    "local/smollm2-1.7b": PublishedModel(
         title="SmolLM2-1.7B",
         revision="31b70e2e869a7173562077fd711b654946d38674",
         sha256="f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8",
@@ -37,7 +37,7 @@ PUBLISHED = {
         kept_bytes=1_016_000_000,
         quantization="Q4_0",
     ),
-    "local/smollm2-360m": Published(
+    "local/smollm2-360m": PublishedModel(
         title="SmolLM2-360M",
         revision="a10cc1512eabd3dde888204e902eca88bddb4951",
         sha256="e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e",
@@ -45,7 +45,7 @@ PUBLISHED = {
         kept_bytes=387_000_000,
         quantization="Q8_0",
     ),
-    "local/smollm2-135m": Published(
+    "local/smollm2-135m": PublishedModel(
         title="SmolLM2-135M",
         revision="12fd25f77366fa6b3b4b768ec3050bf629380bac",
         sha256="5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c",
@@ -58,18 +58,18 @@ _CHOICES = "local (SmolLM2-1.7B), local/smollm2-360m, local/smollm2-135m or loca
 
 
 def is_embedded(name: str) -> bool:
-    """Whether this model name is ours to serve, valid or not."""
+    """Whether the name is `local` or starts with `local/`. It may still name no model."""
     return name.partition("/")[0].lower() == "local"
 
 
 def describe(name: str) -> str:
-    """The model in a few words, for the start-up line. Raises ConfigError for a wrong name."""
+    """Describe the model for the start-up line, or raise ConfigError for a wrong name."""
     model = resolve(name)
     return f"{model.name if isinstance(model, Path) else model.title} on this machine"
 
 
-def resolve(name: str) -> Published | Path:
-    """A published model, or the user's own GGUF file."""
+def resolve(name: str) -> PublishedModel | Path:
+    """Return the published model, or the path of the user's own GGUF file."""
     folded = name.lower()
     if found := PUBLISHED.get("local/smollm2-1.7b" if folded == "local" else folded):
         return found

@@ -9,13 +9,14 @@ import gguf
 import numpy as np
 from numpy.typing import NDArray
 
-from panelist.core.models.embedded.catalog import Published
+from panelist.core.models.embedded.catalog import PublishedModel
 
 WEIGHTS = "model.safetensors"
 SMALL_FILES = ("config.json", "tokenizer.json")
 
 # ChatML, as the model was trained. llama.cpp reads control tokens anywhere in the rendered
-# prompt, so a marker inside a message is broken up: else a person could write a system message.
+# prompt, so a marker inside a message is broken up. Otherwise a person could write a system
+# message.
 _TEMPLATE = (
     "{% for message in messages %}"
     "<|im_start|>{{ message.role }}\n"
@@ -26,7 +27,10 @@ _TEMPLATE = (
 
 
 def convert(
-    source: Path, target: Path, model: Published, progress: Callable[[list[str]], Iterable[str]]
+    source: Path,
+    target: Path,
+    model: PublishedModel,
+    progress: Callable[[list[str]], Iterable[str]],
 ) -> None:
     """Write the model whose files are in the folder `source` to the file `target`."""
     config, tokenizer = (json.loads((source / name).read_bytes()) for name in SMALL_FILES)
@@ -62,7 +66,7 @@ def convert(
 
 
 def _widen(data: bytes) -> NDArray[np.float32]:
-    """bfloat16, which numpy lacks, is the upper half of a float32."""
+    """Read bfloat16 values. numpy lacks the type, but it is the upper half of a float32."""
     wide = np.frombuffer(data, "<u2").astype(np.uint32)
     wide <<= 16
     return wide.view(np.float32)

@@ -18,7 +18,7 @@ from filelock import FileLock, Timeout
 from huggingface_hub import hf_hub_download
 from tqdm import tqdm
 
-from panelist.core.models.embedded.catalog import Published
+from panelist.core.models.embedded.catalog import PublishedModel
 from panelist.core.models.embedded.convert import SMALL_FILES, WEIGHTS, convert
 from panelist.core.support.errors import PanelistError
 
@@ -41,7 +41,7 @@ class _NoBar(tqdm):  # type: ignore[misc]
 tqdm.set_lock(threading.RLock())
 
 
-def fetch(model: Published) -> None:
+def fetch(model: PublishedModel) -> None:
     """Put the model at `model.path`, or raise PanelistError."""
     folder = model.path.parent
     try:
@@ -50,7 +50,7 @@ def fetch(model: Published) -> None:
         try:
             lock.acquire(blocking=False)
         except Timeout:
-            _say(f"Waiting for another process that is fetching {model.title}.")
+            _announce(f"Waiting for another process that is fetching {model.title}.")
             lock.acquire()
         try:
             if not model.path.exists():
@@ -60,14 +60,14 @@ def fetch(model: Published) -> None:
     except OSError as error:
         raise PanelistError(
             f"{model.title} cannot be saved in {folder}: {error.strerror or error}. It needs "
-            f"{_size(model.download_bytes + model.kept_bytes)} at first. Make room, or set "
+            f"{_format_size(model.download_bytes + model.kept_bytes)} at first. Make room, or set "
             "PANELIST_CACHE to a folder that you can write to."
         ) from error
 
 
-def _build(model: Published, partial: Path) -> None:
+def _build(model: PublishedModel, partial: Path) -> None:
     weights, converted = partial / WEIGHTS, partial / "model.gguf"
-    # Of an interrupted attempt, only a finished download is of any use.
+    # Only a finished download can be reused from an interrupted attempt.
     shutil.rmtree(partial / ".cache", ignore_errors=True)
     converted.unlink(missing_ok=True)
     downloaded = weights.exists() and _is_intact(weights, model)
@@ -78,9 +78,9 @@ def _build(model: Published, partial: Path) -> None:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
 
     if not downloaded:
-        _say(
-            f"Downloading {model.title} ({_size(model.download_bytes)}), once. "
-            f"{_size(model.kept_bytes)} will be kept in {partial.parent}."
+        _announce(
+            f"Downloading {model.title} ({_format_size(model.download_bytes)}), once. "
+            f"{_format_size(model.kept_bytes)} will be kept in {partial.parent}."
         )
         try:
             # The weights come last, so having them means having everything.
@@ -100,11 +100,11 @@ def _build(model: Published, partial: Path) -> None:
             os.fsync(file.fileno())
         converted.replace(model.path)
     finally:
-        converted.unlink(missing_ok=True)  # or a full disk would stay full
+        converted.unlink(missing_ok=True)  # otherwise a full disk would stay full
     shutil.rmtree(partial)
 
 
-def _download(model: Published, name: str, partial: Path) -> None:
+def _download(model: PublishedModel, name: str, partial: Path) -> None:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         hf_hub_download(
@@ -127,14 +127,14 @@ def _download(model: Published, name: str, partial: Path) -> None:
         ) from error
 
 
-def _is_intact(weights: Path, model: Published) -> bool:
+def _is_intact(weights: Path, model: PublishedModel) -> bool:
     with weights.open("rb") as file:
         return hashlib.file_digest(file, "sha256").hexdigest() == model.sha256
 
 
-def _size(count: int) -> str:
+def _format_size(count: int) -> str:
     return f"{count / 1e9:.1f} GB" if count >= 1e9 else f"{count / 1e6:.0f} MB"
 
 
-def _say(line: str) -> None:
+def _announce(line: str) -> None:
     print(line, file=sys.stderr, flush=True)

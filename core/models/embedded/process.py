@@ -36,7 +36,7 @@ class EmbeddedModel:
         self._child: _Child | None = None
 
     async def start(self) -> Endpoint:
-        """The running server, after a download and a start if those are needed.
+        """Return the running server, after a download and a start if those are needed.
 
         Call it before each request: a server that has died is replaced, at a new address.
         A caller that is cancelled leaves the download running for the next one.
@@ -58,12 +58,12 @@ class EmbeddedModel:
 
 
 class _Child:
-    """One life of the server process, watched by a thread of its own."""
+    """One run of the server process, which a thread of its own watches."""
 
     def __init__(self, name: str) -> None:
         self.ready: Future[Endpoint] = Future()
         self.gone: Future[None] = Future()
-        # A running future cannot be cancelled, so one waiter's timeout spares the others.
+        # A running future cannot be cancelled, so one waiter's timeout does not affect the others.
         self.ready.set_running_or_notify_cancel()
         self.gone.set_running_or_notify_cancel()
         self._process: subprocess.Popen[bytes] | None = None

@@ -1,4 +1,4 @@
-"""The child process: fetches the model if it must, then serves it until its parent goes.
+"""The child process: fetches the model if it is missing, then serves it until the parent exits.
 
 It reads one JSON line (the model's name and the key) and answers with one (the address, or an
 error). The parent keeps standard input open for life, so the end of input means it is gone.
@@ -23,7 +23,7 @@ _PROMPT_CACHE_MIB = 768
 
 
 def main() -> None:
-    # Libraries print too, and must not be taken for the answer.
+    # Libraries print to standard output too, and that must not be taken for the answer.
     answers = os.fdopen(os.dup(1), "w")
     os.dup2(2, 1)
     request = json.loads(sys.stdin.readline())
@@ -73,7 +73,7 @@ def _load_library() -> Any:
 
 
 def _serve(name: str, key: str) -> Any:
-    xllamacpp = _load_library()  # first, so that no download is in vain
+    xllamacpp = _load_library()  # first, so that nothing is downloaded if it fails
     path = _model_file(name)
     params = xllamacpp.CommonParams()
     params.model.path = str(path)
@@ -103,14 +103,14 @@ def _serve(name: str, key: str) -> Any:
 
 
 def _context(address: str, key: str) -> int:
-    """The window that the server settled on: a model may have been trained on less."""
+    """Ask the server for its window, which is smaller if the model was trained on less."""
     request = Request(f"{address}/props", headers={"Authorization": f"Bearer {key}"})
     with build_opener(ProxyHandler({})).open(request) as response:
         return int(json.load(response)["default_generation_settings"]["n_ctx"])
 
 
 def _threads() -> int:
-    """One thread for each core that this process may really use. More would slow it down."""
+    """Return the number of cores that this process may really use. More threads are slower."""
     cores = len(os.sched_getaffinity(0)) if sys.platform == "linux" else os.cpu_count() or 1
     cores = min(cores, max(4, cores // 2), 16)  # beyond a few, half are usually hyperthreads
     with suppress(OSError, ValueError):  # no container, or one whose quota is "max"

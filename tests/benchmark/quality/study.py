@@ -73,7 +73,7 @@ async def ask_one(engine, puzzle, about, collaborate):
     return posted[0][1] if posted else "", posted[1][0] if len(posted) > 1 else ""
 
 
-async def invents(engine, relay, puzzle):
+async def cites_silent_teammate(engine, relay, puzzle):
     """Alone, and at full length, does the built-in team's first agent bring the others in?"""
     agents = tomllib.loads(template("general"))["agents"]
     first, *rest = (agent["name"] for agent in agents)
@@ -91,7 +91,7 @@ async def on_panelist(engine, relay, tasks, collaborate):
         text, called = await ask_one(engine, puzzle, puzzle.knowers[0], collaborate)
         kept = states(text, puzzle.knowers[0].value) and not called
         # Without the collaborative prompt, an agent has never heard of its teammates.
-        invented = await invents(engine, relay, puzzle) if collaborate else None
+        invented = await cites_silent_teammate(engine, relay, puzzle) if collaborate else None
         outcomes.append(Outcome(posted, raw, handed_to, kept, invented))
         sizes.append(size)
     return outcomes, fmean(sizes)

@@ -87,7 +87,8 @@ class Puzzle:
 
 def puzzles(half):
     """Prompts are tuned on the even tasks and reported on the odd ones."""
-    return [_puzzle(seed) for seed in range(half == "report", COUNT, 2)]
+    first = 1 if half == "report" else 0
+    return [_puzzle(seed) for seed in range(first, COUNT, 2)]
 
 
 def _puzzle(seed):

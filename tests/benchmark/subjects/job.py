@@ -18,7 +18,7 @@ def report(result):
 
 
 def stay_on_loopback():
-    """A second fence behind the switches for telemetry: no other host resolves or connects."""
+    """Refuse to resolve or reach any other host, in case a peer ignores its telemetry switch."""
     resolve, connect = socket.getaddrinfo, socket.socket.connect
 
     def local(host):

@@ -9,13 +9,13 @@ from panelist.adapters.slack import links
 from panelist.bot.cli import main
 from panelist.core.discussion.discussion import Discussion
 from panelist.core.discussion.runner import Runner
-from panelist.core.inbox.receiving import Intake
+from panelist.core.inbox.receiving import Receiver
 from panelist.core.turn import model_calls as asking
 from panelist.core.turn import writer
 
 STAGES = {
     "Bolt and the adapter": (links, "_answer"),
-    "storing the message and its task": (Intake, "receive"),
+    "storing the message and its task": (Receiver, "receive"),
     "starting the room and planning the turn": (Runner, "drain"),
     "loading the history": (Discussion, "scene"),
     "the prompt and the budget": (writer, "request_for"),

@@ -12,6 +12,8 @@ from panelist.core.support.errors import PanelistError
 from tests.core.models.embedded.serving import SMALLEST, assert_sane
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 def cache(tmp_path, monkeypatch, clean_environment):

@@ -1,7 +1,10 @@
+import pytest
+
 from panelist.core.models.library import load
 from tests.support import until
 
 
+@pytest.mark.slow
 async def test_litellms_callbacks_still_hear_of_each_call(rig, monkeypatch):
     litellm, heard = await load(), []
 

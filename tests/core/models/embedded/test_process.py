@@ -12,6 +12,8 @@ from panelist.core.support.secrets import redact
 from tests.core.models.embedded.serving import SMALLEST, assert_sane, call, complete, servers
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.fixture
 async def embedded():

@@ -46,6 +46,7 @@ def test_cache_folder(monkeypatch):
     assert cache_folder() == Path("/home/alice/models")
 
 
+@pytest.mark.slow
 def test_the_parent_loads_no_heavy_library():
     modules = "panelist.core.models.embedded, panelist.core.files.documents"
     code = f"import sys, {modules}; print(*sys.modules)"
