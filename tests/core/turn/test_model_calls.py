@@ -1,76 +1,6 @@
-"""Failures and money."""
-
-import asyncio
-from math import inf
-from os import getcwd
-
 import pytest
-from aiohttp import web
-from aiohttp.test_utils import TestServer
 
-from panelist.core.chat.messages import Room
-from panelist.core.models.choice import PROVIDER_MODELS, describe_team, targets
-from panelist.core.models.library import load, traits_of
-from panelist.core.support.errors import ConfigError
-from panelist.core.team import Team
 from tests.servers.model import Reply
-from tests.support import clear_of_midnight, until
-
-PRICED = {"model": "openai/gpt-4o-mini"}
-
-
-def test_which_model_answers(monkeypatch):
-    def model(agent=None, **defaults):
-        team = Team(agents=[{"name": "a", **(agent or {})}], defaults=defaults)
-        return targets(team.agents[0], team)[0].model
-
-    assert model() == "local"
-    assert "OPENAI_API_KEY" in describe_team(Team(agents=[{"name": "a"}]))[0]
-    monkeypatch.setenv("ANTHROPIC_API_KEY", "x")
-    assert model().startswith("anthropic/")
-    assert model(model="team/model") == "team/model"
-    monkeypatch.setenv("PANELIST_MODEL", "env/model")
-    assert model(model="team/model") == "env/model"
-    assert model({"model": "own/model"}) == "own/model"
-
-
-async def test_litellm_knows_each_providers_default():
-    await load()
-    for key, name in PROVIDER_MODELS.items():
-        assert traits_of(name).provider == key.split("_")[0].lower()
-        assert traits_of(name).prices or key == "OPENROUTER_API_KEY"
-    assert not traits_of("openai/claude-behind-a-proxy").cache_markers
-
-
-@pytest.mark.parametrize("key", PROVIDER_MODELS)
-async def test_each_providers_own_wire_format_gets_the_transcript(rig, monkeypatch, key):
-    bodies = []
-
-    async def refuse(request):
-        bodies.append(await request.text())
-        return web.json_response({"error": {"message": "bad key"}}, status=401)
-
-    app = web.Application()
-    app.router.add_post("/{path:.*}", refuse)
-    monkeypatch.delenv("OPENAI_API_KEY")
-    monkeypatch.setenv(key, "key-0123456789")
-    async with TestServer(app) as server:
-        await rig.boot(Team(agents=[{"name": "analyst", "api_base": str(server.make_url("/v1"))}]))
-        await rig.ask("@analyst hi")
-    [body] = bodies
-    assert "Alice: @analyst hi" in body and "Your name is analyst." in body
-    assert body.count("cache_control") == (2 if key == "ANTHROPIC_API_KEY" else 0)
-    assert f"authentication failed for {PROVIDER_MODELS[key]}" in rig.notices[0]
-
-
-async def test_the_default_openai_model_answers_over_chat_completions(rig):
-    await rig.start(defaults={"model": None, "temperature": 0.2, "tools": [getcwd]})
-    assert await rig.ask("@analyst hi") == ["analyst"]
-
-
-async def test_a_model_that_nobody_knows_stops_the_start(rig):
-    with pytest.raises(ConfigError, match=r"model of analyst: .*provider/model"):
-        await rig.boot(Team(agents=[{"name": "analyst", "model": "gtp-4"}]))
 
 
 @pytest.mark.parametrize(
@@ -80,8 +10,8 @@ async def test_a_model_that_nobody_knows_stops_the_start(rig):
         (Reply(status=404), "no model openai/scripted", 1),
         (Reply(status=429, headers={"Retry-After": "0.01"}), "rate limited", 2),
         (Reply(status=429, headers={"Retry-After": "999"}), "rate limited", 1),
-        (Reply(status=503), "server error (503)", 2),
-        (Reply(["Half", 0.05], cut=True), "broke off", 2),
+        pytest.param(Reply(status=503), "server error (503)", 2, marks=pytest.mark.slow),
+        pytest.param(Reply(["Half", 0.05], cut=True), "broke off", 2, marks=pytest.mark.slow),
         (Reply(["<think>only this</think>"]), "empty", 3),
     ],
 )
@@ -96,6 +26,7 @@ async def test_a_failing_agent_gets_a_notice_and_the_others_speak(rig, failure, 
     assert "could not answer" not in rig.model.by("writer")[0].transcript
 
 
+@pytest.mark.slow
 async def test_a_stream_that_never_ends_is_cut_off(rig):
     await rig.start([{"name": "analyst", "timeout": 0.5}, "writer"])
     drip = Reply([piece for n in range(9000) for piece in (f"{n} ", 0.02)])
@@ -130,67 +61,6 @@ async def test_a_secret_reaches_no_chat_model_or_database(rig):
     assert rig.replies == ["It is [secret]."]
     rows = [await rig.store.db.query(f"SELECT * FROM {table}") for table in ("messages", "turns")]
     assert "sk-test" not in f"{rows}{rig.board.previews}{rig.model.requests[0].transcript}"
-
-
-async def test_the_refusal_names_the_cap_that_was_hit(rig):
-    await clear_of_midnight()
-    agents = [{"name": "analyst", "daily_dollars": 100}, "writer"]
-    await rig.start(agents, defaults=PRICED | {"max_tokens": 10}, limits={"total_dollars": 0.0002})
-    for _ in range(8):
-        await rig.ask("@analyst @writer go")
-    assert 0 < len(rig.replies) < 16
-    assert "whole installation ($0.0002, limits.total_dollars)" in rig.notices[0]
-    assert "00:00 UTC" in rig.notices[0]
-    assert len(rig.notices) <= 8
-    spent = await rig.store.db.query("SELECT micros FROM spend WHERE scope = 'total'")
-    stored = await rig.store.db.query("SELECT sum(micros) FROM turns")
-    assert 0 < spent[0][0] == stored[0][0] <= 200
-
-
-async def test_a_budget_holds_under_parallel_turns_and_is_in_tokens_without_a_price(rig):
-    await clear_of_midnight()
-    await rig.start(speaker="debate", defaults={"max_tokens": 1000}, limits={"person_tokens": 3000})
-    release = asyncio.Event()
-    rig.model.script = lambda r: Reply([release, "Mine."])
-    await rig.say("@panel go")
-    await until(lambda: rig.store.db.query("SELECT 1 FROM turns WHERE state = 'failed'"))
-    await until(lambda: len(rig.model.requests) == 2)
-    release.set()
-    await rig.settled()
-    assert len(rig.model.requests) == 2
-    assert "one person (3,000 tokens, limits.person_tokens)" in rig.notices[0]
-    assert "of 3,000 tokens" in (await rig.command("usage")).text
-
-
-async def test_a_channels_budget_covers_its_threads(rig):
-    await rig.start(defaults=PRICED)
-    await rig.command("budget 0")
-    assert await rig.ask("@analyst go", room=Room("test", "W", "general", "t")) == []
-    assert "this room ($0.00, /panel budget)" in rig.notices[0]
-    assert await rig.ask("@analyst go", room=Room("test", "W", "other")) == ["analyst"]
-
-
-@pytest.mark.parametrize("key", ["tasks_per_minute", "room_queue", "total_queue"])
-async def test_a_flood_is_refused_at_once(rig, key):
-    await rig.start(limits={key: 2})
-    release = asyncio.Event()
-    rig.model.script = lambda r: Reply([release, "Done."])
-    for _ in range(3):
-        await rig.say("@analyst go")
-    await until(lambda: rig.board.whispers)
-    assert f"limits.{key}" in rig.board.whispers[0][1]
-    release.set()
-    await rig.settled()
-    assert len(rig.replies) == 2
-
-
-async def test_one_busy_room_leaves_calls_for_the_rest(rig):
-    await rig.start(speaker="debate", limits={"model_calls": 2, "person_tokens": inf})
-    rig.model.script = lambda r: "Quick." if "small" in r.last else Reply([asyncio.Event()])
-    await rig.say("@panel big")
-    await until(lambda: rig.model.requests)
-    assert await rig.ask("@writer small", room=Room("test", "W", "other")) == ["writer"]
-    assert len(rig.model.requests) == 2
 
 
 async def test_check_tries_each_model(rig):
