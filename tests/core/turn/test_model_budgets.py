@@ -5,13 +5,12 @@ import pytest
 
 from panelist.core.chat.messages import Room
 from tests.servers.model import Reply
-from tests.support import clear_of_midnight, until
+from tests.support import until
 
 PRICED = {"model": "openai/gpt-4o-mini"}
 
 
-async def test_the_refusal_names_the_cap_that_was_hit(rig):
-    await clear_of_midnight()
+async def test_the_refusal_names_the_cap_that_was_hit(rig, clock):
     agents = [{"name": "analyst", "daily_dollars": 100}, "writer"]
     await rig.start(agents, defaults=PRICED | {"max_tokens": 10}, limits={"total_dollars": 0.0002})
     for _ in range(8):
@@ -25,8 +24,7 @@ async def test_the_refusal_names_the_cap_that_was_hit(rig):
     assert 0 < spent[0][0] == stored[0][0] <= 200
 
 
-async def test_a_budget_holds_under_parallel_turns_and_is_in_tokens_without_a_price(rig):
-    await clear_of_midnight()
+async def test_a_budget_holds_under_parallel_turns_and_is_in_tokens_without_a_price(rig, clock):
     await rig.start(speaker="debate", defaults={"max_tokens": 1000}, limits={"person_tokens": 3000})
     release = asyncio.Event()
     rig.model.script = lambda r: Reply([release, "Mine."])
