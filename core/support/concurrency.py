@@ -98,5 +98,5 @@ async def together(*jobs: Awaitable[Any]) -> list[Any]:
 
 
 def backoff(attempt: int, longest: float = 30) -> float:
-    """Seconds to wait before trying again: 0.5, 1, 2 and so on."""
+    """Return the seconds to wait before trying again: 0.5, 1, 2 and so on."""
     return min(longest, 0.5 * 2.0 ** min(attempt, 16))

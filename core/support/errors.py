@@ -1,4 +1,4 @@
-"""Errors whose text is fit to show: one line with the cause and the fix."""
+"""Errors that are shown to people. Each has one line with the cause and the fix."""
 
 from collections.abc import Iterable
 from difflib import get_close_matches
@@ -39,14 +39,14 @@ class InvalidSpeakerFunctionError(InteractiveGroupChatError):
 
 
 def nearest(word: str, choices: Iterable[str], cutoff: float = 0.7) -> str | None:
-    """The choice that `word` most likely misspells, if any is close."""
+    """Return the choice that `word` most likely misspells, if any is close."""
     folded = {choice.casefold(): choice for choice in choices}
     found = get_close_matches(word.casefold(), folded, n=1, cutoff=cutoff)
     return folded[found[0]] if found else None
 
 
 def did_you_mean(word: str, choices: Iterable[str]) -> str:
-    """A sentence to append to an error, or nothing when no choice is close."""
+    """Return a sentence to append to an error, or "" when no choice is close."""
     match = nearest(word, choices)
     return f" Did you mean {match}?" if match else ""
 

@@ -8,16 +8,16 @@ _SECRET_NAME = re.compile(r"(_KEY|_TOKEN|_SECRET|_PASSWORD)$", re.IGNORECASE)
 _URL_PASSWORD = re.compile(r"://[^/\s:@]*:([^/\s]+)@")
 _WEBHOOK_TOKEN = re.compile(r"(/(?:webhooks|interactions)/\d+/)[\w.-]{16,}")
 # A shorter value, such as the "none" given to a keyless server, would blank ordinary words.
-_SHORTEST = 10
+_MIN_SECRET_LENGTH = 10
 _HIDDEN = "[secret]"
 
-_known: set[str] = set()
+_secrets: set[str] = set()
 
 
 def protect(secret: str) -> None:
-    """Have `redact` hide this value from now on."""
-    if len(secret) >= _SHORTEST:
-        _known.add(secret)
+    """Make `redact` hide this value from now on."""
+    if len(secret) >= _MIN_SECRET_LENGTH:
+        _secrets.add(secret)
 
 
 def protect_environment() -> None:
@@ -31,16 +31,16 @@ def protect_environment() -> None:
 
 
 def redact(text: str) -> str:
-    """`text` without any protected value or Discord webhook token."""
-    for secret in tuple(_known):
+    """Return `text` without any protected value or Discord webhook token."""
+    for secret in tuple(_secrets):
         text = text.replace(secret, _HIDDEN)
     return _WEBHOOK_TOKEN.sub(rf"\1{_HIDDEN}", text)
 
 
 def redact_partial(text: str) -> str:
-    """Like `redact`, for text that is still growing: an ending that begins a secret is held."""
+    """Redact text that is still streaming. If it ends in the start of a secret, cut that off."""
     text = redact(text)
-    for secret in tuple(_known):
+    for secret in tuple(_secrets):
         start = text.rfind(secret[:4], max(0, len(text) - len(secret)))
         if start >= 0 and secret.startswith(text[start:]):
             text = text[:start]
@@ -48,6 +48,7 @@ def redact_partial(text: str) -> str:
 
 
 def storable(text: str) -> str:
-    """Outside text as it may be stored: redacted, valid Unicode, and with no NUL."""
-    whole = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
-    return redact(whole.replace("\0", ""))
+    """Make outside text safe to store: redacted, valid Unicode, and with no NUL."""
+    # The round trip joins surrogate pairs and replaces any half that is alone.
+    valid = text.encode("utf-16", "surrogatepass").decode("utf-16", "replace")
+    return redact(valid.replace("\0", ""))
