@@ -2,7 +2,7 @@
 
 import json
 import logging
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -15,34 +15,45 @@ from panelist.core.team import Agent, Team, fold
 log = logging.getLogger(__name__)
 
 CHAT_FIELDS = ("description", "prompt", "avatar", "model", "display_name", "priority", "tools")
-"""All that chat may set. An address, a key or a command is never among them."""
+"""The only fields that chat may set. An address, a key or a command is never among them."""
+
+
+class _BuiltTeam(NamedTuple):
+    team: Team
+    base: Team
+    changes: object
+    """The stored changes that turned `base` into `team`."""
 
 
 class Rosters:
     def __init__(self, store: Store, team: Team) -> None:
         self._store = store
         self.team = team
-        self._built: dict[str, tuple[Team, object, Team]] = {}
+        self._built: dict[str, _BuiltTeam] = {}
 
     async def team_in(self, room: Room) -> Team:
         base = self.team
-        built_on, built_from, team = self._built.get(room.home, (None, None, base))
-        if built_on is base and not self._store.db.shared:
-            return team
-        rows = await self._store.agents.of(room.home)
-        if built_on is not base or built_from != rows:
-            team = base
-            for name, fields in rows:
-                try:
-                    team = self._changed(team, name, json.loads(fields))
-                except ConfigError as error:
-                    log.warning("The agent %s, made in chat, is left out: %s", name, error)
-            self._built[room.home] = (base, rows, team)
+        built = self._built.get(room.home)
+        if built and built.base is not base:
+            built = None
+        # With a shared database, another process may have changed the agents.
+        if built and not self._store.db.shared:
+            return built.team
+        changes = await self._store.agents.of(room.home)
+        if built and built.changes == changes:
+            return built.team
+        team = base
+        for name, fields in changes:
+            try:
+                team = self._apply(team, name, json.loads(fields))
+            except ConfigError as error:
+                log.warning("The agent %s, made in chat, is left out: %s", name, error)
+        self._built[room.home] = _BuiltTeam(team, base, changes)
         return team
 
     async def save(self, room: Room, name: str, fields: dict[str, Any] | None) -> None:
-        """Add or change an agent, or with None remove it. `ConfigError` if that cannot be."""
-        self._changed(await self.team_in(room), name, fields)
+        """Add or change an agent, or remove it if `fields` is None. May raise `ConfigError`."""
+        self._apply(await self.team_in(room), name, fields)
         if fields is not None:
             earlier = json.loads(dict(await self._store.agents.of(room.home)).get(name, "null"))
             fields = {**(earlier or {}), **fields}
@@ -52,12 +63,12 @@ class Rosters:
     def _forget(self, room: Room) -> None:
         self._built.pop(room.home, None)
 
-    def _changed(self, team: Team, name: str, fields: dict[str, Any] | None) -> Team:
+    def _apply(self, team: Team, name: str, fields: dict[str, Any] | None) -> Team:
         old = next((agent for agent in team.agents if fold(agent.name) == fold(name)), None)
         agents = [agent for agent in team.agents if agent is not old]
         try:
             if fields is not None:
-                self._check(fields)
+                self._check_allowed(fields)
                 kept = {key: getattr(old, key) for key in old.model_fields_set} if old else {}
                 place = team.agents.index(old) if old else len(agents)
                 agents.insert(place, Agent(**{**kept, **fields, "name": name}))
@@ -69,7 +80,7 @@ class Rosters:
             where = "".join(f"{key}: " for key in first["loc"][:1])
             raise ConfigError(where + first["msg"].removeprefix("Value error, ")) from None
 
-    def _check(self, fields: dict[str, Any]) -> None:
+    def _check_allowed(self, fields: dict[str, Any]) -> None:
         base = self.team
         if unknown := [key for key in fields if key not in CHAT_FIELDS]:
             raise ConfigError(f"{unknown[0]} cannot be set from chat; use {', '.join(CHAT_FIELDS)}")

@@ -5,11 +5,12 @@ from dataclasses import dataclass
 import regex
 
 from panelist.core.support.errors import AgentNotFoundError, InvalidTaskFormatError, nearest
-from panelist.core.team import APP_NAME, Team, fold
+from panelist.core.team.names import APP_NAME, fold
+from panelist.core.team.team import Team
 
-# Chat is not CommonMark: a fence may open and close in mid-line, indenting makes no code, and a
-# quote ends with its line.
-_NOT_SPOKEN = regex.compile(
+# A mention inside code, a quote or a link addresses nobody. Chat is not CommonMark: a fence may
+# open and close in mid-line, indenting makes no code, and a quote ends with its line.
+_CODE_QUOTE_OR_LINK = regex.compile(
     r"""^[ \t]*```(?!(?s:.*)```)(?s:.*)           # a fence that never closes
       | (?<!`)(`{3,}+)(?s:.+?)\1`*
       | ^[ \t]*~~~(?s:.*?)(?:^[ \t]*~~~|\Z)
@@ -23,17 +24,19 @@ _NOT_SPOKEN = regex.compile(
 _UNSPACED = r"\p{Han}\p{Hiragana}\p{Katakana}\p{Hangul}\p{Thai}ー"
 _LETTER = rf"[[\p{{L}}\p{{N}}\p{{M}}]--[{_UNSPACED}\ufe0f]]"
 _AT = regex.compile(rf"(?<!{_LETTER}[_+-]*|[@\\])@(?=\w)", regex.V1)
-_GOES_ON = regex.compile(rf"[_-]*{_LETTER}|@|/\w|\.\w+[./@]|\.(?:com|org|net|io)\b", regex.V1)
+# What follows a name when it is only the start of a longer word, an address or a package.
+_CONTINUATION = regex.compile(rf"[_-]*{_LETTER}|@|/\w|\.\w+[./@]|\.(?:com|org|net|io)\b", regex.V1)
 _WORD = regex.compile(r"\w+(?:[-.]\w+)*")
 
 
 @dataclass(frozen=True, slots=True)
 class Mentions:
     agents: tuple[str, ...] = ()
-    """Their names, in the order mentioned, each once."""
+    """The names of the agents in the order mentioned, without repeats."""
     app: bool = False
     unknown: tuple[str, ...] = ()
     malformed: bool = False
+    """Whether two mentions run together, as in `@a@b`."""
 
 
 def read_mentions(text: str, team: Team) -> Mentions:
@@ -44,13 +47,13 @@ def read_mentions(text: str, team: Team) -> Mentions:
     for agent in team.agents:
         names[fold(agent.name)] = names[fold(agent.persona.display_name)] = agent.name
     longest_first = sorted(names, key=len, reverse=True)
-    text = _NOT_SPOKEN.sub(" ", text.replace("\r", "\n"))
+    text = _CODE_QUOTE_OR_LINK.sub(" ", text.replace("\r", "\n"))
     found: dict[str, None] = {}
     unknown: dict[str, None] = {}
     malformed = False
     for at in _AT.finditer(text):
         start = at.end()
-        name = next((n for n in longest_first if _stands_at(text, start, n)), None)
+        name = next((n for n in longest_first if _is_name_at(text, start, n)), None)
         if name is not None:
             found[names[name]] = None
         elif word := _WORD.match(text, start):
@@ -63,7 +66,7 @@ def read_mentions(text: str, team: Team) -> Mentions:
 
 
 def near_miss(name: str, team: Team) -> str | None:
-    """The agent of whose name this unknown one looks like a misspelling."""
+    """Return the agent's name that this unknown name probably misspells, if there is one."""
     return nearest(name, team.names, cutoff=0.75)
 
 
@@ -84,5 +87,5 @@ def require_known(mentions: Mentions, team: Team) -> None:
         )
 
 
-def _stands_at(text: str, start: int, name: str) -> bool:
-    return text.startswith(name, start) and not _GOES_ON.match(text, start + len(name))
+def _is_name_at(text: str, start: int, name: str) -> bool:
+    return text.startswith(name, start) and not _CONTINUATION.match(text, start + len(name))

@@ -13,11 +13,11 @@ _ALIASES = {
 }
 
 
-def _plain(name: str) -> str:
+def _normalise(name: str) -> str:
     return re.sub(r"[\s_-]+", "-", name.strip().casefold())
 
 
 def mode_name(typed: str, modes: Iterable[str] = BUILT_IN_MODES) -> str | None:
-    """The mode that `typed` names, in any letter case and with `_` or a space for `-`."""
-    known = {_plain(mode): mode for mode in modes}
-    return known.get(_plain(typed)) or _ALIASES.get(_plain(typed))
+    """Return the mode that `typed` names. Case is ignored, and `_` or a space stands for `-`."""
+    known = {_normalise(mode): mode for mode in modes}
+    return known.get(_normalise(typed)) or _ALIASES.get(_normalise(typed))

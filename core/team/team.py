@@ -1,0 +1,178 @@
+"""The team: the top level of the team file, and the checks that span its tables."""
+
+from collections.abc import Sequence
+from dataclasses import dataclass, field
+from pathlib import Path
+from typing import Annotated, ClassVar, Literal, Self
+
+from pydantic import Field, model_validator
+
+from panelist.core.chat.options import TaskOptions
+from panelist.core.support.errors import did_you_mean
+from panelist.core.team.access import Access
+from panelist.core.team.agents import Agent, Defaults, Manager, pick_avatar
+from panelist.core.team.fields import AnyCase, Function, OneOrMany, Table, load_object
+from panelist.core.team.limits import Limits
+from panelist.core.team.mcp import McpServer
+from panelist.core.team.modes import BUILT_IN_MODES, mode_name
+from panelist.core.team.names import RESERVED_NAMES, fold
+
+
+@dataclass(frozen=True, slots=True)
+class Assignment:
+    """Whom a task is for, and how it is to be run."""
+
+    agents: Sequence[str]
+    """If this is empty, the task is for the whole team."""
+    options: TaskOptions = field(default_factory=TaskOptions)
+
+
+class Team(Table):
+    """The agents and the rules of their discussions."""
+
+    relays: ClassVar[bool] = False
+    """Whether a mention of an agent that people may not address is a task for the others."""
+
+    name: str = ""
+    description: str = ""
+    speaker: str = "round-robin"
+    strategy: Annotated[Literal["sequential", "parallel"], AnyCase] = "sequential"
+    weighted: bool = False
+    max_turns: int = Field(default=10, ge=1)
+    max_loops: int = Field(default=1, ge=1)
+    stop_phrase: str = ""
+    termination: Function | None = None
+    """Takes the discussion's messages and returns true to end it."""
+    reply_in: Annotated[Literal["thread", "channel"] | None, AnyCase] = None
+    follow_threads: bool = True
+    """Answer without a mention in a thread where one person is talking with the agents."""
+    stream: bool = True
+    autocomplete: bool = True
+    """Keep a Discord role or a Slack user group for each agent."""
+    collaborate: bool = True
+    """Give agents the roster and the protocol."""
+    instructions: str = ""
+    shared_files: Annotated[tuple[Path, ...], OneOrMany] = ()
+    defaults: Defaults = Defaults()
+    agents: tuple[Agent, ...] = Field(min_length=1)
+    manager: Manager = Manager()
+    speakers: dict[str, Function] = Field(default_factory=dict)
+    """Custom speaker functions, by the name that `/panel speaker` takes."""
+    managers: dict[str, Function] = Field(default_factory=dict)
+    """Custom manager functions, by the name that `/panel speaker` takes."""
+    mcp: dict[str, McpServer] = Field(default_factory=dict)
+    access: Access = Access()
+    limits: Limits = Limits()
+
+    def find(self, name: str) -> Agent | None:
+        """Return the agent with this name or display name, in any letter case."""
+        wanted = fold(name.strip().removeprefix("@"))
+        for agent in self.agents:
+            if wanted == fold(agent.name) or (wanted and wanted == fold(agent.display_name)):
+                return agent
+        return None
+
+    @property
+    def names(self) -> list[str]:
+        return [agent.name for agent in self.agents]
+
+    @property
+    def modes(self) -> list[str]:
+        return [*BUILT_IN_MODES, *self.speakers, *self.managers]
+
+    def assign(
+        self, named: Sequence[str], free: Sequence[str], mode: str, app: bool
+    ) -> Assignment | None:
+        """A subclass may return an assignment to overrule the usual addressing.
+
+        `named` holds the agents that the task mentions, `free` holds all that the room may
+        address, and `app` is whether the task mentions the app itself.
+        """
+        return None
+
+    def with_agents(self, agents: list[Agent]) -> "Team":
+        """Return this team with other agents. Those who left are dropped from each `can_call`."""
+        names = {fold(agent.name) for agent in agents}
+        kept = []
+        for agent in agents:
+            if agent.can_call:
+                callees = [name for name in agent.can_call if fold(name) in names]
+                kept.append(agent.model_copy(update={"can_call": callees}))
+            else:
+                kept.append(agent)
+        return type(self)(**{**dict(self), "agents": kept})
+
+    @model_validator(mode="after")
+    def _complete(self) -> Self:
+        """Check the team and fill in what follows from it. It is frozen, so `vars` is written."""
+        self._check_names()
+        avatars = {agent.avatar for agent in (*self.agents, self.manager)}
+        agents = tuple(self._complete_agent(agent, avatars) for agent in self.agents)
+        manager = self._complete_agent(self.manager, avatars)
+        if not any(agent.entry for agent in agents):
+            raise ValueError("agents: nobody can be addressed; set entry = true on one agent")
+        vars(self).update(agents=agents, manager=manager)
+        if ":" in self.speaker:
+            self._load_speaker_function()
+        vars(self)["speaker"] = self._exact_mode(self.speaker)
+        return self
+
+    def _load_speaker_function(self) -> None:
+        """Turn `speaker = "module:name"` into a custom mode of that name."""
+        name = self.speaker.partition(":")[2].strip()
+        try:
+            speakers = {**self.speakers, name: load_object(self.speaker)}
+        except ValueError as error:
+            raise ValueError(f"speaker: {error}") from None
+        vars(self).update(speakers=speakers, speaker=name)
+
+    def _exact_mode(self, typed: str) -> str:
+        mode = mode_name(typed, self.modes)
+        if mode is None:
+            raise ValueError(
+                f"speaker: {typed!r} is no speaker mode."
+                f"{did_you_mean(typed, self.modes)} Use one of {', '.join(self.modes)}"
+            )
+        return mode
+
+    def _check_names(self) -> None:
+        seen: set[str] = set()
+        for agent in self.agents:
+            for name in {fold(agent.name), fold(agent.display_name or agent.name)}:
+                if name in RESERVED_NAMES:
+                    raise ValueError(f"agents: the name {name!r} is reserved; choose another")
+                if name in seen:
+                    raise ValueError(f"agents: two agents have the name {name!r}; rename one")
+                seen.add(name)
+
+    def _complete_agent(self, agent: Agent, avatars: set[str]) -> Agent:
+        """Return the agent with the team's defaults, exact names in `can_call` and an avatar.
+
+        The model and its address are left alone: `PANELIST_MODEL` ranks between the agent's own
+        and the team's, so `models.choice` needs to tell them apart.
+        """
+        inherited = self.defaults.model_fields_set - agent.model_fields_set - {"model", "api_base"}
+        values = {key: getattr(self.defaults, key) for key in inherited}
+        callees = values.get("can_call", agent.can_call)
+        if callees is not None:
+            values["can_call"] = tuple(self._exact_callee(agent, name) for name in callees)
+        for tool in values.get("tools", agent.tools):
+            if isinstance(tool, str) and tool not in self.mcp:
+                hint = did_you_mean(tool, self.mcp)
+                raise ValueError(
+                    f"tools of {agent.name}: there is no [mcp.{tool}].{hint}"
+                    ' Name an MCP server or a "module:function"'
+                )
+        if not agent.avatar:
+            values["avatar"] = pick_avatar(agent.name, avatars)
+            avatars.add(values["avatar"])
+        return agent.model_copy(update=values)
+
+    def _exact_callee(self, agent: Agent, name: str) -> str:
+        callee = self.find(name)
+        if callee is None:
+            raise ValueError(
+                f"can_call of {agent.name}: there is no agent {name!r}."
+                f"{did_you_mean(name, self.names)} Use one of {', '.join(self.names)}"
+            )
+        return callee.name
