@@ -1,4 +1,4 @@
-"""The inbox: stores what adapters bring, each message with its task in one transaction."""
+"""Receives what adapters bring. A message and its task are stored in one transaction."""
 
 import asyncio
 import logging
@@ -10,8 +10,9 @@ from panelist.core.adapter import Adapter, Receipt
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.events import ErrorOccurred, Listeners
-from panelist.core.inbox.addressing import Address, address, overload
+from panelist.core.inbox.addressing import Address, address
 from panelist.core.inbox.commands import CommandRunner, typed_command
+from panelist.core.inbox.enqueue import Overloaded, TaskQueue, TaskRequest
 from panelist.core.runtime.background import BackgroundCalls
 from panelist.core.runtime.catch_up import CatchUpHolds
 from panelist.core.runtime.notices import add_notice
@@ -19,7 +20,6 @@ from panelist.core.runtime.rosters import Rosters
 from panelist.core.runtime.waking import Wake, stop_tasks
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
-from panelist.core.store.tasks import Task, new_id
 from panelist.core.support.clock import DAY, SECOND, now
 from panelist.core.support.errors import StoreError
 from panelist.core.support.secrets import storable
@@ -28,7 +28,8 @@ from panelist.core.team.mentions import read_mentions
 
 log = logging.getLogger(__name__)
 
-UNADDRESSED_HISTORY = 50
+_UNADDRESSED_HISTORY = 50
+"""How many messages are kept of a channel in which no agent was ever addressed."""
 _HOLD_SECONDS = 10
 
 
@@ -52,23 +53,24 @@ class Receiver:
         self._background = background
         self._holds = holds
         self._listeners = listeners
-        self._commands = CommandRunner(store, rosters, adapters, wake, background)
+        self._queue = TaskQueue(store, adapters, wake, background)
+        self._commands = CommandRunner(store, rosters, adapters, self._queue, wake, background)
         self._first_starts: dict[str, int] = {}
 
     async def start(self, platform: str) -> None:
-        """Note when the platform was first served: nothing older is ever answered."""
+        """Record when the platform was first served. No older message is ever answered."""
         self._first_starts[platform] = await self._store.facts.first_start(platform)
 
     async def receive(
         self, message: Message, *, live: bool = True, addressed: Sequence[str] | None = None
     ) -> Receipt:
-        """`addressed` overrides the mentions; empty, it is the whole team."""
+        """`addressed` overrides the mentions. If it is empty, the whole team is addressed."""
         room, author = message.room, message.author
         team = await self.team_in(room)
         words = message.text if message.typed is None else message.typed
         mentions = read_mentions(words, team)
         line = None if author.bot or addressed is not None else typed_command(words, team)
-        if barred := self._barred(room, author):
+        if barred := self._why_barred(room, author):
             asked = mentions.agents or mentions.app or message.direct
             if live and not author.bot and (line or (asked and self.admits(room))):
                 self._whisper(message, CommandReply(f"The team cannot answer: {barred}."))
@@ -83,20 +85,24 @@ class Receiver:
                     return Receipt("duplicate")
                 state = await self._store.rooms.ensure(room, message.thread_started_at)
                 if line and not stale:
-                    return await self._obey(message, state, line, live)
+                    return await self._run_typed_command(message, state, line, live)
                 if stale:
                     to = Address(ignored="it was sent before the catch-up limit")
                 elif addressed is not None:
                     to = Address(tuple(addressed))
                 else:
                     to = await address(self._store, message, mentions, team, state)
-                return await self._keep(message, state, team, to, live)
+                return await self._accept(message, state, team, to, live)
         except StoreError:
             self._listeners.emit(ErrorOccurred("store"))
             raise
 
-    async def _obey(self, message: Message, state: RoomState, line: str, live: bool) -> Receipt:
-        await self._add(message, state, "command", live, state.ignored, addressed=False)
+    async def _run_typed_command(
+        self, message: Message, state: RoomState, line: str, live: bool
+    ) -> Receipt:
+        position = _position_for(message, state, live)
+        await self._store.history.add(message, "command", position)
+        await self._update_room(message, state, position, state.ignored, addressed=False)
         reply = await self._commands.run(message.room, message.author, line, None)
         if reply.public:
             await add_notice(self._store, message.room, reply.text, buttons=reply.buttons)
@@ -105,52 +111,30 @@ class Receiver:
             self._whisper(message, reply)
         return Receipt("command")
 
-    async def _keep(
+    async def _accept(
         self, message: Message, state: RoomState, team: Team, to: Address, live: bool
     ) -> Receipt:
-        room, store = message.room, self._store
-        adapter = self._adapters[room.platform]
-        if not to.ignored and not adapter.local:
-            busy = await overload(store, team, room, message.author.id, message.sent_at)
-            to = Address(ignored=busy, hint=busy) if busy else to
-        await self._add(message, state, "person", live, to.ignored, addressed=not to.ignored)
+        """Add the message to the history, and start its task if it is one."""
+        position = _position_for(message, state, live)
+        await self._store.history.add(message, "person", position)
+        task = None
+        if not to.ignored:
+            try:
+                task = await self._queue.enqueue(_request_for(message, to), team)
+            except Overloaded as refusal:
+                to = Address(ignored=str(refusal), hint=str(refusal))
+        await self._update_room(message, state, position, to.ignored, addressed=task is not None)
         if to.hint and not message.author.bot:
             self._whisper(message, CommandReply(to.hint))
-        if to.ignored:
-            if not state.addressed:
-                await store.history.prune(room, UNADDRESSED_HISTORY)
-            return Receipt("refused" if to.hint else "history", reason=to.ignored)
-        reply_room = room
-        if not (room.thread or message.direct or adapter.local) and (
-            (team.reply_in or adapter.reply_in) == "thread"
-        ):
-            reply_room = Room(room.platform, room.workspace, room.channel, message.id)
-            await store.rooms.ensure(reply_room, seen=True)
-        task = Task(
-            new_id(), room, reply_room, message.id, message.author.id, message.author.bot,
-            to.agents, {**message.options, **to.options}, sent_at=message.sent_at,
-        )  # fmt: skip
-        await store.tasks.add(task)
-        await self._wake(room)
-        sign = partial(adapter.activity, reply_room, message.id, None)
-        store.db.after_commit(lambda: self._background.send(task.id, sign))
-        return Receipt("task", task.id)
+        if task:
+            return Receipt("task", task.id)
+        if not state.addressed:
+            await self._store.history.prune(message.room, _UNADDRESSED_HISTORY)
+        return Receipt("refused" if to.hint else "history", reason=to.ignored)
 
-    async def _add(
-        self,
-        message: Message,
-        state: RoomState,
-        kind: str,
-        live: bool,
-        ignored: str,
-        *,
-        addressed: bool,
+    async def _update_room(
+        self, message: Message, state: RoomState, position: int, ignored: str, *, addressed: bool
     ) -> None:
-        """History is in the order of arrival, so that the platform's clock need not agree with
-        ours. Only what was missed goes back to its own time: before later messages, or a reset."""
-        missed = not live and message.sent_at < max(state.latest_sent, state.floor)
-        position = message.sent_at if missed else max(message.sent_at, state.position + 1)
-        await self._store.history.add(message, kind, position)
         await self._store.rooms.heard(
             message.room,
             max(position, state.position),
@@ -184,7 +168,7 @@ class Receiver:
     async def command(
         self, room: Room, person: Person, line: str, fields: Mapping[str, str] | None = None
     ) -> CommandReply:
-        if barred := self._barred(room, person):
+        if barred := self._why_barred(room, person):
             return CommandReply(f"The team cannot answer: {barred}.", failed=True)
         try:
             return await self._commands.run(room, person, line, fields)
@@ -194,7 +178,7 @@ class Receiver:
             return CommandReply("The database failed, so nothing changed. Try again.", failed=True)
 
     async def stop_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
-        if self._barred(room, person) or person.bot:
+        if self._why_barred(room, person) or person.bot:
             return
         store = self._store
         async with store.db.transaction(room.top.key, durable=True):
@@ -217,8 +201,8 @@ class Receiver:
 
     @asynccontextmanager
     async def catching_up(self, platform: str) -> AsyncIterator[int]:
-        """There is no cursor for a live event to push past a gap: each catch-up reads all that is
-        young enough to answer, and the store drops what it has."""
+        """Each catch-up reads every message that is young enough to answer, and `receive` drops
+        those that it has. A stored cursor would not do: a live event could move it past a gap."""
         caught_up = self.hold(platform)
         try:
             yield self._oldest_answered(platform)
@@ -242,7 +226,7 @@ class Receiver:
         age = int(self._rosters.team.limits.catch_up_minutes * 60 * SECOND)
         return max(self._first_starts.get(platform, 0), now() - age)
 
-    def _barred(self, room: Room, person: Person) -> str | None:
+    def _why_barred(self, room: Room, person: Person) -> str | None:
         adapter = self._adapters[room.platform]
         if adapter.local:
             return None
@@ -252,9 +236,29 @@ class Receiver:
         return access.bars_room(room) or access.bars_person(person)
 
     def _whisper(self, message: Message, reply: CommandReply) -> None:
-        adapter, errands = self._adapters[message.room.platform], self._background
+        adapter = self._adapters[message.room.platform]
         tell = partial(adapter.whisper, message.room, message.author, reply, message.id)
-        self._store.db.after_commit(lambda: errands.send(message.author.id, tell, tries=5))
+        self._store.db.after_commit(lambda: self._background.send(message.author.id, tell, tries=5))
 
 
-Intake = Receiver
+def _position_for(message: Message, state: RoomState, live: bool) -> int:
+    """Return the message's place in the history.
+
+    The history is in order of arrival, so the platform's clock need not agree with ours. Only a
+    missed message is placed by its own time, which may be before later messages or a reset.
+    """
+    missed = not live and message.sent_at < max(state.latest_sent, state.floor)
+    return message.sent_at if missed else max(message.sent_at, state.position + 1)
+
+
+def _request_for(message: Message, to: Address) -> TaskRequest:
+    return TaskRequest(
+        origin="message",
+        room=message.room,
+        author=message.author,
+        message_id=message.id,
+        direct=message.direct,
+        agents=to.agents,
+        options={**message.options, **to.options},
+        sent_at=message.sent_at,
+    )

@@ -5,10 +5,14 @@ import shlex
 from typing import Any
 
 from panelist.core.chat.controls import Button, CommandReply, Field, Form
-from panelist.core.inbox.commands.call import Call, Mistake
+from panelist.core.inbox.commands.command import command, is_one_word, words_of
+from panelist.core.inbox.commands.context import CommandContext, CommandError
+from panelist.core.inbox.commands.permissions import (
+    Permission,
+)
 from panelist.core.support.errors import ConfigError
 from panelist.core.support.secrets import storable
-from panelist.core.team import Agent
+from panelist.core.team import Agent, Team
 
 _MOST_AGENTS = 50
 _FIRST_FIELD = re.compile(r"(?:^|\s)\w+=")
@@ -18,59 +22,94 @@ _LABELS = {
     "avatar": "Avatar: an emoji or an image URL",
     "model": "Model, if not the team's",
 }
+_CHANGE_AGENTS = Permission("change the agents")
 
 
-async def add(call: Call) -> CommandReply:
-    call.need_admin("change the agents")
-    name, values = _read(call)
+def _is_name_or_fields(argument: str, team: Team) -> bool:
+    return is_one_word(argument, team) or "=" in argument or bool(team.find(argument))
+
+
+@command(
+    "agent add",
+    "Make an agent",
+    option="name",
+    hint="NAME",
+    permission=_CHANGE_AGENTS,
+    typed_if=_is_name_or_fields,
+)
+async def add(context: CommandContext) -> CommandReply:
+    name, values = _name_and_values(context)
     if values is None:
         first = Field("name", "Name, as people will @mention it", name, required=True)
         return _form("Add an agent", "agent add", name or "NAME", (first, *_fields(None)))
     name = values.pop("name", name).removeprefix("@")
-    if call.team.find(name):
-        raise Mistake(f"There is an agent {name} already. Use `/panel agent edit {name}`.")
-    if len(call.team.agents) >= _MOST_AGENTS:
-        raise Mistake(f"A team has at most {_MOST_AGENTS} agents. Remove one first.")
-    await _save(call, name, {key: value for key, value in values.items() if value})
-    return CommandReply(f"{call.person.name} added `@{name}` to the team.", public=True)
+    if context.team.find(name):
+        raise CommandError(f"There is an agent {name} already. Use `/panel agent edit {name}`.")
+    if len(context.team.agents) >= _MOST_AGENTS:
+        raise CommandError(f"A team has at most {_MOST_AGENTS} agents. Remove one first.")
+    await _save(context, name, {key: value for key, value in values.items() if value})
+    return CommandReply(f"{context.person.name} added `@{name}` to the team.", public=True)
 
 
-async def edit(call: Call) -> CommandReply:
-    call.need_admin("change the agents")
-    name, values = _read(call)
-    agent = call.agent(name)
+@command(
+    "agent edit",
+    "Change an agent",
+    option="name",
+    hint="NAME",
+    required=True,
+    permission=_CHANGE_AGENTS,
+    typed_if=_is_name_or_fields,
+)
+async def edit(context: CommandContext) -> CommandReply:
+    name, values = _name_and_values(context)
+    agent = context.agent(name)
     if values is None:
         return _form(f"Edit {agent.name}", f"agent edit {agent.name}", "", _fields(agent))
     # Only what differs is stored, so that the rest still follows the team file.
     shown = {field.name: field.value.strip() for field in _fields(agent)}
-    await _save(call, agent.name, {k: v for k, v in values.items() if v != shown.get(k)})
-    return CommandReply(f"{call.person.name} changed `@{agent.name}`.", public=True)
+    changed = {key: value for key, value in values.items() if value != shown.get(key)}
+    await _save(context, agent.name, changed)
+    return CommandReply(f"{context.person.name} changed `@{agent.name}`.", public=True)
 
 
-async def remove(call: Call) -> CommandReply:
-    call.need_admin("change the agents")
-    agent = call.agent(call.argument)
-    await _save(call, agent.name, None)
-    return CommandReply(f"{call.person.name} removed `@{agent.name}` from the team.", public=True)
+@command(
+    "agent remove",
+    "Remove an agent",
+    option="name",
+    hint="NAME",
+    required=True,
+    permission=_CHANGE_AGENTS,
+    typed_if=_is_name_or_fields,
+)
+async def remove(context: CommandContext) -> CommandReply:
+    agent = context.agent(context.argument)
+    await _save(context, agent.name, None)
+    return CommandReply(
+        f"{context.person.name} removed `@{agent.name}` from the team.", public=True
+    )
 
 
-def _read(call: Call) -> tuple[str, dict[str, Any] | None]:
-    """The agent's name, and the values given for it if there are any."""
-    if call.fields is not None:
-        return call.argument, {k: storable(v or "").strip() for k, v in call.fields.items()}
-    start = _FIRST_FIELD.search(call.argument)
+def _name_and_values(context: CommandContext) -> tuple[str, dict[str, Any] | None]:
+    """Return the agent's name, and the values given for it if there are any."""
+    if context.fields is not None:
+        values = {key: storable(value or "").strip() for key, value in context.fields.items()}
+        return context.argument, values
+    start = _FIRST_FIELD.search(context.argument)
     if start is None:
-        return call.argument, None
+        return context.argument, None
     usage = 'Write each field as key=value, with quotes around spaces: `prompt="Be brief."`'
-    words = shlex.shlex(re.sub("[“”]", '"', call.argument[start.start() :]), posix=True)
-    words.whitespace_split, words.commenters, words.quotes = True, "", '"'
+    words = shlex.shlex(re.sub("[“”]", '"', context.argument[start.start() :]), posix=True)
+    words.whitespace_split = True
+    words.commenters = ""
+    words.quotes = '"'  # An apostrophe is ordinary text.
     try:
         pairs = [word.partition("=") for word in words]
     except ValueError:
-        raise Mistake(usage) from None
+        raise CommandError(usage) from None
     if not all(equals for _, equals, _ in pairs):
-        raise Mistake(usage)
-    return call.argument[: start.start()].strip(), {key.lower(): value for key, _, value in pairs}
+        raise CommandError(usage)
+    name = context.argument[: start.start()].strip()
+    return name, {key.lower(): value for key, _, value in pairs}
 
 
 def _fields(agent: Agent | None) -> tuple[Field, ...]:
@@ -80,20 +119,22 @@ def _fields(agent: Agent | None) -> tuple[Field, ...]:
     )
 
 
-def _form(title: str, command: str, name: str, fields: tuple[Field, ...]) -> CommandReply:
-    typed = f'`/panel {f"{command} {name}".strip()} description="..." prompt="..."`'
+def _form(title: str, line: str, name: str, fields: tuple[Field, ...]) -> CommandReply:
+    start = f"/panel {line} {name}".strip()
     return CommandReply(
-        f"Fill in the form, or write {typed}.",
-        buttons=(Button("Open the form", command),),
-        form=Form(title, command, fields),
+        f'Fill in the form, or write `{start} description="..." prompt="..."`.',
+        buttons=(Button("Open the form", line),),
+        form=Form(title, line, fields),
     )
 
 
-async def _save(call: Call, name: str, values: dict[str, Any] | None) -> None:
+async def _save(context: CommandContext, name: str, values: dict[str, Any] | None) -> None:
     if values and "tools" in values:
-        values["tools"] = values["tools"].replace(",", " ").split()
+        values["tools"] = words_of(values["tools"])
     try:
-        await call.rosters.save(call.room, name, values)
+        await context.rosters.save(context.room, name, values)
     except ConfigError as error:
-        raise Mistake(f"Nothing was changed: {error}.") from None
-    call.store.db.after_commit(lambda: call.background.send("team", call.adapter.team_changed))
+        raise CommandError(f"Nothing was changed: {error}.") from None
+    context.store.db.after_commit(
+        lambda: context.background.send("team", context.adapter.team_changed)
+    )

@@ -5,155 +5,240 @@ from math import isfinite
 from typing import Any
 
 from panelist.core.chat.controls import CommandReply, Select
-from panelist.core.inbox.commands.call import Call, Mistake, quoted
+from panelist.core.inbox.commands.command import command, is_not_a_question, is_one_word, words_of
+from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
+from panelist.core.inbox.commands.permissions import (
+    Permission,
+    anyone_may_change_speakers,
+)
 from panelist.core.speakers import mode_of, state_key
 from panelist.core.support.errors import did_you_mean
+from panelist.core.team import Team
 from panelist.core.team.modes import mode_name
 
-STRATEGIES = ("sequential", "parallel")
-WEIGHT = re.compile(r"([^\s=,][^=,]{0,63}?)\s*+=\s*+([^\s,]++)[\s,]*+")
-_LONGEST_BRIEF = 4000
+_STRATEGIES = ("sequential", "parallel")
+_WEIGHT = re.compile(r"([^\s=,][^=,]{0,63}?)\s*+=\s*+([^\s,]++)[\s,]*+")
+_LONGEST_INSTRUCTIONS = 4000
+_MOST_WORDS_IN_A_NAME = 6
+
+CHANGE_SPEAKERS = Permission(
+    "change who speaks here", also_if=anyone_may_change_speakers, anyone_may_show=True
+)
 
 
-async def speaker(call: Call) -> CommandReply:
-    modes = call.team.modes
+def _is_mode(argument: str, team: Team) -> bool:
+    return is_one_word(argument, team) or mode_name(argument, team.modes) is not None
+
+
+def _is_weights(argument: str, team: Team) -> bool:
+    # Only the start is checked, so that a very long message costs little.
+    other_text = _WEIGHT.sub("", argument[:2000]).strip(" ,")
+    return "=" in argument and not other_text
+
+
+def _is_agents(argument: str, team: Team) -> bool:
+    if is_one_word(argument, team) or team.find(argument):
+        return True
+    return all(team.find(word) for word in words_of(argument))
+
+
+@command(
+    "speaker",
+    "Show or set who speaks next in this room",
+    option="mode",
+    hint="MODE",
+    permission=CHANGE_SPEAKERS,
+    typed_if=_is_mode,
+)
+async def speaker(context: CommandContext) -> CommandReply:
+    modes = context.team.modes
     choices = f"The modes are {', '.join(modes)}."
-    if not call.argument:
-        mode = mode_of(call.state.settings, call.team)
+    if not context.argument:
+        mode = mode_of(context.state.settings, context.team)
         return CommandReply(f"The speaker mode here is {mode}. {choices}")
-    wanted = mode_name(call.argument, modes)
+    wanted = mode_name(context.argument, modes)
     if wanted is None:
-        hint = did_you_mean(call.argument, modes)
-        raise Mistake(f"{quoted(call.argument)} is no speaker mode.{hint} {choices}")
-    _may_change(call)
-    await call.configure(speaker=wanted)
-    return CommandReply(f"{call.person.name} set the speaker mode to {wanted}.", public=True)
+        hint = did_you_mean(context.argument, modes)
+        raise CommandError(f"{quoted(context.argument)} is no speaker mode.{hint} {choices}")
+    await context.configure(speaker=wanted)
+    return CommandReply(f"{context.person.name} set the speaker mode to {wanted}.", public=True)
 
 
-async def strategy(call: Call) -> CommandReply:
-    choices = f"The strategies are {' and '.join(STRATEGIES)}."
-    wanted = call.argument.lower()
+@command(
+    "strategy",
+    "Set how dynamic mode follows hand-overs",
+    option="strategy",
+    hint="sequential|parallel",
+    permission=CHANGE_SPEAKERS,
+)
+async def strategy(context: CommandContext) -> CommandReply:
+    choices = f"The strategies are {' and '.join(_STRATEGIES)}."
+    wanted = context.argument.lower()
     if not wanted:
-        return CommandReply(f"The strategy here is {strategy_of(call)}. {choices}")
-    if wanted not in STRATEGIES:
-        raise Mistake(
-            f"{quoted(wanted)} is no strategy.{did_you_mean(wanted, STRATEGIES)} {choices}"
+        return CommandReply(f"The strategy here is {strategy_of(context)}. {choices}")
+    if wanted not in _STRATEGIES:
+        raise CommandError(
+            f"{quoted(wanted)} is no strategy.{did_you_mean(wanted, _STRATEGIES)} {choices}"
         )
-    unused = await _change_state(call, "dynamic", strategy=wanted)
-    return CommandReply(f"{call.person.name} set the strategy to {wanted}.{unused}", public=True)
+    remark = await _change_state(context, "dynamic", strategy=wanted)
+    return CommandReply(f"{context.person.name} set the strategy to {wanted}.{remark}", public=True)
 
 
-async def priority(call: Call) -> CommandReply:
-    example = f"`/panel priority {call.team.names[0]}=3`"
-    if not call.argument:
-        return CommandReply(f"The priorities here are {weights_of(call)}. Set one with {example}.")
+@command(
+    "priority",
+    "Set the weights for priority mode",
+    option="weights",
+    hint="NAME=NUMBER ...",
+    permission=CHANGE_SPEAKERS,
+    typed_if=_is_weights,
+)
+async def priority(context: CommandContext) -> CommandReply:
+    example = f"`/panel priority {context.team.names[0]}=3`"
+    if not context.argument:
+        return CommandReply(
+            f"The priorities here are {weights_of(context)}. Set one with {example}."
+        )
     usage = f"Give each weight as NAME=NUMBER, 0 or more, as in {example}."
-    usage += f" The agents are {', '.join(call.team.names)}."
-    if WEIGHT.sub("", call.argument).strip(" ,"):
-        raise Mistake(usage)
+    usage += f" The agents are {', '.join(context.team.names)}."
+    if _WEIGHT.sub("", context.argument).strip(" ,"):
+        raise CommandError(usage)
     changes = {}
-    for name, number in WEIGHT.findall(call.argument):
+    for name, number in _WEIGHT.findall(context.argument):
         try:
             weight = float(number)
         except ValueError:
             weight = -1
         if weight < 0 or not isfinite(weight):
-            raise Mistake(f"{quoted(number)} is no weight. {usage}")
-        changes[call.agent(name).name] = weight
-    merged = _state(call, "priority").get("priorities", {}) | changes
-    unused = await _change_state(call, "priority", priorities=merged)
-    told = ", ".join(f"{name}={weight:g}" for name, weight in changes.items())
-    return CommandReply(f"{call.person.name} set the priority of {told}.{unused}", public=True)
+            raise CommandError(f"{quoted(number)} is no weight. {usage}")
+        changes[context.agent(name).name] = weight
+    merged = _mode_state(context, "priority").get("priorities", {}) | changes
+    remark = await _change_state(context, "priority", priorities=merged)
+    listed = ", ".join(f"{name}={weight:g}" for name, weight in changes.items())
+    return CommandReply(f"{context.person.name} set the priority of {listed}.{remark}", public=True)
 
 
-async def mute(call: Call) -> CommandReply:
-    return await _set_muted(call, {*muted_in(call), *_named(call)})
+@command(
+    "mute",
+    "Silence agents in this room",
+    option="agents",
+    hint="NAME ...",
+    required=True,
+    permission=CHANGE_SPEAKERS,
+    typed_if=_is_agents,
+)
+async def mute(context: CommandContext) -> CommandReply:
+    return await _set_muted(context, {*muted_in(context), *_named_agents(context)})
 
 
-async def unmute(call: Call) -> CommandReply:
-    return await _set_muted(call, {*muted_in(call)} - _named(call))
+@command(
+    "unmute",
+    "Let muted agents speak again",
+    option="agents",
+    hint="NAME ...",
+    required=True,
+    permission=CHANGE_SPEAKERS,
+    typed_if=_is_agents,
+)
+async def unmute(context: CommandContext) -> CommandReply:
+    return await _set_muted(context, {*muted_in(context)} - _named_agents(context))
 
 
-async def only(call: Call) -> CommandReply:
-    return await _set_muted(call, {*call.team.names} - _named(call))
+@command(
+    "only",
+    "Mute every agent but these",
+    option="agents",
+    hint="NAME ...",
+    required=True,
+    permission=CHANGE_SPEAKERS,
+    typed_if=_is_agents,
+)
+async def only(context: CommandContext) -> CommandReply:
+    return await _set_muted(context, {*context.team.names} - _named_agents(context))
 
 
-async def instructions(call: Call) -> CommandReply:
-    text = call.argument
+@command(
+    "instructions",
+    "Show or set this room's standing brief",
+    option="text",
+    hint="TEXT|clear",
+    permission=Permission("change the instructions", anyone_may_show=True),
+    typed_if=is_not_a_question,
+)
+async def instructions(context: CommandContext) -> CommandReply:
+    text = context.argument
     if not text:
-        brief = call.state.settings.get("instructions")
-        return CommandReply(f"The brief here:\n\n{brief}" if brief else "This room has no brief.")
-    call.need_admin("change the instructions")
-    if len(text) > _LONGEST_BRIEF:
-        raise Mistake(f"A brief has at most {_LONGEST_BRIEF:,} characters; that is {len(text):,}.")
+        current = context.state.settings.get("instructions")
+        return CommandReply(
+            f"The brief here:\n\n{current}" if current else "This room has no brief."
+        )
+    if len(text) > _LONGEST_INSTRUCTIONS:
+        raise CommandError(
+            f"A brief has at most {_LONGEST_INSTRUCTIONS:,} characters; that is {len(text):,}."
+        )
     if text.lower() == "clear":
-        await call.configure(instructions="", instructions_by=None)
-        return CommandReply(f"{call.person.name} cleared this room's brief.", public=True)
-    await call.configure(instructions=text, instructions_by=call.person.id)
-    return CommandReply(f"{call.person.name} set this room's brief:\n\n{text}", public=True)
+        await context.configure(instructions="", instructions_by=None)
+        return CommandReply(f"{context.person.name} cleared this room's brief.", public=True)
+    await context.configure(instructions=text, instructions_by=context.person.id)
+    return CommandReply(f"{context.person.name} set this room's brief:\n\n{text}", public=True)
 
 
-async def menu(call: Call) -> CommandReply:
-    team, mode = call.team, mode_of(call.state.settings, call.team)
-    present = tuple(name for name in team.names if name not in muted_in(call))
+@command("menu", "Open the control panel")
+async def menu(context: CommandContext) -> CommandReply:
+    team, mode = context.team, mode_of(context.state.settings, context.team)
+    present = tuple(name for name in team.names if name not in muted_in(context))
     return CommandReply(
-        f"Mode {mode}, strategy {strategy_of(call)}. In this room: {', '.join(present)}. "
+        f"Mode {mode}, strategy {strategy_of(context)}. In this room: {', '.join(present)}. "
         "`/panel help` lists every command.",
         menu=(
             Select("Speaker mode", "speaker", tuple(team.modes), (mode,)),
-            Select("Strategy", "strategy", STRATEGIES, (strategy_of(call),)),
+            Select("Strategy", "strategy", _STRATEGIES, (strategy_of(context),)),
             Select("Who is in this room", "only", tuple(team.names), present, multiple=True),
         ),
     )
 
 
-def strategy_of(call: Call) -> str:
-    return str(_state(call, "dynamic").get("strategy", call.team.strategy))
+def strategy_of(context: CommandContext) -> str:
+    return str(_mode_state(context, "dynamic").get("strategy", context.team.strategy))
 
 
-def weights_of(call: Call) -> str:
-    own = _state(call, "priority").get("priorities", {})
-    return ", ".join(f"{a.name}={own.get(a.name, a.priority):g}" for a in call.team.agents)
+def weights_of(context: CommandContext) -> str:
+    own = _mode_state(context, "priority").get("priorities", {})
+    weights = {agent.name: own.get(agent.name, agent.priority) for agent in context.team.agents}
+    return ", ".join(f"{name}={weight:g}" for name, weight in weights.items())
 
 
-def muted_in(call: Call) -> list[str]:
-    return [name for name in call.team.names if name in call.state.muted]
+def muted_in(context: CommandContext) -> list[str]:
+    return [name for name in context.team.names if name in context.state.muted]
 
 
-def _state(call: Call, mode: str) -> dict[str, Any]:
-    return dict(call.state.settings.get(state_key(mode), {}))
+def _mode_state(context: CommandContext, mode: str) -> dict[str, Any]:
+    return dict(context.state.settings.get(state_key(mode), {}))
 
 
-async def _change_state(call: Call, mode: str, **changes: Any) -> str:
-    """Returns a remark for when the room is in another mode."""
-    _may_change(call)
-    await call.configure(**{state_key(mode): _state(call, mode) | changes})
-    in_use = mode_of(call.state.settings, call.team) == mode
+async def _change_state(context: CommandContext, mode: str, **changes: Any) -> str:
+    """Change the mode's state. If the room is in another mode, return a remark that says so."""
+    await context.configure(**{state_key(mode): _mode_state(context, mode) | changes})
+    in_use = mode_of(context.state.settings, context.team) == mode
     return "" if in_use else f" It applies after `/panel speaker {mode}`."
 
 
-def _may_change(call: Call) -> None:
-    if call.team.access.speaker_changes == "admins":
-        call.need_admin("change who speaks here")
-
-
-def _named(call: Call) -> set[str]:
-    """The agents in the argument, where a name may itself hold spaces."""
-    words, names = call.argument.replace(",", " ").split(), set()
+def _named_agents(context: CommandContext) -> set[str]:
+    """Return the agents in the argument. A name may hold spaces, so the longest match wins."""
+    words = words_of(context.argument)
+    names = set()
     while words:
-        sizes = range(min(len(words), 6), 1, -1)
-        size = next((n for n in sizes if call.team.find(" ".join(words[:n]))), 1)
-        names.add(call.agent(" ".join(words[:size])).name)
+        sizes = range(min(len(words), _MOST_WORDS_IN_A_NAME), 1, -1)
+        size = next((n for n in sizes if context.team.find(" ".join(words[:n]))), 1)
+        names.add(context.agent(" ".join(words[:size])).name)
         del words[:size]
     return names
 
 
-async def _set_muted(call: Call, muted: set[str]) -> CommandReply:
-    _may_change(call)
-    if not any(agent.entry and agent.name not in muted for agent in call.team.agents):
-        raise Mistake("At least one agent must stay in the room to answer.")
-    await call.configure(muted=sorted(muted))
-    present = ", ".join(name for name in call.team.names if name not in muted)
+async def _set_muted(context: CommandContext, muted: set[str]) -> CommandReply:
+    if not any(agent.entry and agent.name not in muted for agent in context.team.agents):
+        raise CommandError("At least one agent must stay in the room to answer.")
+    await context.configure(muted=sorted(muted))
+    present = ", ".join(name for name in context.team.names if name not in muted)
     silent = f" Muted: {', '.join(sorted(muted))}." if muted else ""
-    text = f"{call.person.name} changed who is in this room: {present}.{silent}"
+    text = f"{context.person.name} changed who is in this room: {present}.{silent}"
     return CommandReply(text, public=True)

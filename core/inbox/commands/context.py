@@ -1,4 +1,4 @@
-"""One use of a chat command."""
+"""What a command's handler is given, and how it refuses."""
 
 from collections.abc import Mapping
 from dataclasses import dataclass
@@ -6,6 +6,7 @@ from typing import Any
 
 from panelist.core.adapter import Adapter
 from panelist.core.chat.messages import Person, Room
+from panelist.core.inbox.enqueue import TaskQueue
 from panelist.core.runtime.background import BackgroundCalls
 from panelist.core.runtime.rosters import Rosters
 from panelist.core.runtime.waking import Wake
@@ -15,47 +16,46 @@ from panelist.core.support.errors import PanelistError, did_you_mean
 from panelist.core.team import Agent, Team
 
 
-class Mistake(PanelistError):
-    """Told to the person alone, with the valid choices. Nothing changes."""
+class CommandError(PanelistError):
+    """A handler raises this before it changes anything. Only the person who asked sees it."""
 
 
-@dataclass(frozen=True, slots=True)
-class Call:
+@dataclass(frozen=True, slots=True, kw_only=True)
+class CommandContext:
+    """One use of a command: who gave it, where, and what it may act on."""
+
+    room: Room
+    person: Person
+    argument: str
+    """The text after the command's name."""
+    fields: Mapping[str, str] | None
+    """The values of a submitted form."""
+    team: Team
+    state: RoomState
+
     store: Store
     rosters: Rosters
     adapter: Adapter
+    queue: TaskQueue
     wake: Wake
     background: BackgroundCalls
-    room: Room
-    person: Person
-    team: Team
-    state: RoomState
-    argument: str
-    fields: Mapping[str, str] | None
-    """The values of a submitted form."""
-
-    @property
-    def is_admin(self) -> bool:
-        local = self.adapter.local
-        return local or self.team.access.is_admin(self.person)
-
-    def need_admin(self, to: str) -> None:
-        if not self.is_admin:
-            raise Mistake(f"Only an admin can {to}. The owner lists them in access.admins.")
 
     def agent(self, name: str) -> Agent:
+        """Return the named agent, or refuse with the valid names."""
         if agent := self.team.find(name):
             return agent
         names = self.team.names
-        raise Mistake(
+        raise CommandError(
             f"There is no agent {quoted(name)}.{did_you_mean(name, names)} "
             f"The agents are {', '.join(names)}."
         )
 
     async def configure(self, **changes: Any) -> None:
+        """Change the settings of this room."""
         await self.store.rooms.configure(self.room, changes)
 
 
 def quoted(text: str) -> str:
-    """Someone's words, short and inert, to repeat in a reply."""
-    return f"`{' '.join(text.replace('`', ' ').split())[:60] or ' '}`"
+    """Shorten a person's words and mark them as code, so that a reply can safely repeat them."""
+    one_line = " ".join(text.replace("`", " ").split())
+    return f"`{one_line[:60] or ' '}`"

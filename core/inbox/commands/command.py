@@ -1,0 +1,60 @@
+"""How a chat command is declared: one value with its help, permission, rule and handler."""
+
+from collections.abc import Awaitable, Callable
+from dataclasses import dataclass
+
+from panelist.core.chat.controls import CommandReply, Usage
+from panelist.core.inbox.commands.context import CommandContext
+from panelist.core.inbox.commands.permissions import Permission
+from panelist.core.team import Team
+
+Handler = Callable[[CommandContext], Awaitable[CommandReply]]
+ArgumentRule = Callable[[str, Team], bool]
+"""Decides whether the words after a command's name in a message are meant for the command, even
+if they are wrong. Otherwise the message is a task, as `@panel speaker notes for my talk` is."""
+
+
+def words_of(argument: str) -> list[str]:
+    return argument.replace(",", " ").split()
+
+
+def is_one_word(argument: str, team: Team) -> bool:
+    return len(words_of(argument)) == 1
+
+
+def is_not_a_question(argument: str, team: Team) -> bool:
+    return not argument.endswith("?")
+
+
+@dataclass(frozen=True, slots=True)
+class Command:
+    usage: Usage
+    handler: Handler
+    permission: Permission | None
+    """If this is None, anyone who may use the team may use the command."""
+    typed_if: ArgumentRule
+
+    @property
+    def synopsis(self) -> str:
+        return f"/panel {self.usage.name} {self.usage.hint}".strip()
+
+    def claims(self, argument: str, team: Team) -> bool:
+        """Whether a message of this command's name and this argument is the command."""
+        if not words_of(argument):
+            return True
+        return bool(self.usage.option) and self.typed_if(argument, team)
+
+
+def command(
+    name: str,
+    summary: str,
+    *,
+    option: str = "",
+    hint: str = "",
+    required: bool = False,
+    permission: Permission | None = None,
+    typed_if: ArgumentRule = is_one_word,
+) -> Callable[[Handler], Command]:
+    """Turn a handler into a `Command`, to be listed in `table.COMMANDS`. See `Usage`."""
+    usage = Usage(name, summary, option, hint, required)
+    return lambda handler: Command(usage, handler, permission, typed_if)

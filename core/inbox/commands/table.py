@@ -1,0 +1,45 @@
+"""Every chat command, in the order in which help lists them."""
+
+from panelist.core.chat.controls import CommandReply
+from panelist.core.inbox.commands import discussions, reports, roster, speaking, spending
+from panelist.core.inbox.commands.command import Command, command
+from panelist.core.inbox.commands.context import CommandContext
+
+
+@command("help", "List these commands")
+async def show_help(context: CommandContext) -> CommandReply:
+    opening = (
+        f"Mention agents to ask them, as in `@{context.team.names[0]} what do you think?`, or "
+        "`@panel` for the whole team. In a thread, write `@panel stop` for `/panel stop`."
+    )
+    lines = [f"- `{entry.synopsis}`: {entry.usage.summary}" for entry in COMMANDS]
+    return CommandReply("\n".join([opening, "", *lines]))
+
+
+COMMANDS: tuple[Command, ...] = (
+    speaking.speaker,
+    speaking.strategy,
+    speaking.priority,
+    reports.agents,
+    reports.status,
+    discussions.stop,
+    discussions.reset,
+    reports.why,
+    discussions.summary,
+    spending.usage,
+    speaking.menu,
+    speaking.mute,
+    speaking.unmute,
+    speaking.only,
+    speaking.instructions,
+    roster.add,
+    roster.edit,
+    roster.remove,
+    spending.budget,
+    discussions.approve,
+    discussions.deny,
+    discussions.erase,
+    show_help,
+)
+USAGES = tuple(entry.usage for entry in COMMANDS)
+"""What adapters need to offer the commands, as completions or as Discord's subcommands."""
