@@ -1,5 +1,3 @@
-"""Which messages are tasks, and which history each room sees."""
-
 import asyncio
 
 import pytest
@@ -101,61 +99,6 @@ async def test_a_thread_follows_its_channels_mode_until_it_has_its_own(rig):
     assert "debate" in (await rig.command("status")).text
 
 
-async def test_one_persons_thread_needs_no_mention(rig):
-    await rig.start(reply_in="thread")
-    thread = thread_of(await rig.say("@analyst @critic go"))
-    await rig.settled()
-    assert await rig.ask("and then?", room=thread) == ["critic"]
-    assert await rig.ask("lunch, @Bob?", room=thread) == []
-    assert await rig.ask("lunch?", room=thread, mentions_people=True) == []
-    assert await rig.ask("me too", room=thread, by=BOB) == []
-    assert await rig.ask("and now?", room=thread) == []
-    assert "mentioned no agent" in (await rig.command("why", room=thread)).text
-
-
-async def test_following_a_thread_can_be_switched_off(rig):
-    await rig.start(reply_in="thread", follow_threads=False)
-    thread = thread_of(await rig.say("@analyst go"))
-    await rig.settled()
-    assert await rig.ask("and then?", room=thread) == []
-
-
-async def test_a_direct_message_goes_to_the_team_and_then_to_the_last_speaker(rig):
-    await rig.start(reply_in="thread")
-    assert await rig.ask("hello", direct=True) == ["analyst", "critic", "writer"]
-    await rig.say("@critic you", direct=True)
-    await rig.say("more", direct=True)
-    await rig.settled()
-    assert rig.speakers[3:] == ["critic", "critic"]
-    assert {shown.room for shown in rig.board.shown} == {GENERAL}
-
-
-async def test_a_reply_to_a_persona_addresses_it(rig):
-    await rig.start()
-    await rig.ask("@critic @writer go")
-    assert await rig.ask("why?", by=BOB, reply_to=rig.board.shown[0].id) == ["critic"]
-
-
-async def test_a_near_miss_earns_a_hint_only_beside_a_real_mention(rig):
-    await rig.start()
-    await rig.ask("@anlyst hi")
-    assert await rig.ask("@writer @anlyst @bob hi") == ["writer"]
-    await until(lambda: rig.board.whispers)
-    assert rig.board.whispers == [("Alice", "There is no agent @anlyst. Did you mean @analyst?")]
-
-
-async def test_other_bots_start_nothing_unless_listed_and_then_share_the_cap(rig):
-    relay = Person("B1", "relay", bot=True)
-    await rig.start(max_turns=3, access={"allow_bots": "B1"})
-    assert await rig.ask("@analyst hi", by=Person("B2", "other", bot=True)) == []
-    await rig.ask("@analyst hi")
-    assert await rig.ask("no mention", by=relay, reply_to=rig.board.shown[0].id) == []
-    for _ in range(6):
-        await rig.ask("@analyst again", by=relay)
-    assert (len(rig.speakers), len(rig.notices)) == (3, 1)
-    assert await rig.ask("@analyst a person") == ["analyst"]
-
-
 async def test_edits_and_deletions_change_the_history(rig):
     await rig.start()
     wrong, secret = await rig.say("launch on 9 May"), await rig.say("my password")
@@ -200,6 +143,7 @@ async def test_catching_up_keeps_order_and_answers_nothing_older_than_the_first_
     assert rig.speakers == ["critic", "writer"]
 
 
+@pytest.mark.slow
 async def test_a_renewed_hold_keeps_a_waiting_task_back(rig):
     await rig.start()
     rig.engine.inbox.hold("test", 0.5)

@@ -1,0 +1,23 @@
+from panelist.core.chat.messages import Room
+
+
+async def test_a_muted_agent_is_neither_asked_nor_offered(rig):
+    await rig.start()
+    await rig.command("mute critic")
+    assert await rig.ask("@panel go") == ["analyst", "writer"]
+    assert "critic" not in rig.model.requests[0].system
+    await rig.say("@critic go")
+    assert "/panel unmute critic" in rig.receipt.reason
+    who = (await rig.command("")).menu[2]
+    assert who.chosen == ("analyst", "writer")
+    await rig.command(f"{who.command} critic")
+    assert await rig.ask("@panel go") == ["critic"]
+
+
+async def test_a_rooms_brief_and_the_teams_reach_the_prompt(rig):
+    await rig.start(instructions="Use euros.")
+    await rig.command("instructions Answer in French.")
+    await rig.ask("@analyst go")
+    await rig.ask("@analyst go", room=Room("test", "W", "other"))
+    here, there = (request.system for request in rig.model.requests)
+    assert here.endswith("Use euros.\n\nAnswer in French.") and there.endswith("Use euros.")
