@@ -1,1 +1,5 @@
-"""From a model's Markdown to chat messages: parse, lay out as blocks, split into parts."""
+"""Turns a model's Markdown into chat messages.
+
+`parser` reads the Markdown, `blocks` and `inline` lay it out in a platform's `Dialect`, and
+`split` packs the blocks into messages.
+"""

@@ -15,18 +15,19 @@ from panelist.adapters.common.markup.parser import lines_of, parse
 from panelist.adapters.common.markup.people import People
 
 _WIDEST_GRID = 72
-"""Columns. A wider code block wraps in a thread pane, which scrambles a grid."""
+"""The most columns that a table's grid may take. A wider code block wraps in a thread pane."""
 _LANGUAGE = re.compile(r"[\w+#.-]{1,32}(?!\S)", re.ASCII)
 _CHECKBOX = re.compile(r"\[([ xX])\] ")
 _CELL_BREAK = re.compile(r"<br ?/?>")
 _RULE = "─" * 12
+_COLUMN_GAP = "  "
 
 Cell = list[Token]
 
 
 class Line(NamedTuple):
     prefix: str
-    """Quote marks, indentation, a bullet: markup that is not escaped."""
+    """Quote marks, indentation and a bullet. This is markup, so it is not escaped."""
     spans: Sequence[Span]
 
 
@@ -34,19 +35,19 @@ class Line(NamedTuple):
 class Block:
     lines: list[Line]
     fence: str = ""
-    """For code, the line that opens it."""
-    joint: str = "\n\n"
-    """What separates it from the block before."""
+    """The line that opens a code block. It is empty for prose."""
+    separator: str = "\n\n"
+    """The line breaks between the previous block and this one."""
     heading: bool = False
 
 
 def literal(markdown: str, dialect: Dialect) -> list[Block]:
-    """The source as it was typed."""
+    """Return the source as one block, as it was typed."""
     return [Block(_verbatim(markdown.strip(), dialect))]
 
 
 def layout(markdown: str, dialect: Dialect, people: People, compact: bool = False) -> list[Block]:
-    """With `compact`, tables take no more room than their source."""
+    """Lay Markdown out as blocks. With `compact`, a table takes no more room than its source."""
     tokens = parse(markdown)
     if tokens is None:
         return literal(markdown, dialect)
@@ -63,19 +64,20 @@ class _Layout:
         self._inline = Inline(dialect, people)
         self._compact = compact
         self._blocks: list[Block] = []
-        self._quotes = 0
+        self._quote_depth = 0
         self._markers: list[str] = []
-        """Of the open list items."""
-        self._shown = 0
-        """How many of those markers stand on an earlier line."""
+        """The bullet or number of each open list item, outermost first."""
+        self._markers_written = 0
+        """How many of those markers were already written on an earlier line."""
         self._numbers: list[int] = []
-        self._joint = "\n\n"
+        """The last item's number in each open list."""
+        self._separator = "\n\n"
 
     def run(self, tokens: list[Token]) -> list[Block]:
         rest = iter(tokens)
         for token in rest:
             if token.level == 0:
-                self._joint = "\n\n"
+                self._separator = "\n\n"
             match token.type:
                 case "paragraph_open":
                     self._paragraph(next(rest).children or [], tight=token.hidden)
@@ -88,7 +90,7 @@ class _Layout:
                 case "hr":
                     self._prose([[Span(_RULE)]])
                 case "blockquote_open" | "blockquote_close":
-                    self._quotes += token.nesting
+                    self._quote_depth += token.nesting
                 case "bullet_list_open" | "ordered_list_open":
                     self._numbers.append(-1)
                 case "bullet_list_close" | "ordered_list_close":
@@ -96,43 +98,43 @@ class _Layout:
                 case "list_item_open":
                     self._markers.append(self._marker(token))
                 case "list_item_close":
-                    self._show_markers()
+                    self._write_pending_markers()
                     self._markers.pop()
-                    self._shown = len(self._markers)
+                    self._markers_written = len(self._markers)
         return self._blocks
 
     def _marker(self, item: Token) -> str:
         if not item.info:
             bullets = self._dialect.bullets
             return bullets[len(self._markers) % len(bullets)] + " "
-        # The author's own numbers, unless they stand still, as in "1. 1. 1."
+        # The author's numbers are kept unless they fail to rise, as in "1. 1. 1."
         self._numbers[-1] = max(int(item.info), self._numbers[-1] + 1)
         return f"{self._numbers[-1]}. "
 
     def _prefix(self) -> str:
-        indent = "".join(map(self._dialect.indent, self._markers[: self._shown]))
-        prefix = indent + "".join(self._markers[self._shown :])
-        self._shown = len(self._markers)
-        return "> " + prefix if self._quotes else prefix
+        indent = "".join(map(self._dialect.indent, self._markers[: self._markers_written]))
+        prefix = indent + "".join(self._markers[self._markers_written :])
+        self._markers_written = len(self._markers)
+        return "> " + prefix if self._quote_depth else prefix
 
-    def _show_markers(self) -> None:
-        if self._shown < len(self._markers):
+    def _write_pending_markers(self) -> None:
+        if self._markers_written < len(self._markers):
             self._prose([[]])
 
     def _add(self, block: Block) -> None:
-        block.joint = self._joint
+        block.separator = self._separator
         self._blocks.append(block)
-        self._joint = "\n" if self._markers else "\n\n"
+        self._separator = "\n" if self._markers else "\n\n"
 
     def _prose(self, lines: list[list[Span]]) -> None:
         self._add(Block([Line(self._prefix(), spans) for spans in lines]))
 
     def _paragraph(self, tokens: list[Token], tight: bool) -> None:
-        first = self._shown < len(self._markers)
-        if first and tokens and (box := _CHECKBOX.match(tokens[0].content)):
-            tokens[0].content = ("☐ " if box[1] == " " else "☑ ") + tokens[0].content[4:]
+        opens_item = self._markers_written < len(self._markers)
+        if opens_item and tokens and (box := _CHECKBOX.match(tokens[0].content)):
+            tokens[0].content = ("☐ " if box[1] == " " else "☑ ") + tokens[0].content[box.end() :]
         if not tight:
-            self._joint = "\n\n"
+            self._separator = "\n\n"
         self._prose(self._inline.lines(tokens))
 
     def _heading(self, tokens: list[Token], level: int) -> None:
@@ -145,7 +147,8 @@ class _Layout:
 
     def _code(self, token: Token) -> None:
         info = token.info.strip()
-        language = found[0] if (found := _LANGUAGE.match(info)) else ""
+        found = _LANGUAGE.match(info)
+        language = found[0] if found else ""
         if caption := info[len(language) :].strip():
             self._prose([[Span(self._dialect.defuse(caption))]])
         if token.content.strip():
@@ -153,7 +156,7 @@ class _Layout:
 
     def _fenced(self, text: str, language: str = "") -> None:
         # A fence works only at the start of a line, so it leaves its list or quote.
-        self._show_markers()
+        self._write_pending_markers()
         fence = "```" + (language if self._dialect.shows_language else "")
         self._add(Block(_verbatim(text, self._dialect), fence))
 
@@ -169,22 +172,22 @@ class _Layout:
                         child.content = _CELL_BREAK.sub(" ", child.content)
         texts = [[plain(cell) for cell in row] for row in rows]
         widths = [max(map(cell_len, column)) for column in zip(*texts, strict=True)]
-        if not self._compact and sum(widths) + 2 * len(widths) - 2 <= _WIDEST_GRID:
+        grid_width = sum(widths) + len(_COLUMN_GAP) * (len(widths) - 1)
+        if not self._compact and grid_width <= _WIDEST_GRID:
             aligns = [str(t.attrGet("style")) for t in tokens if t.type == "th_open"]
             self._fenced(_grid(texts, widths, [align.endswith("right") for align in aligns]))
         elif self._compact or len(rows) == 1 or not any(texts[0]):
-            bar = Token("text", "", 0, content=" | ")
             for row in filter(any, rows):
-                self._prose(self._inline.lines([t for cell in row for t in (bar, *cell)][1:]))
-                self._joint = "\n"
+                self._prose(self._inline.lines(_joined_with_bars(row)))
+                self._separator = "\n"
         else:
             for row in rows[1:]:
                 self._record(rows[0], row)
 
     def _record(self, header: list[Cell], row: list[Cell]) -> None:
-        """A row of a wide table: its first cell in bold, then a line for each other cell."""
-        colon = Token("text", "", 0, content=": ")
-        bullet = Token("text", "", 0, content=self._dialect.bullets[0] + " ")
+        """Write a row of a wide table: its first cell in bold, then a line for each other cell."""
+        colon = _text_token(": ")
+        bullet = _text_token(self._dialect.bullets[0] + " ")
         first, *others = (
             [*name, colon, *cell] if name else cell for name, cell in zip(header, row, strict=True)
         )
@@ -194,13 +197,26 @@ class _Layout:
         self._prose(lines)
 
 
+def _text_token(content: str) -> Token:
+    return Token(type="text", tag="", nesting=0, content=content)
+
+
+def _joined_with_bars(row: list[Cell]) -> list[Token]:
+    tokens = list(row[0])
+    for cell in row[1:]:
+        tokens += [_text_token(" | "), *cell]
+    return tokens
+
+
 def _grid(rows: list[list[str]], widths: list[int], right: list[bool]) -> str:
     header, *body = rows
+    rule = ["-" * width for width in widths]
+    shown_rows = [header, rule, *body] if any(header) else body
     lines = []
-    for row in [header, ["-" * width for width in widths], *body] if any(header) else body:
+    for row in shown_rows:
         cells = []
         for text, width, flush_right in zip(row, widths, right, strict=True):
             padding = " " * (width - cell_len(text))
             cells.append(padding + text if flush_right else text + padding)
-        lines.append("  ".join(cells).rstrip())
+        lines.append(_COLUMN_GAP.join(cells).rstrip())
     return "\n".join(lines)

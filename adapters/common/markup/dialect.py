@@ -1,4 +1,4 @@
-"""What differs between platforms, and the writing of one line of styled text."""
+"""Describes a platform's markup, and writes one line of styled text in it."""
 
 import re
 from abc import ABC, abstractmethod
@@ -7,10 +7,11 @@ from itertools import groupby
 from typing import Literal, NamedTuple
 
 GAP = "\u200b"
-"""A zero-width space: it breaks a token for the platform and leaves it whole for the reader."""
+"""A zero-width space. Inside a token it stops the platform from acting, and readers see nothing."""
 
 Style = Literal["strong", "em", "s", "code"]
 _THIRD_BACKTICK = re.compile(r"(?<=``)(?=`)")
+_LONGEST_NAME = 80
 
 
 class Span(NamedTuple):
@@ -18,80 +19,93 @@ class Span(NamedTuple):
 
     text: str
     styles: tuple[Style, ...] = ()
-    ready: bool = False
-    """A link or a mention, already in the platform's markup: never escaped and never cut."""
+    rendered: bool = False
+    """True for a link or mention that is already in the platform's markup. It is never escaped
+    or cut."""
 
 
 class Dialect(ABC):
     """A platform's markup and limits."""
 
     limit: int
-    """The size of one part, without the name that may be put in front."""
+    """The largest size of one part, not counting the name that may be put in front."""
     name_room: int
+    """The size that is kept free for that name."""
     most_parts: int
-    """A longer reply becomes an opening and a file."""
+    """A reply that needs more parts is posted as its opening, with the whole text in a file."""
     marks: Mapping[Style, str]
     bullets: Sequence[str]
-    """By depth."""
+    """The bullet for each depth of a list."""
     heading_levels: int
     shows_language: bool
     has_backslash: bool
     """Whether a backslash makes the next mark literal."""
     pings: re.Pattern[str]
-    """Matches the start of whatever could notify; a gap goes after it."""
+    """Matches the start of any token that could notify someone. `defuse` puts a `GAP` after it."""
 
     @abstractmethod
     def size(self, text: str) -> int:
-        """The length as the platform counts it."""
+        """Return the length of the text as the platform counts it."""
 
     @abstractmethod
     def link(self, label: str, url: str) -> str:
-        """`label` is escaped already, and empty when the address is to show. Returns nothing
-        for a link that the platform cannot make."""
+        """Return the markup for a link, or "" if the platform cannot make this link.
+
+        `label` is already escaped. It is empty when the address itself should show.
+        """
 
     def escape(self, text: str) -> str:
         return text
 
     def indent(self, marker: str) -> str:
-        """What stands before the later lines of a list item."""
+        """Return the indentation for the second and later lines of a list item."""
         return " " * len(marker)
 
     def wrap(self, style: Style, text: str, before: str, after: str) -> str:
-        """`text` in a style, between its neighbouring characters."""
+        """Put a style's marks around `text`. `before` and `after` are the adjacent characters."""
         return f"{self.marks[style]}{text}{self.marks[style]}"
 
     def defuse(self, text: str) -> str:
+        """Break every token that could notify someone."""
         return self.pings.sub(rf"\g<0>{GAP}", text)
 
     def write(self, spans: Sequence[Span]) -> str:
-        """One line. Neither platform can nest fences, so no three backticks stay in a row."""
+        """Write one line. Three backticks in a row are broken up, because fences cannot nest."""
         return _THIRD_BACKTICK.sub(GAP, self._styled(spans, 0))
 
     def signed(self, name: str, text: str) -> str:
-        """A part with a bold name in front, for where the platform cannot show a persona."""
-        name = " ".join(name.split())[:80]
+        """Put a bold name in front of a part, for rooms where a persona cannot be shown."""
+        name = " ".join(name.split())[:_LONGEST_NAME]
         # A fence, a list, a quote and a heading work only at the start of a line.
-        joint = " " if re.match(r"[^\W\d]", text) else "\n"
+        separator = " " if re.match(r"[^\W\d]", text) else "\n"
         while name:
-            label = self.write([Span(self.defuse(name), ("strong",))]) + ":" + joint
+            label = self.write([Span(self.defuse(name), ("strong",))]) + ":" + separator
             if self.size(label) <= self.name_room:
                 return label + text
             name = name[:-1]
         return text
 
     def _styled(self, spans: Sequence[Span], depth: int) -> str:
-        runs: list[tuple[tuple[Style, ...], str]] = []
-        for style, run in groupby(spans, lambda span: span.styles[depth : depth + 1]):
+        """Write spans that share their first `depth` styles, wrapping each run of the next."""
+        runs: list[tuple[Style | None, str]] = []
+        for style, run in groupby(spans, lambda span: _style_at(span, depth)):
             if style:
                 runs.append((style, self._styled(list(run), depth + 1)))
             else:
-                runs.append(((), "".join(s.text if s.ready else self.escape(s.text) for s in run)))
+                texts = (span.text if span.rendered else self.escape(span.text) for span in run)
+                runs.append((None, "".join(texts)))
         line = ""
         for index, (style, text) in enumerate(runs):
-            # Marks take effect only where they touch the words.
-            if style and (words := text if style == ("code",) else text.strip()):
-                lead, _, trail = text.partition(words)
-                after = trail or (runs[index + 1][1] if index + 1 < len(runs) else "")
-                text = lead + self.wrap(style[0], words, (line + lead)[-1:], after[:1]) + trail
+            # Marks take effect only where they touch the words, so spaces stay outside them.
+            words = text if style == "code" else text.strip()
+            if style and words:
+                leading, _, trailing = text.partition(words)
+                next_text = runs[index + 1][1] if index + 1 < len(runs) else ""
+                before, after = (line + leading)[-1:], (trailing or next_text)[:1]
+                text = leading + self.wrap(style, words, before, after) + trailing
             line += text
         return line
+
+
+def _style_at(span: Span, depth: int) -> Style | None:
+    return span.styles[depth] if depth < len(span.styles) else None

@@ -11,11 +11,11 @@ from panelist.adapters.common.markup.people import People
 
 _STYLES: dict[str, Style] = {"strong": "strong", "em": "em", "s": "s"}
 _URL = re.compile(r"https?://\S+")
-_BREAK = Span("\n", ready=True)
+_BREAK = Span("\n", rendered=True)
 
 
 def plain(tokens: Sequence[Token]) -> str:
-    """The text without styles, on one line, each link followed by its address."""
+    """Return the text on one line, without styles, with each link followed by its address."""
     text, link, start = "", None, 0
     for token in tokens:
         if token.type == "link_open":
@@ -51,11 +51,13 @@ class Inline:
         self._people = people
 
     def lines(self, tokens: Sequence[Token], *styles: Style) -> list[list[Span]]:
+        """Return the spans of each line. `styles` apply to all of the text."""
         lines: list[list[Span]] = [[]]
-        # Neighbours are joined first: an entity or an escape must not hide half of a ping.
-        for (kind, ready), run in groupby(self._spans(tokens, styles), lambda span: span[1:]):
-            if not ready:
-                lines[-1] += self._text("".join(span.text for span in run), kind)
+        # Adjacent spans are joined first, or an entity or an escape could hide half of a ping.
+        runs = groupby(self._spans(tokens, styles), lambda span: (span.styles, span.rendered))
+        for (run_styles, rendered), run in runs:
+            if not rendered:
+                lines[-1] += self._text("".join(span.text for span in run), run_styles)
                 continue
             for span in run:
                 if span is _BREAK:
@@ -93,13 +95,13 @@ class Inline:
         shown = "" if bare else dialect.escape(dialect.defuse(label))
         markup = dialect.link(shown, self._safe_url(url))
         if url and markup and dialect.size(markup) <= dialect.limit * 3 // 4:
-            yield Span(markup, styles, ready=True)
+            yield Span(markup, styles, rendered=True)
             yield Span(_title(link), styles)
         else:
             yield Span(_spelled_out(label, link), styles)
 
     def _safe_url(self, url: str) -> str:
-        """A gap would break the address, so its `@` is percent-encoded instead."""
+        """Defuse a ping in an address by percent-encoding its `@`. A `GAP` would break the link."""
         return self._dialect.pings.sub(lambda found: found[0].replace("@", "%40"), url)
 
     def _text(self, text: str, styles: tuple[Style, ...]) -> Iterator[Span]:
@@ -110,7 +112,7 @@ class Inline:
                 before = text[done:start]
                 # A backslash left before the token would turn it back into text.
                 yield Span(self._dialect.defuse(before.removesuffix("\\")), styles)
-                yield Span(f"<@{person}>", styles, ready=True)
+                yield Span(f"<@{person}>", styles, rendered=True)
                 done = end
         if text[done:]:
             yield Span(self._dialect.defuse(text[done:]), styles)

@@ -37,7 +37,7 @@ def _bare_url(state: StateInline, silent: bool) -> bool:
 
 
 def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
-    """The table rule, but cells beyond the header's count join the last one instead of going."""
+    """Parse a table. Cells beyond the header's count are added to the last cell, not dropped."""
     first = len(state.tokens)
     if not table(state, start, end, True) or _mostly_missing(state, start, end):
         return False
@@ -58,10 +58,12 @@ def _whole_table(state: StateBlock, start: int, end: int, silent: bool) -> bool:
 
 
 def _mostly_missing(state: StateBlock, start: int, end: int) -> bool:
-    """Short rows are padded, so under a very wide header a little text makes a vast table."""
+    """Whether padding the short rows would make a vast table out of a little text."""
     columns = getLine(state, start + 1).count("|")
     stop = next((line for line in range(start, end) if state.isEmpty(line)), end)
-    return columns * (stop - start) > state.eMarks[stop - 1] - state.bMarks[start] + 1000
+    cells = columns * (stop - start)
+    characters = state.eMarks[stop - 1] - state.bMarks[start]
+    return cells > characters + 1000
 
 
 def new_parser() -> MarkdownIt:
@@ -77,23 +79,23 @@ _BLOCKS_ONLY = new_parser().disable("inline")
 
 
 def sendable(text: str) -> str:
-    """The text without what UTF-8 or a platform cannot carry, at the same length."""
+    """Replace the characters that UTF-8 or a platform cannot carry. The length stays the same."""
     return _UNSENDABLE.sub("\ufffd", text)
 
 
 def lines_of(text: str) -> list[str]:
-    """The lines as the parser counts them."""
+    """Split the text into lines in the same way as the parser."""
     return _NEWLINE.sub("\n", text).split("\n")
 
 
 def parse(markdown: str) -> list[Token] | None:
-    """The tokens, or None if the text nests so deep that the parser skipped some of it."""
+    """Return the tokens, or None if the text nests so deeply that the parser skipped some."""
     tokens = _FULL.parse(markdown)
     return None if any(token.level >= _DEEPEST - 1 for token in tokens) else tokens
 
 
 def open_blocks(markdown: str) -> list[Token]:
-    """The blocks that hold the last line, outermost first. A closed fence is not among them."""
+    """Return the blocks that hold the last line, outermost first, except for a closed fence."""
     last = len(lines_of(markdown)) - 1
     return [
         token

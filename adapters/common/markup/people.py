@@ -1,16 +1,16 @@
-"""Finds `@Name` of the people whom a reply may notify."""
+"""Finds each `@Name` that stands for a person whom the reply may notify."""
 
 from collections.abc import Iterator, Mapping
 
 import regex
 
 _BROADCASTS = ("everyone", "here", "channel")
-_STARTS = regex.compile(r"(?<![\p{L}\p{N}@/=<]|\w[-._+])@")
-_GOES_ON = regex.compile(r"[\p{L}\p{N}\p{M}@/]|[-._][\p{L}\p{N}]")
+_MENTION_START = regex.compile(r"(?<![\p{L}\p{N}@/=<]|\w[-._+])@")
+_NAME_CONTINUES = regex.compile(r"[\p{L}\p{N}\p{M}@/]|[-._][\p{L}\p{N}]")
 
 
 class People:
-    """Names in any letter case. One that two people share stays text."""
+    """Matches names in any letter case. A name that two people share is not a mention."""
 
     def __init__(self, people: Mapping[str, str]) -> None:
         self._ids: dict[str, set[str]] = {}
@@ -22,13 +22,15 @@ class People:
         """How many characters, from an `@` on, decide whether it is a mention."""
 
     def find(self, text: str) -> Iterator[tuple[int, int, str]]:
-        """The start, the end and the person's id of each mention. The longest name wins."""
+        """Yield the start, the end and the person's id of each mention. The longest name wins."""
+        if not self._ids:
+            return
         done = 0
-        for at in _STARTS.finditer(text) if self._ids else ():
+        for at in _MENTION_START.finditer(text):
             for length in self._lengths:
                 end = at.end() + length
                 ids = self._ids.get(text[at.end() : end].lower()) if end <= len(text) else None
-                if ids and at.start() >= done and not _GOES_ON.match(text, end):
+                if ids and at.start() >= done and not _NAME_CONTINUES.match(text, end):
                     done = end
                     if len(ids) == 1:
                         yield at.start(), end, min(ids)

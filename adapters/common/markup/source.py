@@ -10,7 +10,7 @@ from panelist.adapters.common.markup.dialect import GAP
 from panelist.adapters.common.markup.parser import lines_of, open_blocks
 
 _BETWEEN_BLOCKS = regex.compile(r"\r?\n(?:[ \t]*\r?\n)+(?=\S)")
-_LESSER_CUTS = (
+_CUTS_INSIDE_A_BLOCK = (
     regex.compile(r"\r\n?|(?<!\r)\n"),
     regex.compile(r"(?<=[.!?]) (?=\p{L})|(?<=[。！？])(?=\p{L})"),
     regex.compile(r" (?=\p{L})"),
@@ -21,15 +21,18 @@ _BACKTICKS = re.compile(r"\\.|`+")
 
 
 def first_cut(markdown: str, marks: Sequence[int]) -> int:
-    """The earliest of: a block's end after `marks[0]`, a line's after the next mark, then a
-    sentence's, a word's, a grapheme's, and the sixth mark itself.
+    """Return the position at which the first part ends.
 
-    Only white space and one character beyond a cut decide it, so text that has been shown
-    without its trailing white space never ends up on the far side.
+    `marks` are six rising positions. The cut is the earliest of: the end of a block after the
+    first mark, of a line after the second, of a sentence after the third, of a word after the
+    fourth, of a grapheme after the fifth, and the sixth mark itself.
+
+    A cut depends only on the white space and the one character that follow it. Text that was
+    already shown, without its trailing white space, therefore never moves to the second part.
     """
-    block, *lesser, grapheme, last = marks
+    block, *inside_block, grapheme, last = marks
     cuts = [last]
-    for pattern, mark in zip(_LESSER_CUTS, lesser, strict=True):
+    for pattern, mark in zip(_CUTS_INSIDE_A_BLOCK, inside_block, strict=True):
         if found := pattern.search(markdown, mark, last + 1):
             cuts.append(found.start())
     if min(cuts) > grapheme:
@@ -44,13 +47,13 @@ def first_cut(markdown: str, marks: Sequence[int]) -> int:
 
 
 def closing_fence(markdown: str) -> str:
-    """The line, with its line break, that closes a fence left open; else nothing."""
+    """Return a line break and the line that closes an open fence, or "" if none is open."""
     fence = _innermost(markdown, "fence")
     return "\n" + _margin(markdown, fence) + fence.markup if fence else ""
 
 
 def ends_in_code(markdown: str) -> bool:
-    """Whether the last character is in code. A backtick not yet closed is taken to open some."""
+    """Whether the last character is in code. An unclosed backtick counts as opening code."""
     block = _innermost(markdown, "fence", "code_block", "inline")
     if block is None or block.type != "inline":
         return block is not None
@@ -64,7 +67,7 @@ def ends_in_code(markdown: str) -> bool:
 
 
 def remainder(markdown: str, cut: int) -> str:
-    """What follows the cut, as Markdown that stands alone: a fence or a table starts anew."""
+    """Return the text after the cut as complete Markdown. An open fence or table is reopened."""
     head, tail = markdown[:cut], markdown[cut:]
     if _HALF_A_TOKEN.search(head[-12:]) and tail[:1].strip():
         tail = GAP + tail
@@ -82,9 +85,14 @@ def remainder(markdown: str, cut: int) -> str:
     elif "code_block" in kinds and mid_line:
         lines[0] = "    " + lines[0]
     elif kinds[:1] == ["table_open"] and lines and "|" in lines[0]:
-        columns = max(line.count("|") + 1 - line.startswith("|") * 2 for line in lines[:2]) or 1
+        columns = max(_count_columns(line) for line in lines[:2]) or 1
         lines[:0] = ["|" + " |" * columns, "|" + "-|" * columns]
     return "\n".join(_outdented(lines) if "list_item_open" in kinds else lines)
+
+
+def _count_columns(row: str) -> int:
+    bars = row.count("|")
+    return bars - 1 if row.startswith("|") else bars + 1
 
 
 def _innermost(markdown: str, *kinds: str) -> Token | None:
@@ -92,13 +100,13 @@ def _innermost(markdown: str, *kinds: str) -> Token | None:
 
 
 def _margin(markdown: str, fence: Token) -> str:
-    """What keeps a line inside the quotes and list items that hold the fence."""
+    """Return the prefix that keeps a line inside the quotes and list items around the fence."""
     opener = lines_of(markdown)[fence.map[0] if fence.map else 0]
     return re.sub(r"[^>\t]", " ", opener.partition(fence.markup)[0])
 
 
 def _outdented(lines: list[str]) -> list[str]:
-    """Without its first line, the rest of a list item would be read as indented code."""
+    """Remove a list item's indentation, which would mean code once the item's start is cut off."""
     result, depth = [], None
     for line in lines:
         if line.strip():

@@ -1,4 +1,7 @@
-"""Packs blocks into messages: cut between blocks, else lines, else words, else graphemes."""
+"""Packs blocks into messages.
+
+A cut falls between blocks if possible, and otherwise between lines, words or graphemes.
+"""
 
 import re
 from bisect import bisect_right
@@ -18,33 +21,34 @@ _GRAPHEME = regex.compile(r"\X")
 
 
 def is_plain(markdown: str, dialect: Dialect) -> bool:
-    """Whether the reply is one short line with no markup, and so its own rendering."""
+    """Whether the reply is one short line without markup, which needs no rendering."""
     return bool(_PLAIN.fullmatch(markdown)) and dialect.size(markdown) <= dialect.limit
 
 
 def split(blocks: Sequence[Block], dialect: Dialect, limit: int) -> Iterator[str]:
-    """Texts of at most `limit`, made on demand. Each closes the fences that it opens."""
+    """Yield texts of at most `limit` in size. Each one closes the fences that it opens."""
     text = ""
     for index, block in enumerate(blocks):
         whole = _write(block, block.lines, dialect)
-        size = dialect.size(block.joint + whole)
+        size = dialect.size(block.separator + whole)
         room = limit - dialect.size(text)
         need = size
         if block.heading and index + 1 < len(blocks):
             following = blocks[index + 1]
-            need += dialect.size(following.joint + _write(following, following.lines, dialect))
-        # A block moves whole to the next message, unless that would leave a mere scrap here.
-        if need > room and text and room < (limit * 3 // 4 if need <= limit else limit // 4):
+            need += dialect.size(following.separator + _write(following, following.lines, dialect))
+        # A block that does not fit starts the next message, unless too much room would go unused.
+        most_unused = limit * 3 // 4 if need <= limit else limit // 4
+        if need > room and text and room < most_unused:
             yield text
             text, room = "", limit
         if size <= room:
-            text = _joined(text, block.joint, whole)
+            text = _joined(text, block.separator, whole)
             continue
         lines = deque(block.lines)
         while lines:
-            room = limit - dialect.size(text + block.joint if text else "")
-            taken = _take(block, lines, dialect, room, limit, must=not text)
-            text = _joined(text, block.joint, _write(block, taken, dialect))
+            room = limit - dialect.size(text + block.separator if text else "")
+            taken = _take(block, lines, dialect, room, limit, force=not text)
+            text = _joined(text, block.separator, _write(block, taken, dialect))
             if lines and text:
                 yield text
                 text = ""
@@ -52,8 +56,8 @@ def split(blocks: Sequence[Block], dialect: Dialect, limit: int) -> Iterator[str
         yield text
 
 
-def _joined(text: str, joint: str, more: str) -> str:
-    return text + joint + more if text and more else text or more
+def _joined(text: str, separator: str, more: str) -> str:
+    return text + separator + more if text and more else text or more
 
 
 def _line(line: Line, dialect: Dialect) -> str:
@@ -68,16 +72,19 @@ def _write(block: Block, lines: Iterable[Line], dialect: Dialect) -> str:
 
 
 def _take(
-    block: Block, lines: deque[Line], dialect: Dialect, room: int, limit: int, must: bool
+    block: Block, lines: deque[Line], dialect: Dialect, room: int, limit: int, force: bool
 ) -> list[Line]:
-    """Remove and return the lines that fit in `room`; with `must`, at least a piece of one."""
+    """Remove and return the lines that fit in `room`. With `force`, take at least part of one."""
     frame = dialect.size(block.fence + "\n" + _CLOSE) if block.fence else 0
     room -= frame
     taken: list[Line] = []
     while lines and (size := dialect.size(_line(lines[0], dialect))) <= room:
         room -= size + 1
         taken.append(lines.popleft())
-    if lines and ((must and not taken) or (size > limit - frame and room > limit // 4)):
+    if not lines:
+        return taken
+    never_fits = size > limit - frame
+    if (force and not taken) or (never_fits and room > limit // 4):
         head, tail = _cut(lines[0], dialect, room, prose=not block.fence)
         if head.spans:
             taken.append(head)
@@ -86,32 +93,34 @@ def _take(
 
 
 def _cut(line: Line, dialect: Dialect, room: int, prose: bool) -> tuple[Line, Line]:
-    """The line in two. Styles carry over; a link or a mention counts as one character."""
-    text = "".join("\ufffc" if span.ready else span.text for span in line.spans)[: room + 64]
+    """Cut a line in two. Styles carry over, and a link or a mention is never divided."""
+    text = "".join("\ufffc" if span.rendered else span.text for span in line.spans)[: room + 64]
 
     def size(end: int) -> int:
         return dialect.size(_line(Line(line.prefix, _slice(line.spans, 0, end)), dialect))
 
-    end = max(bisect_right(range(min(len(text), room) + 1), room, key=size) - 1, 0)
+    candidates = range(min(len(text), room) + 1)
+    end = max(bisect_right(candidates, room, key=size) - 1, 0)
     space = _SPACE.search(text, 0, end + 1)
     if space and space.end() > end // 2:
         ends = [space.end()]
     else:
         ends = [found.end() for found in _GRAPHEME.finditer(text) if found.end() <= end]
-    # Marks come and go with the cut, so a shorter head is not always a smaller one.
+    # A cut can add or remove style marks, so an earlier cut does not always give a smaller head.
     end = next((at for at in reversed(ends) if size(at) <= room), end)
     quote = "> " if prose and line.prefix.startswith(">") else ""
     return Line(line.prefix, _slice(line.spans, 0, end)), Line(quote, _slice(line.spans, end, None))
 
 
 def _slice(spans: Sequence[Span], start: int, end: int | None) -> list[Span]:
+    """Slice spans by character position. A rendered span counts as one character."""
     kept, at = [], 0
     for span in spans:
         if end is not None and at >= end:
             break
-        length = 1 if span.ready else len(span.text)
+        length = 1 if span.rendered else len(span.text)
         if at + length > start:
             piece = span.text[max(start - at, 0) : None if end is None else end - at]
-            kept.append(span if span.ready else span._replace(text=piece))
+            kept.append(span if span.rendered else span._replace(text=piece))
         at += length
     return kept
