@@ -1,1 +1,1 @@
-"""Discord: one bot, with a webhook in each channel that speaks for every persona."""
+"""The Discord adapter. One bot posts for every agent, through one webhook in each channel."""

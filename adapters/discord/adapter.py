@@ -1,22 +1,24 @@
-"""Discord as the core sees it."""
+"""Implements the core's adapter contract for Discord."""
 
 import asyncio
 import logging
 from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
+from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.adapters.discord import check, markup
+from panelist.adapters.discord.activity import Activity
+from panelist.adapters.discord.autocomplete import Autocomplete
+from panelist.adapters.discord.connection import Client, Connection
 from panelist.adapters.discord.directory import PLATFORM, Directory
+from panelist.adapters.discord.errors import FAILURES, Rejected
 from panelist.adapters.discord.events import Events
 from panelist.adapters.discord.files import Files
-from panelist.adapters.discord.gateway import Client, Gateway
 from panelist.adapters.discord.history import preceding
 from panelist.adapters.discord.incoming import Reader
 from panelist.adapters.discord.personas import name_problems
 from panelist.adapters.discord.posts import Posts
-from panelist.adapters.discord.rest import FAILURES, NoAnswer, Rejected, Rest
-from panelist.adapters.discord.roles import Roles
-from panelist.adapters.discord.signs import Signs
+from panelist.adapters.discord.rest import Rest
 from panelist.adapters.discord.webhooks import Webhooks
 from panelist.core.adapter import Adapter, Finding, Inbox, Refused, RetryLater
 from panelist.core.chat.controls import CommandReply
@@ -29,8 +31,9 @@ from panelist.core.team import Team
 
 _log = logging.getLogger(__name__)
 _THREAD_EXISTS = 160004
+_PUBLIC_THREAD = 11
 _NOWHERE = Room(PLATFORM, "none", "")
-"""In no workspace, so its team is the team file's, without agents made in chat."""
+"""A room in no workspace. Its team is that of the team file, without agents made in chat."""
 
 
 class DiscordAdapter(Adapter):
@@ -50,14 +53,14 @@ class DiscordAdapter(Adapter):
         protect(token)
         self.rest = Rest(token, api_url)
         self._directory = Directory(self.rest, Client())
-        self.gateway = Gateway(self.rest, self._directory, shard_ids, shard_count)
+        self.connection = Connection(self.rest, self._directory, shard_ids, shard_count)
         self._files = Files(self.rest)
-        self._signs = Signs(self.rest)
+        self._activity = Activity(self.rest)
         self._events: Events | None = None
 
     @property
     def ready(self) -> bool:
-        return self.gateway.ready
+        return self.connection.ready
 
     async def open(self, inbox: Inbox) -> None:
         self.inbox = inbox
@@ -65,22 +68,24 @@ class DiscordAdapter(Adapter):
             raise ConfigError(problems[0])
         await self._directory.sign_in()
         self._webhooks = Webhooks(self.rest, self._directory, inbox)
-        self._roles = Roles(self.rest, self._directory, inbox)
-        self._reader = Reader(self._directory, self._webhooks, self._roles, self._files, inbox)
+        self._autocomplete = Autocomplete(self.rest, self._directory, inbox)
+        self._reader = Reader(
+            self._directory, self._webhooks, self._autocomplete, self._files, inbox
+        )
         self._posts = Posts(self.rest, self._webhooks)
 
     async def listen(self) -> None:
         self._events = events = Events(
-            self.rest, self._directory, self._webhooks, self._roles, self._reader, self.inbox
+            self.rest, self._directory, self._webhooks, self._autocomplete, self._reader, self.inbox
         )
         routing = asyncio.create_task(events.run())
-        events.lanes.spawn(self._warn())
+        events.background.start(self._warn_about_team())
         try:
-            await self.gateway.run(events.put)
+            await self.connection.run(events.put)
         finally:
             self._events = None
             await cancel([routing])
-            await events.lanes.close()
+            await events.background.close()
 
     async def close(self) -> None:
         await self.rest.close()
@@ -99,9 +104,9 @@ class DiscordAdapter(Adapter):
         if events := self._events:
             for guild in self._directory.client.guilds:
                 events.sync_roles(str(guild.id))
-            events.lanes.spawn(self._warn())
+            events.background.start(self._warn_about_team())
 
-    async def _warn(self) -> None:
+    async def _warn_about_team(self) -> None:
         team = await self.inbox.team_in(_NOWHERE)
         for problem in name_problems(team) + await check.unresolved_channels(self.rest, team):
             _log.warning("Discord: %s", problem)
@@ -131,35 +136,37 @@ class DiscordAdapter(Adapter):
         await self._posts.remove(room, message_id)
 
     async def whisper(self, room: Room, person: Person, reply: CommandReply, about: str) -> None:
-        await self._signs.whisper(room, person, reply, about)
+        await self._activity.whisper(room, person, reply, about)
 
     async def activity(
         self, room: Room, message_id: str, persona: Persona | None, tool: str = ""
     ) -> None:
         with suppress(*FAILURES):
             if persona is None:
-                await self._signs.mark(room, message_id)
+                await self._activity.mark_seen(room, message_id)
             elif tool:
-                await self._signs.tool(room, message_id, persona, tool)
+                await self._activity.show_tool(room, message_id, persona, tool)
             else:
-                await self._signs.turn(room, message_id, persona)
-                # While the model works, so that its first words need not wait for this.
+                await self._activity.show_turn(room, message_id, persona)
+                # The webhook is fetched while the model works, so its first words need not wait.
                 await self._webhooks.get(room)
 
     async def idle(self, room: Room, message_id: str) -> None:
         with suppress(*FAILURES):
-            await self._signs.unmark(room, message_id)
+            await self._activity.unmark_seen(room, message_id)
 
     async def open_thread(self, room: Room, message_id: str) -> None:
         if not room.workspace:
             raise Refused("a direct message on Discord has no threads")
         path = f"/channels/{room.channel}/messages/{message_id}"
-        data = await self.rest.attempt("GET", path)
+        data = await self.rest.try_send("GET", path)
         first = data and await self._reader.read(room.top, data)
         name = " ".join(first.text.split())[:80] if first else ""
         try:
-            await self.rest.insist("POST", f"{path}/threads", {"name": name or "Discussion"})
-        except NoAnswer:
+            await self.rest.send_with_retries(
+                "POST", f"{path}/threads", {"name": name or "Discussion"}
+            )
+        except OutcomeUnknown:
             raise RetryLater from None
         except Rejected as error:
             if error.code != _THREAD_EXISTS:
@@ -167,8 +174,8 @@ class DiscordAdapter(Adapter):
                     f"Discord opened no thread in channel {room.channel}: {error}; "
                     "give the bot Create Public Threads there"
                 ) from None
-        self._directory.note(
-            {"id": message_id, "type": 11, "parent_id": room.channel}, room.workspace
+        self._directory.remember_room(
+            {"id": message_id, "type": _PUBLIC_THREAD, "parent_id": room.channel}, room.workspace
         )
 
     async def earlier(self, room: Room, before: str, limit: int) -> Sequence[Message]:
@@ -178,7 +185,7 @@ class DiscordAdapter(Adapter):
         except Rejected as error:
             raise Refused(f"Discord shows no history of channel {room.channel}: {error}") from None
         read = [message for message in messages if message]
-        # The first may be a thread's opening, which outranks the oldest of its replies.
+        # The first message may be the one that opened the thread. The oldest reply goes instead.
         return read[:1] + read[2:] if len(read) > limit else read
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:

@@ -1,15 +1,17 @@
-"""What `panelist check` tries on Discord. It changes nothing and opens no gateway session."""
+"""Discord's part of `panelist check`. It changes nothing and opens no gateway session."""
 
 from collections import defaultdict
 from collections.abc import Iterator
 
 import discord
 
+from panelist.adapters.discord import internals
+from panelist.adapters.discord.autocomplete import wanted_roles
 from panelist.adapters.discord.directory import NO_INTENT, PLATFORM, PORTAL, Directory
+from panelist.adapters.discord.errors import FAILURES, Rejected
 from panelist.adapters.discord.invite import PERMISSIONS, invite_link
 from panelist.adapters.discord.personas import name_problems
-from panelist.adapters.discord.rest import FAILURES, Rejected, Rest
-from panelist.adapters.discord.roles import wanted_roles
+from panelist.adapters.discord.rest import Rest
 from panelist.core.adapter import Finding
 from panelist.core.chat.messages import Room
 from panelist.core.support.errors import ConfigError
@@ -17,7 +19,7 @@ from panelist.core.team import Team, fold
 
 _MOST_SERVERS = 25
 _MOST_ROLES = 250
-_SLACK_IDS = ("C", "G", "D")
+_SLACK_ID_PREFIXES = ("C", "G", "D")
 
 
 async def check(rest: Rest, directory: Directory, team: Team) -> list[Finding]:
@@ -41,16 +43,16 @@ async def check(rest: Rest, directory: Directory, team: Team) -> list[Finding]:
 
 
 async def unresolved_channels(rest: Rest, team: Team) -> list[str]:
-    """A line for each channel of the access lists that Discord does not show us."""
+    """Describe each channel in the access lists that Discord does not show to the bot."""
     problems = []
     for key in ("allow_channels", "deny_channels"):
         for id in getattr(team.access, key):
-            if id.startswith(_SLACK_IDS) and id.isalnum() and id.isupper():
+            if id.startswith(_SLACK_ID_PREFIXES) and id.isalnum() and id.isupper():
                 continue
             cause = "it is not an id"
             if id.isascii() and id.isdigit():
                 try:
-                    await rest.calm()
+                    await rest.wait_for_quiet()
                     await rest.get(f"/channels/{id}")
                     continue
                 except Rejected as error:
@@ -65,7 +67,7 @@ async def unresolved_channels(rest: Rest, team: Team) -> list[str]:
 
 
 def _application(directory: Directory) -> Iterator[Finding]:
-    flags = discord.ApplicationFlags._from_value(directory.application.get("flags") or 0)
+    flags = internals.application_flags(directory.application.get("flags") or 0)
     if flags.gateway_message_content or flags.gateway_message_content_limited:
         yield Finding("ok", "Discord intents", "Message Content is on")
     elif "flags" in directory.application:
@@ -82,14 +84,14 @@ async def _servers(rest: Rest, directory: Directory, team: Team) -> list[Finding
         return [Finding("warning", "Discord servers", f"the bot is in none; invite it: {link}")]
     findings: list[Finding] = []
     for server in servers[:_MOST_SERVERS]:
-        await rest.calm()
+        await rest.wait_for_quiet()
         guild = await directory.fetch_guild(str(server["id"]))
-        rooms = {
-            room: f"#{channel.name}"
-            for channel in guild.channels
-            if isinstance(channel, discord.TextChannel | discord.ForumChannel)
-            and not team.access.bars_room(room := Room(PLATFORM, str(guild.id), str(channel.id)))
-        }
+        rooms = {}
+        for channel in guild.channels:
+            room = Room(PLATFORM, str(guild.id), str(channel.id))
+            has_text = isinstance(channel, discord.TextChannel | discord.ForumChannel)
+            if has_text and not team.access.bars_room(room):
+                rooms[room] = f"#{channel.name}"
         if rooms:
             findings += _channels(directory, guild, rooms)
             findings += _roles(directory, guild, team)
@@ -102,7 +104,7 @@ async def _servers(rest: Rest, directory: Directory, team: Team) -> list[Finding
 def _channels(
     directory: Directory, guild: discord.Guild, rooms: dict[Room, str]
 ) -> Iterator[Finding]:
-    """A channel that is hidden from the bot is taken to be meant so."""
+    """Check the bot's permissions. A channel that it cannot view is assumed hidden on purpose."""
     subject = f"Discord server {guild.name}"
     lacking = defaultdict(list)
     visible = 0
@@ -139,6 +141,7 @@ def _roles(directory: Directory, guild: discord.Guild, team: Team) -> Iterator[F
     elif wanted:
         yield Finding("ok", subject, "each agent has a role, or gets one at the next start")
     for name in wanted:
-        if (role := existing.get(fold(name))) and not role.mentionable:
+        role = existing.get(fold(name))
+        if role and not role.mentionable:
             detail = f"the role {role.name} is not mentionable; allow that, or rename the agent"
             yield Finding("warning", subject, detail)

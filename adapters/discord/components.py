@@ -1,4 +1,4 @@
-"""Buttons, menus and forms. Each carries its command in its id, so it outlives a restart."""
+"""Builds buttons, menus and forms. Each has its command in its id, so it outlives a restart."""
 
 from collections.abc import Iterator, Sequence
 
@@ -7,6 +7,8 @@ from panelist.core.chat.controls import Button, Field, Form, Select
 
 _PREFIX = "panel"
 _ROW, _BUTTON, _SELECT, _INPUT = 1, 2, 3, 4
+_SECONDARY, _DANGER = 2, 4
+_ONE_LINE, _PARAGRAPH = 1, 2
 _MOST_OPTIONS = 25
 _LONGEST_ID = 100
 _LONGEST_INPUT = 4000
@@ -23,7 +25,7 @@ def command_in(custom_id: str) -> str | None:
 
 
 def rows(buttons: Sequence[Button], menu: Sequence[Select] = ()) -> list[Json]:
-    """A message's components. What Discord cannot hold is left out: it can still be typed."""
+    """Return a message's components. Those past Discord's limits are left to be typed."""
     selects = [
         _select(index, select)
         for index, select in enumerate(menu)
@@ -39,7 +41,7 @@ def rows(buttons: Sequence[Button], menu: Sequence[Select] = ()) -> list[Json]:
 def _button(index: int, button: Button) -> Json:
     return {
         "type": _BUTTON,
-        "style": 4 if button.danger else 2,
+        "style": _DANGER if button.danger else _SECONDARY,
         "label": button.label[:80],
         "custom_id": _id(index, button.command),
     }
@@ -59,7 +61,7 @@ def _select(index: int, select: Select) -> Json:
 
 
 def modal(form: Form) -> Json | None:
-    """None if Discord would cut a value short, which sending the form would then save."""
+    """Return the form, or None if Discord would shorten a value and so save it incomplete."""
     custom_id = _id(0, form.command)
     if len(custom_id) > _LONGEST_ID or any(len(f.value) > _LONGEST_INPUT for f in form.fields):
         return None
@@ -72,16 +74,17 @@ def _input(field: Field) -> Json:
         "type": _INPUT,
         "custom_id": field.name,
         "label": field.label[:45],
-        "style": 2 if field.long else 1,
+        "style": _PARAGRAPH if field.long else _ONE_LINE,
         "required": field.required,
         **({"value": field.value} if field.value else {}),
     }
 
 
 def filled_in(components: Sequence[Json]) -> Iterator[tuple[str, str]]:
-    """The name and value of each field of a form that was sent, whether in rows or labels."""
+    """Yield the name and value of each field of a submitted form, whether in rows or labels."""
     for item in components:
         if "custom_id" in item:
             yield item["custom_id"], item.get("value") or ""
-        yield from filled_in([item["component"]] if "component" in item else [])
+        if "component" in item:
+            yield from filled_in([item["component"]])
         yield from filled_in(item.get("components", ()))

@@ -1,4 +1,4 @@
-"""Who we are, and what we know of servers and channels, with a gateway connection or without."""
+"""Looks up the bot's identity, servers, channels and people, with or without a connection."""
 
 import asyncio
 import time
@@ -7,9 +7,11 @@ from contextlib import suppress
 from typing import Any
 
 import discord
+from cachetools import LRUCache
 
-from panelist.adapters.common.recent import Recent
-from panelist.adapters.discord.rest import FAILURES, BadToken, Json, Rest
+from panelist.adapters.discord import internals
+from panelist.adapters.discord.errors import FAILURES, BadToken
+from panelist.adapters.discord.rest import Json, Rest
 from panelist.core.chat.messages import Person, Room
 from panelist.core.support.errors import ConfigError
 
@@ -27,17 +29,18 @@ _FRESH_SECONDS = 60
 
 
 def time_of(snowflake: str) -> int:
-    """When an id was made, in microseconds. Its counter orders the ids of one millisecond."""
-    return _EPOCH + (int(snowflake) >> 22) * 1000 + min(int(snowflake) & 0xFFF, 999)
+    """Return when an id was made, in microseconds. Its counter orders ids within a millisecond."""
+    milliseconds, counter = int(snowflake) >> 22, int(snowflake) & 0xFFF
+    return _EPOCH + milliseconds * 1000 + min(counter, 999)
 
 
 def id_at(moment: int) -> int:
-    """The lowest id that could be made at that time."""
+    """Return the lowest id that could have been made at that time."""
     return max(0, (moment - _EPOCH) // 1000) << 22
 
 
-def place_of(room: Room) -> str:
-    """The id by which the API knows the room: to Discord, a thread is a channel."""
+def api_channel(room: Room) -> str:
+    """Return the room's channel id in the API, where a thread is a channel too."""
     return room.thread or room.channel
 
 
@@ -46,7 +49,7 @@ def name_of(user: Json, member: Json | None = None) -> str:
 
 
 def is_hidden(flags: int) -> bool:
-    """Discord lists the channels that the bot cannot view, with this flag and no true name."""
+    """Whether a channel's flags say that the bot cannot view it. Discord still lists it."""
     return bool(flags & _HIDDEN)
 
 
@@ -57,8 +60,8 @@ class Directory:
         self.user_id = self.application_id = ""
         self.application: Json = {}
         self._rest = rest
-        self._rooms: Recent[str, Room] = Recent(50_000)
-        self._guilds: Recent[str, tuple[float, discord.Guild | None]] = Recent(1000)
+        self._rooms: LRUCache[str, Room] = LRUCache(50_000)
+        self._guilds: LRUCache[str, tuple[float, discord.Guild | None]] = LRUCache(1000)
 
     async def sign_in(self) -> Json:
         """Learn our own ids, and return the bot's user."""
@@ -72,7 +75,7 @@ class Directory:
         self.user_id, self.application_id = str(user["id"]), str(self.application["id"])
         return user
 
-    def note(self, channel: Json, guild_id: str) -> Room:
+    def remember_room(self, channel: Json, guild_id: str) -> Room:
         """Remember which room a channel object stands for."""
         id = str(channel["id"])
         if channel.get("type") in THREAD_TYPES and channel.get("parent_id"):
@@ -92,19 +95,19 @@ class Directory:
         return Room(PLATFORM, guild_id, channel_id) if channel else self._rooms.get(channel_id)
 
     async def room(self, event: Json) -> Room:
-        """The room of an event. Events give a thread's id, but not its channel's."""
+        """Return an event's room. Events give a thread's id, but not its channel's."""
         guild_id, channel_id = str(event.get("guild_id") or ""), str(event["channel_id"])
         if room := self.known_room(guild_id, channel_id):
             return room
         channel = event.get("channel") or await self._rest.get(f"/channels/{channel_id}")
-        return self.note(channel, guild_id)
+        return self.remember_room(channel, guild_id)
 
     def cached_guild(self, guild_id: str) -> discord.Guild | None:
         guild = self.client.get_guild(int(guild_id)) if guild_id.isdigit() else None
         return guild if guild and not guild.unavailable else None
 
     async def guild(self, guild_id: str) -> discord.Guild | None:
-        """The server with its roles and channels; None in a direct message, or on failure."""
+        """Return the server with its roles and channels, or None in a DM or on failure."""
         if (guild := self.cached_guild(guild_id)) or not guild_id:
             return guild
         fetched_at, guild = self._guilds.get(guild_id, (-_FRESH_SECONDS, None))
@@ -119,18 +122,15 @@ class Directory:
         data, channels, me = await asyncio.gather(
             *(self._rest.get(f"/guilds/{guild_id}{path}") for path in paths)
         )
-        whole: Any = {**data, "channels": channels}
-        guild = discord.Guild(data=whole, state=self.client._connection)
-        guild._add_member(discord.Member(data=me, guild=guild, state=self.client._connection))
-        return guild
+        return internals.build_guild(self.client, {**data, "channels": channels}, me)
 
     def permissions(self, guild: discord.Guild | None, room: Room) -> discord.Permissions | None:
-        """The bot's permissions in a room, where they are known."""
+        """Return the bot's permissions in a room, or None if they are not known."""
         me = guild and guild.get_member(int(self.user_id))
         channel = guild and guild.get_channel(int(room.channel))
         if not me or not channel:
             return None
-        hidden = is_hidden(getattr(channel, "_flags", 0))
+        hidden = is_hidden(internals.channel_flags(channel))
         return discord.Permissions.none() if hidden else channel.permissions_for(me)
 
     def person(self, guild: discord.Guild | None, user: Json, member: Json | None) -> Person:
@@ -138,12 +138,14 @@ class Directory:
             str(user["id"]),
             name_of(user, member),
             bot=bool(user.get("bot")),
-            admin=_manages(guild, int(user["id"]), member or {}),
+            admin=_can_manage_server(guild, int(user["id"]), member or {}),
         )
 
 
-def _manages(guild: discord.Guild | None, user_id: int, member: Mapping[str, Any]) -> bool:
-    """Interactions state a member's permissions; messages only list the roles."""
+def _can_manage_server(
+    guild: discord.Guild | None, user_id: int, member: Mapping[str, Any]
+) -> bool:
+    # An interaction states the member's permissions, but a message lists only the roles.
     bits = int(member.get("permissions") or 0)
     if guild:
         if user_id == guild.owner_id:

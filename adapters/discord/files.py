@@ -1,30 +1,32 @@
-"""Attachments. Their signed addresses expire, so the store holds only ids."""
+"""Lists and downloads attachments. Their signed addresses expire, so only ids are stored."""
 
 import aiohttp
+from cachetools import LRUCache
 from yarl import URL
 
-from panelist.adapters.common.recent import Recent
-from panelist.adapters.discord.rest import FAILURES, Json, Rest
+from panelist.adapters.common.downloads import TooLarge, read_capped
+from panelist.adapters.discord.errors import FAILURES
+from panelist.adapters.discord.rest import Json, Rest
 from panelist.core.adapter import Refused
 from panelist.core.chat.messages import Attachment
 
 _ORIGINS = (URL("https://cdn.discordapp.com"), URL("https://media.discordapp.net"))
 PASTE = "message.txt"
-"""What Discord's client makes of a paste that is too long for a message."""
+"""The file name that Discord's client gives to a paste that is too long for a message."""
 
 
 def snapshots(message: Json) -> list[Json]:
-    """The messages that this one forwards."""
+    """Return the messages that this one forwards."""
     return [snapshot["message"] for snapshot in message.get("message_snapshots") or ()]
 
 
 class Files:
     def __init__(self, rest: Rest) -> None:
         self._rest = rest
-        self._urls: Recent[str, str] = Recent(2000)
+        self._urls: LRUCache[str, str] = LRUCache(2000)
 
     def listed(self, message: Json) -> tuple[Attachment, ...]:
-        """A message's attachments, with those of what it forwards."""
+        """Return a message's attachments, including those of the messages that it forwards."""
         found = []
         for source in (message, *snapshots(message)):
             for file in source.get("attachments") or ():
@@ -37,7 +39,7 @@ class Files:
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
         if attachment.size > limit:
-            raise _too_large(limit)
+            raise TooLarge(limit)
         try:
             data = await self._fetch(attachment.ref, limit)
             if data is None:
@@ -54,7 +56,7 @@ class Files:
         return data
 
     async def _fetch(self, ref: str, limit: int) -> bytes | None:
-        """None if we have no address that works."""
+        """Download a file, or return None if its address is unknown or has expired."""
         if ref not in self._urls:
             return None
         url = URL(self._urls[ref], encoded=True)
@@ -64,13 +66,4 @@ class Files:
         async with self._rest.session.get(url, allow_redirects=False) as response:
             if response.status != 200:
                 return None
-            data = bytearray()
-            async for chunk in response.content.iter_chunked(65_536):
-                data += chunk
-                if len(data) > limit:
-                    raise _too_large(limit)
-        return bytes(data)
-
-
-def _too_large(limit: int) -> Refused:
-    return Refused(f"the file is larger than {limit:,} bytes")
+            return await read_capped(response.content, limit)

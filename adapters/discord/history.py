@@ -1,10 +1,11 @@
-"""Reading a room's messages back."""
+"""Reads a room's past messages."""
 
 from collections.abc import AsyncIterator
 from contextlib import suppress
 
-from panelist.adapters.discord.directory import place_of
-from panelist.adapters.discord.rest import Json, Rejected, Rest
+from panelist.adapters.discord.directory import api_channel
+from panelist.adapters.discord.errors import Rejected
+from panelist.adapters.discord.rest import Json, Rest
 from panelist.core.chat.messages import Room
 
 _PAGE = 100
@@ -15,9 +16,9 @@ def _in_order(page: list[Json]) -> list[Json]:
 
 
 async def history(rest: Rest, room: Room, after: int) -> AsyncIterator[Json]:
-    """Every message with a higher id, oldest first."""
+    """Yield every message with a higher id, oldest first."""
     while True:
-        page = await rest.get(f"/channels/{place_of(room)}/messages", after=after, limit=_PAGE)
+        page = await rest.get(f"/channels/{api_channel(room)}/messages", after=after, limit=_PAGE)
         page = _in_order([message for message in page if int(message["id"]) > after])
         for message in page:
             yield message
@@ -27,8 +28,8 @@ async def history(rest: Rest, room: Room, after: int) -> AsyncIterator[Json]:
 
 
 async def preceding(rest: Rest, room: Room, before: str, limit: int) -> list[tuple[Room, Json]]:
-    """The last `limit` messages before that one and, for a thread, the message that began it."""
-    path = f"/channels/{place_of(room)}/messages"
+    """Return the last `limit` messages before `before`, and a thread's first message too."""
+    path = f"/channels/{api_channel(room)}/messages"
     found: list[Json] = []
     while (wanted := min(_PAGE, limit - len(found))) > 0:
         end = found[0]["id"] if found else before
@@ -42,6 +43,6 @@ async def preceding(rest: Rest, room: Room, before: str, limit: int) -> list[tup
         # itself for a forum post, where other posts must not see it. A private thread has none.
         for home in (room.top, room):
             with suppress(Rejected):
-                first = await rest.get(f"/channels/{place_of(home)}/messages/{room.thread}")
+                first = await rest.get(f"/channels/{api_channel(home)}/messages/{room.thread}")
                 return [(home, first), *placed]
     return placed

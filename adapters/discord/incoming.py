@@ -1,4 +1,4 @@
-"""Discord's messages, as the core and a model can read them."""
+"""Turns Discord's message objects into the core's messages, with text that a model can read."""
 
 import re
 from contextlib import suppress
@@ -7,17 +7,17 @@ from datetime import UTC, datetime
 
 import discord
 
+from panelist.adapters.discord.autocomplete import Autocomplete
 from panelist.adapters.discord.directory import Directory, name_of, time_of
 from panelist.adapters.discord.files import PASTE, Files, snapshots
 from panelist.adapters.discord.rest import Json
-from panelist.adapters.discord.roles import Roles
 from panelist.adapters.discord.webhooks import Webhooks
 from panelist.core.adapter import Inbox, Refused
 from panelist.core.chat.messages import Message, Room
 from panelist.core.team import APP_NAME
 
 _SPOKEN_TYPES = (0, 19, 20, 23)
-"""A message, a reply, and other apps' answers to commands. The rest are joins, pins and such."""
+"""Messages, replies and other apps' answers to commands. Other types announce joins or pins."""
 _LONGEST_PASTE = 1_000_000
 _TOKEN = re.compile(
     r"```.*?```|``.+?``|`[^`]+`"
@@ -41,7 +41,10 @@ class Names:
     guild: discord.Guild | None
 
     def readable(self, text: str, *, people: bool = True) -> str:
-        """Without `people`, their mentions are left out: someone may share an agent's name."""
+        """Replace Discord's tokens by words.
+
+        With `people=False`, mentions of people are left out, since one may share an agent's name.
+        """
         text = _QUOTE_TO_THE_END.sub(lambda m: _quoted(m["quoted"]) if m["quoted"] else m[0], text)
         return _TOKEN.sub(lambda token: self._word(token, people), text)
 
@@ -53,7 +56,8 @@ class Names:
         if token["time"]:
             with suppress(ValueError, OverflowError, OSError):
                 return f"{datetime.fromtimestamp(int(token['time']), UTC):%Y-%m-%d %H:%M} UTC"
-        if not (id := token["id"]):
+        id = token["id"]
+        if not id:
             return token["emoji"] or token["command"] or token[0]
         if token["kind"] == "#":
             channel = self.guild and self.guild.get_channel_or_thread(int(id))
@@ -64,23 +68,28 @@ class Names:
         name = self.team.get(id) or self.people.get(id) or (role.name if role else "unknown")
         # A token may touch its neighbours, where `@name` would read as an address.
         before, after = token.string[: token.start()][-1:], token.string[token.end() :][:2]
-        left = " " * bool(re.match(r"[^\s(\[*_~|\"']", before))
-        right = " " * bool(re.match(r"[^\W_]|@|[-./]\w", after))
+        left = " " if re.match(r"[^\s(\[*_~|\"']", before) else ""
+        right = " " if re.match(r"[^\W_]|@|[-./]\w", after) else ""
         return f"{left}@{name.removeprefix('@')}{right}"
 
 
 class Reader:
     def __init__(
-        self, directory: Directory, webhooks: Webhooks, roles: Roles, files: Files, inbox: Inbox
+        self,
+        directory: Directory,
+        webhooks: Webhooks,
+        autocomplete: Autocomplete,
+        files: Files,
+        inbox: Inbox,
     ) -> None:
         self._directory = directory
         self._webhooks = webhooks
-        self._roles = roles
+        self._autocomplete = autocomplete
         self._files = files
         self._inbox = inbox
 
     async def read(self, room: Room, data: Json) -> Message | None:
-        """None for our own posts and for Discord's announcements."""
+        """Convert a message. Return None for our own posts and for Discord's announcements."""
         if data.get("type", 0) not in _SPOKEN_TYPES or await self._webhooks.is_ours(room, data):
             return None
         content = data.get("content") or ""
@@ -98,11 +107,11 @@ class Reader:
         replied = reference.get("message_id") if not reference.get("type") else None
         author = {**data["author"], **({"bot": True} if data.get("webhook_id") else {})}
         return Message(
-            room,
-            str(data["id"]),
-            self._directory.person(names.guild, author, data.get("member")),
-            names.readable(text),
-            time_of(data["id"]),
+            room=room,
+            id=str(data["id"]),
+            author=self._directory.person(names.guild, author, data.get("member")),
+            text=names.readable(text),
+            sent_at=time_of(data["id"]),
             typed=names.readable(own_words, people=False),
             mentions_people=names.mentions_people(content) or bool(data.get("mention_everyone")),
             direct=not room.workspace,
@@ -118,7 +127,7 @@ class Reader:
         team = {self._directory.user_id: APP_NAME}
         guild = await self._directory.guild(room.workspace)
         if room.workspace:
-            team |= await self._roles.meanings(room, guild, set(_ROLE.findall(text)))
+            team |= await self._autocomplete.names_of_roles(room, guild, set(_ROLE.findall(text)))
         return Names(team, people, guild)
 
 

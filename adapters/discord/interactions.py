@@ -1,4 +1,4 @@
-"""Answering commands, buttons, menus and forms within Discord's three seconds."""
+"""Answers commands, buttons, menus and forms within Discord's three seconds."""
 
 import asyncio
 import logging
@@ -6,10 +6,11 @@ from collections.abc import Awaitable, Callable
 from contextlib import suppress
 from dataclasses import replace
 
+from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.adapters.discord import components, markup, slash
+from panelist.adapters.discord.bodies import body_of
 from panelist.adapters.discord.directory import Directory
-from panelist.adapters.discord.posts import body_of
-from panelist.adapters.discord.rest import Json, NoAnswer, Rest, Upload
+from panelist.adapters.discord.rest import Json, Rest, Upload
 from panelist.core.adapter import Inbox
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Room
@@ -20,8 +21,8 @@ _log = logging.getLogger(__name__)
 _COMMAND, _COMPONENT, _AUTOCOMPLETE, _FORM_SENT = 2, 3, 4, 5
 _ANSWER, _THINKING, _CHOICES, _OPEN_FORM = 4, 5, 8, 9
 _EPHEMERAL = 64
-_PATIENCE = 1.5
-"""Seconds to wait for the reply. Deferring settles its privacy and rules out a form."""
+_DEFER_AFTER = 1.5
+"""Seconds to wait for a command's reply. A deferred answer is private and cannot be a form."""
 
 
 class Interactions:
@@ -30,8 +31,10 @@ class Interactions:
         self._directory = directory
         self._inbox = inbox
 
-    async def handle(self, event: Json, settled: Callable[[Room], Awaitable[None]]) -> None:
-        """`settled` waits briefly for the room's earlier messages, so that `stop` finds them."""
+    async def handle(
+        self, event: Json, wait_for_earlier: Callable[[Room], Awaitable[None]]
+    ) -> None:
+        """`wait_for_earlier` lets earlier messages in first, so that `stop` finds their tasks."""
         event = {"channel_id": event.get("channel", {}).get("id"), **event}
         if event["type"] == _AUTOCOMPLETE:
             team = await self._inbox.team_in(await self._directory.room(event))
@@ -40,15 +43,18 @@ class Interactions:
             )
             return
         async with asyncio.TaskGroup() as group:
-            running = group.create_task(self._run(event, settled))
-            await asyncio.wait([running], timeout=_PATIENCE)
-            if deferred := not running.done():
+            running = group.create_task(self._run(event, wait_for_earlier))
+            await asyncio.wait([running], timeout=_DEFER_AFTER)
+            deferred = not running.done()
+            if deferred:
                 # The command goes on even if Discord has stopped waiting for it.
                 with suppress(PanelistError):
                     await self._call_back(event, _THINKING, {"flags": _EPHEMERAL})
         await self._show(event, running.result(), deferred)
 
-    async def _run(self, event: Json, settled: Callable[[Room], Awaitable[None]]) -> CommandReply:
+    async def _run(
+        self, event: Json, wait_for_earlier: Callable[[Room], Awaitable[None]]
+    ) -> CommandReply:
         data, member = event["data"], event.get("member")
         line, fields = slash.line_of(data), None
         if event["type"] != _COMMAND:
@@ -62,7 +68,7 @@ class Interactions:
             room = await self._directory.room(event)
             guild = self._directory.cached_guild(room.workspace)
             person = self._directory.person(guild, (member or event)["user"], member)
-            await settled(room)
+            await wait_for_earlier(room)
             return await self._inbox.command(room, person, line, fields)
         except PanelistError as error:
             return CommandReply(redact(f"That did not work: {error}"), failed=True)
@@ -93,7 +99,7 @@ class Interactions:
         path = f"/interactions/{event['id']}/{event['token']}/callback"
         try:
             await self._rest.send("POST", path, {"type": type, "data": data}, file=file)
-        except NoAnswer:
+        except OutcomeUnknown:
             # Discord takes one answer and refuses a second, so this cannot show twice.
             await self._rest.send("POST", path, {"type": type, "data": data}, file=file)
 
@@ -101,7 +107,9 @@ class Interactions:
 def _messages(reply: CommandReply) -> list[tuple[Json, Upload | None]]:
     messages = [body_of(part) for part in markup.render(reply.text, {})]
     if rows := components.rows(reply.buttons, reply.menu):
-        messages[-1][0]["components"] = rows
-    for body, _ in messages if not reply.public else ():
-        body["flags"] = _EPHEMERAL
+        last_body, _ = messages[-1]
+        last_body["components"] = rows
+    if not reply.public:
+        for body, _ in messages:
+            body["flags"] = _EPHEMERAL
     return messages

@@ -30,12 +30,12 @@ PERMISSIONS = (
     Permission(1 << 6, "Add Reactions", "a task is not marked as seen"),
     Permission(1 << 35, "Create Public Threads", 'reply_in = "thread" answers in the channel'),
 )
-"""Those that a channel's overwrites can take away."""
+"""The permissions that a channel's overwrites can take away."""
 MANAGE_ROLES = 1 << 28
 
 
 def invite_link(token_or_application_id: str) -> str:
-    """The link, with no permission that Panelist does not use. It holds no secret."""
+    """Return the link. It holds no secret and asks only for permissions that Panelist uses."""
     bits = MANAGE_ROLES + sum(permission.bit for permission in PERMISSIONS)
     return (
         f"https://discord.com/oauth2/authorize?client_id={_client_id(token_or_application_id)}"

@@ -1,4 +1,4 @@
-"""Replies in Discord's Markdown, within its 2,000 code points a message."""
+"""Renders replies in Discord's Markdown, within its limit of 2,000 code points a message."""
 
 import re
 from collections.abc import Mapping
@@ -48,7 +48,7 @@ signed = _DISCORD.signed
 def render(
     markdown: str, people: Mapping[str, str], name: str = "", *, attach: bool = True
 ) -> list[Part]:
-    """The reply's parts, at least one. `name` goes in front of each and never moves a cut.
+    """Return the reply's parts, at least one. `name` goes in front of each without moving a cut.
 
     Without `attach`, a very long reply is split like any other.
     """
@@ -67,7 +67,7 @@ def render(
 
 
 def preview(markdown: str, people: Mapping[str, str], name: str = "") -> str:
-    """A reply so far, as much as one message holds, with its fences closed."""
+    """Render as much of an unfinished reply as one message holds, with its fences closed."""
     if is_plain(markdown, _DISCORD):
         return signed(name, markdown)
     # A new message notifies at once, and `@Ann` may yet turn out to be `@Anna`.

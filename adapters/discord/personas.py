@@ -1,4 +1,4 @@
-"""An agent's name and avatar, as a webhook takes them."""
+"""Checks an agent's name for a webhook, and finds an image for its avatar."""
 
 import emoji
 
@@ -9,7 +9,7 @@ _REFUSED_WORDS = ("discord", "clyde", "```")
 
 
 def refused_word(name: str) -> str | None:
-    """What Discord is known to refuse in this name. It keeps the full list to itself."""
+    """Return a word in the name that Discord is known to refuse. Its full list is unpublished."""
     return next((word for word in _REFUSED_WORDS if word in name.lower()), None)
 
 
@@ -23,7 +23,7 @@ def name_problems(team: Team) -> list[str]:
 
 
 def avatar_url(avatar: str) -> str | None:
-    """The image for an emoji, a `:shortcode:` or a URL; None for an unknown shortcode."""
+    """Return the image for an emoji, a `:shortcode:` or a URL. An unknown shortcode has none."""
     if avatar.startswith(("https://", "http://")):
         return avatar
     face = emoji.emojize(avatar, language="alias")

@@ -1,10 +1,11 @@
-"""`/panel` and its subcommands: their definition, their completion, and reading one back."""
+"""Defines `/panel` and its subcommands, completes their options, and reads a call of one."""
 
 import re
 from collections.abc import Iterator, Sequence
 from typing import Any
 
-from panelist.adapters.discord.rest import Json, Rejected, Rest
+from panelist.adapters.discord.errors import Rejected
+from panelist.adapters.discord.rest import Json, Rest
 from panelist.core.chat.controls import USAGES, Usage
 from panelist.core.team import APP_NAME, Team, fold
 
@@ -57,11 +58,11 @@ async def sync(rest: Rest, application_id: str) -> None:
         registered = []
     if _outline(ours) not in map(_outline, registered):
         others = [command for command in registered if command["name"] != APP_NAME]
-        await rest.insist("PUT", path, [*others, ours])
+        await rest.send_with_retries("PUT", path, [*others, ours])
 
 
 def _outline(option: Json) -> list[Any]:
-    """Discord adds fields of its own, and leaves out those that are false."""
+    """Reduce a definition to what can be compared. Discord adds fields and drops false ones."""
     fields = [option.get(key) or None for key in _COMPARED]
     return [fields, *map(_outline, option.get("options") or ())]
 
@@ -73,8 +74,10 @@ def _words(options: Sequence[Json]) -> Iterator[str]:
 
 
 def line_of(data: Json) -> str:
-    """What follows `/panel`. Options' names and types are not looked at, since clients go on
-    sending an older definition for a while."""
+    """Return the text that follows `/panel`.
+
+    The options' names and types are ignored, because clients use an old definition for a while.
+    """
     return " ".join(_words(data.get("options") or ()))
 
 

@@ -1,4 +1,7 @@
-"""Each channel's one webhook. Its token stays in memory: Discord hands it out again on request."""
+"""Finds or creates each channel's webhook.
+
+Its token is kept only in memory, because Discord gives it out again on request.
+"""
 
 import asyncio
 import logging
@@ -6,9 +9,12 @@ import time
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from panelist.adapters.common.recent import Recent
+from cachetools import LRUCache
+
+from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.adapters.discord.directory import Directory
-from panelist.adapters.discord.rest import FAILURES, Json, NoAnswer, Rejected, Rest
+from panelist.adapters.discord.errors import FAILURES, Rejected
+from panelist.adapters.discord.rest import Json, Rest
 from panelist.core.adapter import Inbox, RetryLater
 from panelist.core.chat.messages import Room
 from panelist.core.support.errors import StoreError
@@ -17,7 +23,7 @@ _log = logging.getLogger(__name__)
 _NAME = "Panelist"
 _TOO_MANY = (30007, 30058)
 _TRUST_SECONDS = 60
-"""A worker hears of no changes, so it looks again this often, for a moved webhook above all."""
+"""A worker process gets no events, so it checks this often whether a webhook was moved."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -27,7 +33,7 @@ class Webhook:
 
 
 @dataclass(slots=True)
-class _Slot:
+class _ChannelWebhook:
     lock: asyncio.Lock = field(default_factory=asyncio.Lock)
     hook: Webhook | None = None
     trusted_until: float = 0.0
@@ -39,45 +45,46 @@ class Webhooks:
         self._rest = rest
         self._directory = directory
         self._inbox = inbox
-        self._slots: Recent[str, _Slot] = Recent(20_000)
-        self._ours: Recent[str, bool] = Recent(20_000)
+        self._channels: LRUCache[str, _ChannelWebhook] = LRUCache(20_000)
+        self._ours: LRUCache[str, bool] = LRUCache(20_000)
 
     def cached(self, room: Room) -> Webhook | None:
-        slot = self._slots.get(room.channel)
-        return slot.hook if slot else None
+        entry = self._channels.get(room.channel)
+        return entry.hook if entry else None
 
-    def doubt(self, channel_id: str) -> None:
-        """Look again before the next use."""
-        if slot := self._slots.get(channel_id):
-            slot.trusted_until = 0.0
+    def mark_stale(self, channel_id: str) -> None:
+        """Look the channel's webhook up again before its next use."""
+        if entry := self._channels.get(channel_id):
+            entry.trusted_until = 0.0
 
     def forget(self, room: Room) -> None:
-        """Never use the webhook again: repeated calls to a dead one earn a ban."""
-        if slot := self._slots.get(room.channel):
-            slot.hook, slot.trusted_until = None, 0.0
+        """Stop using the webhook. Discord bans clients that keep calling a deleted one."""
+        if entry := self._channels.get(room.channel):
+            entry.hook, entry.trusted_until = None, 0.0
 
     async def get(self, room: Room) -> Webhook | None:
-        """The channel's webhook, made if need be; None where there can be none."""
+        """Return the channel's webhook, creating it if needed, or None if it cannot have one."""
         if not room.workspace:
             return None
-        slot = self._slots.setdefault(room.channel, _Slot())
-        async with slot.lock:
-            if time.monotonic() < slot.trusted_until:
-                return slot.hook
+        entry = self._channels.setdefault(room.channel, _ChannelWebhook())
+        async with entry.lock:
+            if time.monotonic() < entry.trusted_until:
+                return entry.hook
             try:
-                slot.hook = await self._find(room) or await self._create(room)
+                entry.hook = await self._find(room) or await self._create(room)
             except Rejected as error:
                 # A token still works after Manage Webhooks is gone, but may have been moved.
-                slot.hook = None
-                self._warn(slot, room, error)
-            except (NoAnswer, RetryLater) as error:
-                # No message was attempted. If a webhook was made after all, the next look finds it.
-                if slot.hook is None:
+                entry.hook = None
+                self._warn(entry, room, error)
+            except (OutcomeUnknown, RetryLater) as error:
+                # No message was sent. If a webhook was created after all, the next lookup finds it.
+                if entry.hook is None:
                     raise error if isinstance(error, RetryLater) else RetryLater() from None
-            slot.trusted_until = time.monotonic() + _TRUST_SECONDS
-            return slot.hook
+            entry.trusted_until = time.monotonic() + _TRUST_SECONDS
+            return entry.hook
 
-    def plainly_ours(self, message: Json) -> bool:
+    def known_to_be_ours(self, message: Json) -> bool:
+        """Like `is_ours`, but it makes no lookup, and so can miss an unknown webhook of ours."""
         directory, hook_id = self._directory, str(message.get("webhook_id") or "")
         if str(message.get("author", {}).get("id")) == directory.user_id:
             return True
@@ -96,10 +103,10 @@ class Webhooks:
                 with suppress(*FAILURES):
                     await self._find(room)
                 self._ours.setdefault(hook_id, False)
-        return self.plainly_ours(message)
+        return self.known_to_be_ours(message)
 
     async def _find(self, room: Room) -> Webhook | None:
-        """The oldest of ours, so that processes which each made one agree from then on."""
+        """Return our oldest webhook, so that two processes which each created one agree."""
         directory = self._directory
         ours = [
             await self._adopt(hook)
@@ -124,13 +131,15 @@ class Webhooks:
                 await self._inbox.remember(_key(id), "ours")
         return Webhook(id, f"/webhooks/{id}/{hook['token']}")
 
-    def _warn(self, slot: _Slot, room: Room, error: Rejected) -> None:
-        if not slot.warned:
-            slot.warned = True
+    def _warn(self, entry: _ChannelWebhook, room: Room, error: Rejected) -> None:
+        if not entry.warned:
+            entry.warned = True
             fix = "delete a webhook" if error.code in _TOO_MANY else "give the bot Manage Webhooks"
             _log.warning(
                 "Discord: channel %s allows no webhook, so agents speak as the bot: %s; %s there",
-                *(room.channel, error, fix),
+                room.channel,
+                error,
+                fix,
             )
 
 

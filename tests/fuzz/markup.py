@@ -19,7 +19,7 @@ from tests.adapters.common.markup.test_properties import SHAPES
 
 
 def reply_from(data):
-    """Bytes stand for themselves, for a piece of Markdown, or for a repeat that forces a cut."""
+    """Read each byte as a character, a piece of Markdown, or a repeat that forces a cut."""
     text = ""
     for byte in data:
         if byte < 128:

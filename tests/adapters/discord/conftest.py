@@ -6,7 +6,7 @@ from tests.servers.discord import DiscordServer
 
 @pytest.fixture
 def harsh():
-    """A module that meets unverified behaviour overrides this, to run both ways."""
+    """Assume the worst of undocumented behaviour. A module overrides this to run both ways."""
     return True
 
 

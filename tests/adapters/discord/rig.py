@@ -22,9 +22,9 @@ class Rig:
         self._adapters = []
 
     async def open(self, **options):
-        """Another adapter, as a worker process would have: no connection and no cache."""
+        """Open another adapter without a connection or a cache, like that of a worker process."""
         self._adapters.append(adapter := self.server.adapter(**options))
-        adapter.gateway.pace.gap = 0
+        adapter.connection.pace.gap = 0
         await adapter.open(self.inbox)
         return adapter
 

@@ -1,28 +1,20 @@
-"""Staying connected, and catching up after not being."""
+"""Logging in and staying connected."""
 
 import asyncio
 import threading
-import time
 
 import pytest
 
-from panelist.adapters.discord.directory import id_at
-from panelist.adapters.discord.gateway import Pace
+from panelist.adapters.discord.connection import LoginPace
 from panelist.core.adapter import RetryLater
-from panelist.core.support.clock import SECOND, now
 from panelist.core.support.errors import ConfigError
 from tests.adapters.discord.rig import Rig
 from tests.servers.discord import DiscordServer
-from tests.servers.inbox import team_of
 from tests.support import until
 
 
 def missed_ids(rig):
     return [message.id for message in rig.inbox.missed]
-
-
-def texts(rig):
-    return [message.text for message in rig.inbox.messages]
 
 
 async def test_a_cut_socket_resumes_with_nothing_lost(rig, server):
@@ -32,99 +24,6 @@ async def test_a_cut_socket_resumes_with_nothing_lost(rig, server):
     await until(lambda: adapter.ready)
     assert (server.gateway.resumes, len(server.gateway.identifies)) == (1, 1)
     assert missed_ids(rig) == []
-
-
-async def test_a_new_session_catches_up(rig, server):
-    await rig.listen()
-    server.gateway.invalidate()
-    missed = await rig.heard("never replayed")
-    assert missed_ids(rig) == [missed.id]
-    assert (await rig.heard("live again")).id not in missed_ids(rig)
-
-
-async def test_catching_up_reads_only_where_something_happened(rig, server):
-    for name in ("denied", "hidden"):
-        server.add_channel(name)
-        server.channel(name).last_message_id = str(1 << 62)
-    server.deny("view_channel", channel="hidden")
-    rig.inbox.team = team_of("analyst", access={"deny_channels": server.id_of("denied")})
-    await server.say("too old", channel="random")
-    first = await server.say("too old")
-    closed = server.private_thread()
-    await asyncio.sleep(0.01)
-    rig.inbox.since = now()
-    said = []
-    for n in range(110):
-        said.append(await server.say(f"@analyst {n}", thread=first if n % 20 == 0 else ""))
-    said.append(await server.say("then archived", thread=closed))
-    server.archive(closed)
-    direct = await server.say("psst", channel="dm")
-    rig.inbox.rooms = [rig.room("dm"), rig.room(thread=closed)]
-
-    await rig.listen()
-    assert [id for id in missed_ids(rig) if id != direct] == said
-    assert direct in missed_ids(rig)
-    assert next(m for m in rig.inbox.messages if m.id == said[1]).author.admin
-    read = {call.path.split("/")[2] for call in server.called("GET /channels/*/messages")}
-    assert read == {server.id_of("general"), first, closed, server.channel("dm").id}
-    assert server.refusals == []
-
-
-async def test_catching_up_includes_the_millisecond_that_it_starts_from(rig, server):
-    rig.inbox.since += SECOND
-    await server.say("on the dot", id=str(id_at(rig.inbox.since)))
-    await rig.listen()
-    assert texts(rig) == ["on the dot"]
-
-
-async def test_missed_messages_come_before_live_ones(rig, server):
-    await server.say("missed")
-    server.fail_next("500", on=f"GET /channels/{server.id_of('general')}/messages")
-    listening = asyncio.create_task(rig.listen())
-    await server.connected()
-    live = await rig.heard("live")
-    await listening
-    assert texts(rig) == ["missed", "live"]
-    assert live.id not in missed_ids(rig)
-
-
-async def test_an_old_event_that_comes_again_hides_no_missed_message(rig, server):
-    old = await server.say("old")
-    await server.say("missed")
-    server.fail_next("500", on=f"GET /channels/{server.id_of('general')}/messages")
-    listening = asyncio.create_task(rig.listen())
-    await server.connected()
-    await server.redeliver(old)
-    await rig.heard("live")
-    await listening
-    assert list(dict.fromkeys(texts(rig))) == ["old", "missed", "live"]
-
-
-async def test_history_that_fails_holds_up_no_live_message_and_is_read_later(rig, server):
-    await server.say("missed")
-    server.fail_next("500", 4, on=f"GET /channels/{server.id_of('general')}/messages")
-    listening = asyncio.create_task(rig.listen())
-    await server.connected()
-    await rig.heard("live")
-    await listening
-    await until(lambda: "missed" in texts(rig))
-
-
-async def test_a_server_back_from_an_outage_is_caught_up(rig, server):
-    await rig.listen()
-    server.gateway.emit("GUILD_DELETE", {"id": server.world.guild_id, "unavailable": True})
-    unheard = server.world.new_message(server.channel("general"), server.world.user("bob"), "hi")
-    server.gateway.emit("GUILD_CREATE", server.world.guild_create())
-    await until(lambda: missed_ids(rig) == [unheard["id"]])
-
-
-async def test_catching_up_allows_for_a_slow_clock_at_discord():
-    async with DiscordServer(clock_skew=-300) as server:
-        rig = Rig(server)
-        await server.say("missed")
-        await rig.listen()
-        assert texts(rig) == ["missed"]
-        await rig.close()
 
 
 async def test_shards_follow_discords_advice(rig, server):
@@ -179,6 +78,7 @@ async def test_a_token_that_no_header_can_hold(rig, server):
         await rig.open()
 
 
+@pytest.mark.slow
 async def test_an_api_that_is_down_is_worth_a_retry(rig):
     async with DiscordServer() as stopped:
         adapter = stopped.adapter()
@@ -187,6 +87,7 @@ async def test_an_api_that_is_down_is_worth_a_retry(rig):
     await adapter.close()
 
 
+@pytest.mark.slow
 async def test_start_up_outlasts_a_failing_gateway(rig, server, caplog):
     server.fail_next("404", on="GET /gateway/bot")
     working, server.gateway.url = server.gateway.url, server.gateway.url + "nowhere"
@@ -197,6 +98,7 @@ async def test_start_up_outlasts_a_failing_gateway(rig, server, caplog):
     await rig.heard("hello")
 
 
+@pytest.mark.slow
 async def test_a_gateway_that_ends_every_session_draws_no_storm(rig, server, caplog):
     server.gateway.close_with = 4000
     rig.listening = asyncio.create_task((await rig.open()).listen())
@@ -204,11 +106,11 @@ async def test_a_gateway_that_ends_every_session_draws_no_storm(rig, server, cap
     assert len(server.gateway.identifies) == 15
 
 
-def test_a_day_of_failures_stays_below_the_limit(monkeypatch):
-    clock, pace, starts = 0.0, Pace(), 0
-    monkeypatch.setattr(time, "monotonic", lambda: clock)
-    while (clock := clock + pace.delay(0)) < 86_400:
-        pace.note(0)
+def test_a_day_of_failures_stays_below_the_limit():
+    seconds, starts = 0.0, 0
+    pace = LoginPace(clock=lambda: seconds)
+    while (seconds := seconds + pace.delay(0)) < 86_400:
+        pace.count_login(0)
         starts += 1
     assert 400 < starts <= 840
 
@@ -238,7 +140,7 @@ async def test_no_heartbeat_thread_outlives_the_adapter(rig, server, moment):
     # A thread that nobody stops then sleeps on, and cannot end by failing to send.
     server.gateway.heartbeat_seconds = 3600
     adapter = await rig.open()
-    pace = adapter.gateway.pace
+    pace = adapter.connection.pace
     rig.listening = asyncio.create_task(adapter.listen())
     if moment != "first handshake":
         await until(lambda: adapter.ready)

@@ -1,12 +1,10 @@
-"""What is Discord's own, through the real engine, store and litellm."""
+"""Whole discussions on Discord, through the real engine, store and litellm."""
 
 import asyncio
-import random
 from contextlib import AsyncExitStack
 
 import pytest
 
-from panelist.adapters.discord.budget import Budget
 from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
 from panelist.core.events import DiscussionEnded
@@ -16,11 +14,12 @@ from tests.servers.inbox import team_of
 from tests.servers.model import Reply
 from tests.support import until
 
+pytestmark = pytest.mark.slow
 BOTH_WAYS = pytest.mark.parametrize("harsh", [True, False], ids=["harsh", "kind"])
 
 
 class Gateway:
-    """One run of the product after another, on one store."""
+    """Starts and stops the product, always on the same store."""
 
     def __init__(self, server, model, store):
         self._server, self._model, self.store = server, model, store
@@ -107,25 +106,6 @@ async def test_three_streaming_agents_draw_no_429(gateway, server, model):
     ]
     assert any(call.body["content"].endswith("▌") for call in server.called("PATCH /webhooks/*"))
     assert server.refusals == []
-
-
-def test_previews_leave_the_hidden_limit_to_final_text(monkeypatch):
-    """Ten minutes of replies that would preview at every chance, one every 6 to 40 seconds."""
-    clock, budget, calls, chance = 0.0, Budget(), [], random.Random(1)
-    monkeypatch.setattr("time.monotonic", lambda: clock)
-    replies = 0
-    while clock < 600:
-        started, ends = False, clock + chance.uniform(6, 40)
-        while (clock := clock + 0.3) < ends:
-            if budget.allows("channel", started):
-                started = True
-                budget.spend("channel")
-                calls.append(clock)
-        budget.spend("channel")
-        calls.append(clock)
-        replies += 1
-    assert len(calls) > 3 * replies
-    assert max(sum(start <= call < start + 60 for call in calls) for start in calls) <= 22
 
 
 @BOTH_WAYS

@@ -13,7 +13,7 @@ import simcord
 from discord.http import Route
 
 from panelist.adapters.discord.adapter import DiscordAdapter
-from panelist.adapters.discord.gateway import Client
+from panelist.adapters.discord.connection import Client
 from panelist.core.chat.controls import CommandReply, Field, Form, Select
 from panelist.core.chat.posts import Part, Post
 from tests.adapters.discord.rig import ANALYST, WRITER
@@ -39,7 +39,7 @@ async def simulated():
         while True:
             listener(*await events.get())
 
-    adapter.rest.exchange, adapter.gateway.run = exchange, run
+    adapter.rest.exchange, adapter.connection.run = exchange, run
     async with simcord.run(client) as env:
         guild = env.create_guild()
         channel = guild.create_text_channel("general")

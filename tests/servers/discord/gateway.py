@@ -80,7 +80,7 @@ class Gateway:
         self.sessions = {}
 
     def hearing(self, in_guild=True):
-        """The sessions whose shard has our server; direct messages go to shard 0."""
+        """Return the sessions whose shard has our server. Direct messages go to shard 0."""
         place = int(self.world.guild_id) >> 22 if in_guild else 0
         return [s for s in self.sessions.values() if place % s.shard[1] == s.shard[0]]
 
@@ -127,7 +127,7 @@ class Gateway:
             link.session.link, link.session.lost_at = None, time.monotonic()
 
     def _handle(self, link, op, d):
-        """Act on one frame; a result is the code to close with."""
+        """Act on one frame. Return a close code if the socket must close."""
         if op == 1:
             self.heartbeats += 1
             return link.send(11)

@@ -38,7 +38,7 @@ class Pending:
 
 
 def command_data(world, line, focused=False):
-    """What the client sends for `/panel LINE`. Like the client, it knows only synced commands."""
+    """Build what a client sends for `/panel LINE`. Only registered commands can be sent."""
     node = next(command for command in world.commands if command["name"] == "panel")
     data = inner = {"id": node["id"], "name": "panel", "type": 1}
     while any(option["type"] <= 2 for option in node.get("options", ())):

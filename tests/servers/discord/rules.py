@@ -94,7 +94,7 @@ def check_command(command):
 
 
 def mentions(world, content, allowed, default):
-    """Whom `content` mentions under `allowed_mentions`, as fields of a message."""
+    """Return the message fields that say whom `content` mentions under `allowed_mentions`."""
     allowed = {"parse": default} if allowed is None else allowed
     parse = allowed.get("parse", ())
 

@@ -1,4 +1,4 @@
-"""The loopback Discord, as tests drive it."""
+"""The loopback Discord, with the methods that tests use to act as people and to look at rooms."""
 
 import asyncio
 import base64
@@ -9,7 +9,7 @@ from urllib.parse import parse_qs, quote, urlsplit
 from aiohttp import web
 
 from panelist.adapters.discord.invite import invite_link
-from tests.servers.discord import api, interactions, messages, rules
+from tests.servers.discord import api, guilds, interactions, messages, rules  # noqa: F401
 from tests.servers.discord.gateway import Gateway
 from tests.servers.discord.limits import Limits
 from tests.servers.discord.world import (
@@ -151,7 +151,7 @@ class DiscordServer(PlatformServer):
             self.gateway.emit("GUILD_ROLE_UPDATE", {"guild_id": self.world.guild_id, "role": role})
 
     def add_webhook(self, channel="general"):
-        """A webhook that an admin made for something else."""
+        """Add a webhook that an admin made for something else."""
         return messages.add_webhook(self, self.id_of(channel), "CI", self.world.owner, None)
 
     def move_webhooks(self, channel="general", *, to=None):
@@ -243,11 +243,8 @@ class DiscordServer(PlatformServer):
 
     async def submit(self, answer, values, *, by="alice", channel="general"):
         """Send the form that `answer` opened, with these fields changed."""
-        inputs = [
-            {"type": 4, "custom_id": key, "value": values.get(key, item.get("value", ""))}
-            for item in answer.components
-            for key in [item["custom_id"]]
-        ]
+        typed = {item["custom_id"]: item.get("value", "") for item in answer.components} | values
+        inputs = [{"type": 4, "custom_id": key, "value": value} for key, value in typed.items()]
         rows = [{"type": 1, "components": [item]} for item in inputs]
         data = {"custom_id": answer.form["custom_id"], "components": rows}
         return await self.interact(interactions.FORM, data, by=by, channel=channel)
@@ -259,14 +256,14 @@ class DiscordServer(PlatformServer):
     def seen(self, channel="general"):
         found = [
             Seen(
-                message["id"],
-                channel,
-                place.id if place.parent else "",
-                message["author"]["username"] if message["id"] in self.avatars else "",
-                self.avatars.get(message["id"], ""),
-                message["content"],
-                [(f["filename"], self.world.files[f["id"]]) for f in message["attachments"]],
-                [item["label"] for item in _controls(message) if item["type"] == 2],
+                id=message["id"],
+                channel=channel,
+                thread=place.id if place.parent else "",
+                name=message["author"]["username"] if message["id"] in self.avatars else "",
+                avatar=self.avatars.get(message["id"], ""),
+                text=message["content"],
+                files=[(f["filename"], self.world.files[f["id"]]) for f in message["attachments"]],
+                buttons=[item["label"] for item in _controls(message) if item["type"] == 2],
             )
             for place in self.world.channels.values()
             if place.top.name == channel
@@ -276,7 +273,7 @@ class DiscordServer(PlatformServer):
         return sorted(found, key=lambda message: int(message.id))
 
     def fail_next(self, fault, times=1, *, on=None):
-        """`on`, such as "GET /channels/*/messages", spoils other calls than those that post."""
+        """`on`, such as "GET /channels/*/messages", aims the fault at other calls than posts."""
         assert fault in FAULTS
         self._faults += [(fault, on)] * times
 
@@ -288,7 +285,7 @@ class DiscordServer(PlatformServer):
         return None
 
     def called(self, pattern):
-        """The calls so far that match, such as "POST /webhooks/*"."""
+        """Return the calls so far that match, such as "POST /webhooks/*"."""
         return [call for call in self.calls if fnmatch(f"{call.method} {call.path}", pattern)]
 
     async def drop_sockets(self):
@@ -328,7 +325,7 @@ class DiscordServer(PlatformServer):
         return {**file, "content_type": media_type} if media_type else file
 
     def signed(self, message):
-        """The message, with fresh addresses for its files."""
+        """Return the message with freshly signed addresses for its files."""
         ends = f"?ex={int(self.world.now() + self.link_seconds):x}"
         files = [{**file, "url": file["url"] + ends} for file in message["attachments"]]
         return {**message, "attachments": files}

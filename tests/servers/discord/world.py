@@ -1,8 +1,9 @@
-"""What the loopback Discord knows: one server with its people, roles, channels and messages."""
+"""The state of the loopback Discord: one server with its people, roles, channels and messages."""
 
-import time
 from dataclasses import dataclass, field
 from datetime import UTC, datetime
+
+from panelist.core.support import clock
 
 EPOCH_MS = 1_420_070_400_000
 TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
@@ -50,11 +51,19 @@ class Quirks:
     read_lag: float = 0
     """Seconds before one of the app's posts shows in history."""
     one_bucket: bool = False
-    """All of a server's webhooks share one rate limit. A single report, so never a default."""
+    """All of a server's webhooks share one rate limit. Only one report says so."""
 
     @classmethod
     def harsh(cls):
-        return cls(True, True, True, True, True, read_lag=0.3)
+        """Assume the worst for each behaviour that has more than one report behind it."""
+        return cls(
+            edits_count=True,
+            rewrites_text=True,
+            refuses_here=True,
+            anonymous_webhooks=True,
+            locks_stop_webhooks=True,
+            read_lag=0.3,
+        )
 
 
 @dataclass
@@ -64,7 +73,7 @@ class Channel:
     type: int = TEXT
     parent: "Channel | None" = None
     person: str = ""
-    """For a direct message: whose."""
+    """The other person in a direct message."""
     archived: bool = False
     locked: bool = False
     denied: int = 0
@@ -100,7 +109,7 @@ class World:
         self.content_intent = True
 
     def now(self):
-        return time.time() + self.clock_skew
+        return clock.now() / clock.SECOND + self.clock_skew
 
     def new_id(self):
         self._last_id = max(self._last_id + 1, (int(self.now() * 1000) - EPOCH_MS) << 22)
@@ -114,7 +123,7 @@ class World:
         return {**user, "global_name": None, "bot": bot}
 
     def user(self, name, bot=False):
-        """That person, or that other bot; a new name joins the server."""
+        """Return the person or bot of that name. A new name joins the server."""
         key = f"{name} (bot)" if bot and not self.users.get(name, {"bot": True})["bot"] else name
         if key not in self.users:
             self.users[key] = self._user(name, bot)
@@ -145,7 +154,7 @@ class World:
         return found or self.add_channel("dm", DM, person=person)
 
     def locate(self, message_id):
-        """The channel that holds a message, and the message."""
+        """Return the channel that holds a message, and the message."""
         channel = next(c for c in self.channels.values() if message_id in c.messages)
         return channel, channel.messages[message_id]
 

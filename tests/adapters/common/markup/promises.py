@@ -38,7 +38,7 @@ def check_words(markdown, parts):
 
 
 def check_parts(platform, markdown):
-    """Within the limit even with a name, never empty, fences balanced, no ping, even joined."""
+    """Each part fits with a name, has text and closes its fences. Even joined, none pings."""
     parts = platform.render(markdown, PEOPLE)
     assert parts
     for part in parts:
@@ -73,3 +73,8 @@ def check_preview(markdown):
     assert len(shown) <= 2000
     assert shown.count("```") % 2 == 0
     assert not _PINGS[discord].search(shown)
+
+
+def shown(platform, markdown, people=PEOPLE, name=""):
+    [part] = platform.render(markdown, people, name)
+    return part.text

@@ -1,4 +1,4 @@
-"""Any Markdown: within limits, fences balanced, all text present, no ping."""
+"""Any Markdown stays within the limits, keeps its words and its fences, and pings nobody."""
 
 import pytest
 from hypothesis import given, settings
@@ -28,6 +28,7 @@ SHAPES = [
     *("@", "<", "!", "here", "&#64;", "&lt;", "[W](!here)", "@Ann", " Lee", "@田中 ", "@ann lee "),
     *("👩‍👩‍👧‍👦", "🇫🇷", "é", "e\u0301", "日本語。", "\u00a0"),
 ]
+pytestmark = pytest.mark.slow
 both = pytest.mark.parametrize("platform", [slack, discord], ids=["slack", "discord"])
 
 

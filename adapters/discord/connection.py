@@ -1,4 +1,4 @@
-"""The gateway connection, through discord.py: kept up for ever, and never in an IDENTIFY storm."""
+"""Keeps the gateway connection up, through discord.py, without logging in too often."""
 
 import asyncio
 import logging
@@ -11,12 +11,13 @@ from typing import Any
 from weakref import WeakSet
 
 import discord
-from discord.gateway import DiscordWebSocket
-from discord.http import Route
 from yarl import URL
 
+from panelist.adapters.common.errors import OutcomeUnknown
+from panelist.adapters.discord import internals
 from panelist.adapters.discord.directory import BAD_TOKEN, NO_INTENT, Directory
-from panelist.adapters.discord.rest import BadToken, Json, NoAnswer, Rest
+from panelist.adapters.discord.errors import BadToken
+from panelist.adapters.discord.rest import Json, Rest
 from panelist.core.support.concurrency import cancel
 from panelist.core.support.errors import ConfigError, PanelistError
 
@@ -25,7 +26,7 @@ Listener = Callable[[str, Json], None]
 _INTENTS = discord.Intents(
     guilds=True, webhooks=True, messages=True, reactions=True, message_content=True
 )
-_TAKEN = (
+_RAW_EVENTS = (
     "MESSAGE_CREATE",
     "MESSAGE_UPDATE",
     "MESSAGE_DELETE",
@@ -34,65 +35,75 @@ _TAKEN = (
     "INTERACTION_CREATE",
     "WEBHOOKS_UPDATE",
 )
-"""Read as raw data, the form that history has too. discord.py need not see them."""
-_SHARED = ("READY", "GUILD_CREATE", "GUILD_DELETE", "GUILD_ROLE_UPDATE", "CHANNEL_UPDATE")
-"""Passed on after discord.py has brought its cache up to date."""
-_SHARDS = "Discord refused the shard settings; raise the shard count or leave it unset"
-_FATAL = {
+"""These bypass discord.py. We read them as raw data, the form in which history comes too."""
+_CACHED_EVENTS = ("READY", "GUILD_CREATE", "GUILD_DELETE", "GUILD_ROLE_UPDATE", "CHANNEL_UPDATE")
+"""These are passed on after discord.py has updated its cache from them."""
+_BAD_SHARDS = "Discord refused the shard settings; raise the shard count or leave it unset"
+_FATAL_CLOSE_CODES = {
     4004: BAD_TOKEN,
-    4010: _SHARDS,
-    4011: _SHARDS,
+    4010: _BAD_SHARDS,
+    4011: _BAD_SHARDS,
     4012: "Discord no longer serves this version of its API; upgrade Panelist",
     4013: "Discord refused the intents that we asked for; upgrade Panelist",
     4014: NO_INTENT,
 }
-_SPARE_STARTS = 20
+_SPARE_LOGINS = 20
 
-# Else it warns at every start that voice is not installed.
-discord.VoiceClient.warn_nacl = discord.VoiceClient.warn_dave = False
-# At DEBUG it logs every event, with people's text.
+internals.silence_voice_warnings()
+# At DEBUG level discord.py logs every event, with people's text.
 logging.getLogger("discord.gateway").setLevel(logging.INFO)
 
 
-class Pace:
-    """Discord resets the token of a bot that sends 1,000 IDENTIFYs in a day.
+class LoginPace:
+    """Spaces out logins, because Discord resets the token of a bot that makes 1,000 in a day.
 
-    A shard gets 15 an hour at the usual gap and then one in three minutes: 840 a day at most.
+    A shard may log in 15 times an hour, and after that once in three minutes. That makes at most
+    840 a day.
     """
 
-    def __init__(self) -> None:
+    def __init__(self, clock: Callable[[], float] = time.monotonic) -> None:
         self.gap = 5.0
+        """The seconds between any two logins."""
+        self._clock = clock
         self._last = float("-inf")
-        self._sent: defaultdict[int, deque[float]] = defaultdict(lambda: deque(maxlen=15))
+        self._logins: defaultdict[int, deque[float]] = defaultdict(lambda: deque(maxlen=15))
 
     def delay(self, shard: int) -> float:
-        now, sent = time.monotonic(), self._sent[shard]
-        storm = len(sent) == sent.maxlen and now - sent[0] < 3600
-        return max(0, self._last + self.gap - now, sent[-1] + 180 - now if storm else 0)
+        """Return how many seconds this shard must wait before it logs in."""
+        now, logins = self._clock(), self._logins[shard]
+        allowed_at = self._last + self.gap
+        if len(logins) == logins.maxlen and now - logins[0] < 3600:
+            allowed_at = max(allowed_at, logins[-1] + 180)
+        return max(0, allowed_at - now)
 
-    def note(self, shard: int) -> None:
-        self._last = time.monotonic()
-        self._sent[shard].append(self._last)
+    def count_login(self, shard: int) -> None:
+        self._last = self._clock()
+        self._logins[shard].append(self._last)
 
 
 class Client(discord.AutoShardedClient):
-    """One life of the connection. discord.py resumes by itself; any other trouble ends it."""
+    """One login. discord.py resumes a cut socket by itself; any other failure ends the client."""
 
     def __init__(
-        self, listener: Listener = lambda name, data: None, pace: Pace | None = None, **shards: Any
+        self,
+        listener: Listener = lambda name, data: None,
+        pace: LoginPace | None = None,
+        **shards: Any,
     ) -> None:
         super().__init__(intents=_INTENTS, max_messages=None, guild_ready_timeout=0.1, **shards)
         self.live_shards: set[int] = set()
         self.flapping = asyncio.Event()
-        self._pace = pace or Pace()
+        """Set when the socket keeps closing, so that this client should be replaced."""
+        self._pace = pace or LoginPace()
         self._launched: set[int] = set()
         self._drops: deque[float] = deque(maxlen=20)
-        self._sockets: WeakSet[DiscordWebSocket] = WeakSet()
-        # The only hook that is given each new socket. Its own work is for voice, which we lack.
-        self._connection._update_references = self._sockets.add  # type: ignore[method-assign,assignment]
-        parsers = self._connection.parsers
-        for name in (*_TAKEN, *_SHARED):
-            parsers[name] = self._parser(name, parsers[name] if name in _SHARED else None, listener)
+        self._sockets: WeakSet[internals.Socket] = WeakSet()
+        internals.on_new_socket(self, self._sockets.add)
+        parsers = internals.event_parsers(self)
+        for name in _RAW_EVENTS:
+            parsers[name] = self._parser(name, None, listener)
+        for name in _CACHED_EVENTS:
+            parsers[name] = self._parser(name, parsers[name], listener)
 
     def _parser(
         self, name: str, original: Callable[[Json], None] | None, listener: Listener
@@ -120,7 +131,7 @@ class Client(discord.AutoShardedClient):
     async def launch_shard(self, gateway: URL, shard_id: int, *, initial: bool = False) -> None:
         # After a failed handshake discord.py calls this again, recursively and without end.
         if shard_id in self._launched:
-            raise NoAnswer("the gateway's handshake failed")
+            raise OutcomeUnknown("the gateway's handshake failed")
         self._launched.add(shard_id)
         await super().launch_shard(gateway, shard_id, initial=initial)
 
@@ -130,17 +141,18 @@ class Client(discord.AutoShardedClient):
             # The open socket would time out first, so the wait happens between two clients.
             self.flapping.set()
         await asyncio.sleep(delay)
-        self._pace.note(shard_id or 0)
+        self._pace.count_login(shard_id or 0)
 
     def stop_heartbeats(self) -> None:
-        """A socket's heartbeat thread starts at HELLO, but `close` knows of the socket only once
-        its IDENTIFY or RESUME has gone out."""
+        """Stop the heartbeat threads that `close` misses.
+
+        A thread starts at HELLO, but `close` learns of its socket only after IDENTIFY or RESUME.
+        """
         for socket in self._sockets:
-            if socket._keep_alive:
-                socket._keep_alive.stop()
+            internals.stop_heartbeat(socket)
 
 
-class Gateway:
+class Connection:
     def __init__(
         self,
         rest: Rest,
@@ -152,7 +164,7 @@ class Gateway:
             shard_count and shard_ids and all(0 <= shard < shard_count for shard in shard_ids)
         ):
             raise ConfigError("Discord shard ids need a shard count, and must lie below it")
-        self.pace = Pace()
+        self.pace = LoginPace()
         self._rest = rest
         self._directory = directory
         self._shard_ids = shard_ids and sorted(set(shard_ids))
@@ -165,7 +177,7 @@ class Gateway:
         return client is not None and client.live_shards >= set(client.shard_ids or ())
 
     async def run(self, listener: Listener) -> None:
-        """Runs until it is cancelled, or ends in a `ConfigError`."""
+        """Connect and reconnect until cancelled. Raise `ConfigError` if that cannot succeed."""
         pause = 0.5
         while True:
             began = time.monotonic()
@@ -184,18 +196,16 @@ class Gateway:
         offer = await self._rest.get("/gateway/bot")
         count = self._shard_count or offer.get("shards") or 1
         shards = list(self._shard_ids or range(count))
-        await self._wait_for_starts(offer.get("session_start_limit") or {}, shards)
-        # discord.py keeps both addresses in its classes, and dials the default after an op 9.
-        Route.BASE = self._rest.api_url
-        DiscordWebSocket.DEFAULT_GATEWAY = URL(offer["url"])
+        await self._wait_until_login_is_safe(offer.get("session_start_limit") or {}, shards)
+        internals.set_addresses(self._rest.api_url, offer["url"])
         client = Client(listener, self.pace, shard_ids=shards, shard_count=count)
         tasks: list[asyncio.Task[Any]] = []
-        # These run last to first, and all of them even if a cancellation lands among them.
+        # The callbacks run in reverse order. All of them run, even if a cancellation interrupts.
         async with AsyncExitStack() as ending:
-            ending.push_async_callback(client.http.close)
+            ending.push_async_callback(internals.close_http, client)
             ending.callback(client.stop_heartbeats)
             ending.push_async_callback(cancel, tasks)
-            # Closing comes first: while it reconnects, discord.py swallows a cancellation.
+            # The client is closed first, because it swallows a cancellation while it reconnects.
             ending.push_async_callback(self._close, client)
             await client.login(self._rest.token)
             self._directory.client = self._client = client
@@ -211,10 +221,10 @@ class Gateway:
             async with asyncio.timeout(2):
                 await client.close()
 
-    async def _wait_for_starts(self, limit: Json, shards: list[int]) -> None:
-        """Discord's own count also covers earlier processes, such as those of a crash loop."""
+    async def _wait_until_login_is_safe(self, limit: Json, shards: list[int]) -> None:
+        """Obey both our own pace and Discord's count, which also covers a crash loop's logins."""
         wait = max(self.pace.delay(shard) for shard in shards)
-        if limit.get("remaining", 1000) < len(shards) + _SPARE_STARTS:
+        if limit.get("remaining", 1000) < len(shards) + _SPARE_LOGINS:
             wait = max(wait, limit.get("reset_after", 0) / 1000)
         if wait > 30:
             _log.warning(
@@ -225,9 +235,9 @@ class Gateway:
 
 
 def _fix_for(error: Exception) -> str | None:
-    """What the owner must do, if trying again cannot help."""
+    """Return what the owner must do, or None if trying again may help."""
     if isinstance(error, discord.PrivilegedIntentsRequired):
         return NO_INTENT
     if isinstance(error, discord.ConnectionClosed):
-        return _FATAL.get(error.code)
+        return _FATAL_CLOSE_CODES.get(error.code)
     return BAD_TOKEN if isinstance(error, BadToken | discord.LoginFailure) else None

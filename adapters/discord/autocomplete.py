@@ -1,44 +1,48 @@
-"""A mentionable role for each agent, so that Discord completes `@an` to `@analyst`."""
+"""Keeps a mentionable role for each agent, so that Discord completes `@an` to `@analyst`."""
 
 import json
 import logging
 
 import discord
+from cachetools import LRUCache
 
-from panelist.adapters.common.recent import Recent
 from panelist.adapters.discord.directory import PLATFORM, Directory
-from panelist.adapters.discord.rest import Json, Rejected, Rest
+from panelist.adapters.discord.errors import Rejected
+from panelist.adapters.discord.rest import Json, Rest
 from panelist.core.adapter import Inbox
 from panelist.core.chat.messages import Room
 from panelist.core.team import APP_NAME, Team, fold
 
 _log = logging.getLogger(__name__)
-_TOO_MANY = 30005
+_TOO_MANY_ROLES = 30005
 
 
 def wanted_roles(team: Team) -> list[str]:
     return [agent.name for agent in team.agents if agent.entry and team.autocomplete]
 
 
-class Roles:
+class Autocomplete:
     """Only the roles whose ids we stored are ever changed or deleted."""
 
     def __init__(self, rest: Rest, directory: Directory, inbox: Inbox) -> None:
         self._rest = rest
         self._directory = directory
         self._inbox = inbox
-        self._warned: Recent[str, bool] = Recent(10_000)
+        self._warned: LRUCache[str, bool] = LRUCache(10_000)
 
-    async def meanings(
+    async def names_of_roles(
         self, room: Room, guild: discord.Guild | None, ids: set[str]
     ) -> dict[str, str]:
-        """The names that those of these roles stand for which are the app's or an agent's."""
+        """Map each role id that stands for an agent or the app to its name. Skip other ids."""
         if not ids:
             return {}
         team = await self._inbox.team_in(room)
-        found = {id: name for name, id in (await self._made(room.workspace)).items() if id in ids}
+        found = {
+            id: name for name, id in (await self._our_roles(room.workspace)).items() if id in ids
+        }
         for id in ids - found.keys():
-            if not (role := guild and guild.get_role(int(id))):
+            role = guild and guild.get_role(int(id))
+            if not role:
                 continue
             # The picker offers the bot's own role beside the bot, under the same name.
             if role.tags and str(role.tags.bot_id) == self._directory.user_id:
@@ -49,12 +53,12 @@ class Roles:
         return found
 
     async def sync(self, guild: discord.Guild) -> None:
-        """Safe to repeat. Where Discord refuses, typed names still work."""
+        """Make the server's roles match the team. If Discord refuses, typed names still work."""
         guild_id = str(guild.id)
         if not any(self._inbox.admits(room) for room in _rooms(guild)):
             return
         wanted = wanted_roles(await self._inbox.team_in(Room(PLATFORM, guild_id, "")))
-        made = await self._made(guild_id)
+        made = await self._our_roles(guild_id)
         if sorted(made) == sorted(wanted) and all(guild.get_role(int(id)) for id in made.values()):
             return
         try:
@@ -62,16 +66,20 @@ class Roles:
         except Rejected as error:
             if not self._warned.get(guild_id):
                 self._warned[guild_id] = True
-                fix = "delete unused roles" if error.code == _TOO_MANY else "grant Manage Roles"
+                fix = (
+                    "delete unused roles" if error.code == _TOO_MANY_ROLES else "grant Manage Roles"
+                )
                 _log.warning(
                     "Discord: agents have no autocomplete in server %s, though typed names work: "
                     "%s; %s, or set autocomplete = false",
-                    *(guild_id, error, fix),
+                    guild_id,
+                    error,
+                    fix,
                 )
 
     async def _change(self, guild_id: str, wanted: list[str], made: dict[str, str]) -> None:
         path = f"/guilds/{guild_id}/roles"
-        await self._rest.calm()
+        await self._rest.wait_for_quiet()
         roles: dict[str, Json] = {str(role["id"]): role for role in await self._rest.get(path)}
         for name, id in list(made.items()):
             if name not in wanted and id in roles:
@@ -87,7 +95,8 @@ class Roles:
                 made[name] = str((await self._rest.send("POST", path, body))["id"])
                 await self._inbox.remember(_key(guild_id), json.dumps(made))
 
-    async def _made(self, guild_id: str) -> dict[str, str]:
+    async def _our_roles(self, guild_id: str) -> dict[str, str]:
+        """Return the id of each role that we created, by agent name."""
         made: dict[str, str] = json.loads(await self._inbox.recall(_key(guild_id)) or "{}")
         return made
 

@@ -1,15 +1,18 @@
-"""What the app says besides replies: signs of life, tool use and whispers."""
+"""Shows what the app says besides replies: signs of life, tool use and private notices."""
 
 from contextlib import suppress
 from urllib.parse import quote
 
 import discord
+from cachetools import LRUCache
 
-from panelist.adapters.common.recent import Recent
+from panelist.adapters.common.tool_line import ToolLine
 from panelist.adapters.discord import components, markup
-from panelist.adapters.discord.directory import place_of
-from panelist.adapters.discord.posts import body_of, refusal
-from panelist.adapters.discord.rest import FAILURES, Json, Rejected, Rest
+from panelist.adapters.discord.bodies import body_of
+from panelist.adapters.discord.directory import api_channel
+from panelist.adapters.discord.errors import FAILURES, Rejected
+from panelist.adapters.discord.posts import refusal
+from panelist.adapters.discord.rest import Json, Rest
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Person, Room
 from panelist.core.chat.posts import Part, Persona
@@ -17,15 +20,16 @@ from panelist.core.chat.posts import Part, Persona
 SEEN = "👀"
 
 
-class Signs:
+class Activity:
     def __init__(self, rest: Rest) -> None:
         self._rest = rest
-        self._tools: Recent[tuple[str, str], tuple[str, list[str]]] = Recent(1000)
-        """By task and agent: the line that lists this turn's tools, and their names."""
-        self._unmarked: Recent[str, bool] = Recent(10_000)
+        self._tool_lines: LRUCache[tuple[str, str], ToolLine] = LRUCache(1000)
+        """The current turn's line of tools, by task and agent."""
+        self._unmarked: LRUCache[str, bool] = LRUCache(10_000)
+        """The tasks that got no reaction, because the rate limit had no room."""
 
-    async def mark(self, room: Room, message_id: str) -> None:
-        """Show that a task was heard. One that a slash command made has no message."""
+    async def mark_seen(self, room: Room, message_id: str) -> None:
+        """Show that a task was heard. A task from a slash command has no message to mark."""
         if not message_id:
             return
         paths = _reaction_paths(room, message_id)
@@ -34,7 +38,7 @@ class Signs:
         else:
             await self._react("PUT", paths)
 
-    async def unmark(self, room: Room, message_id: str) -> None:
+    async def unmark_seen(self, room: Room, message_id: str) -> None:
         if message_id and not self._unmarked.pop(message_id, False):
             await self._react("DELETE", _reaction_paths(room, message_id))
 
@@ -44,31 +48,27 @@ class Signs:
                 await self._rest.send(method, path)
                 return
 
-    async def turn(self, room: Room, message_id: str, persona: Persona) -> None:
-        self._tools.pop((message_id, persona.name), None)
-        path = f"/channels/{place_of(room)}/typing"
+    async def show_turn(self, room: Room, message_id: str, persona: Persona) -> None:
+        self._tool_lines.pop((message_id, persona.name), None)
+        path = f"/channels/{api_channel(room)}/typing"
         if self._rest.has_room("POST", path):
-            await self._rest.attempt("POST", path)
+            await self._rest.try_send("POST", path)
 
-    async def tool(self, room: Room, message_id: str, persona: Persona, tool: str) -> None:
-        """One small line for each turn that uses tools. It stays, as a record of what ran."""
-        key = message_id, persona.name
-        line_id, tools = self._tools.get(key, ("", []))
-        if tool in tools:
+    async def show_tool(self, room: Room, message_id: str, persona: Persona, tool: str) -> None:
+        """Name a turn's tools in one small line, which stays as a record of what ran."""
+        line = self._tool_lines.setdefault((message_id, persona.name), ToolLine())
+        if not line.add(tool):
             return
-        tools.append(tool)
-        self._tools[key] = line_id, tools
-        used = ", ".join(f"`{name.replace('`', '')}`" for name in tools)
         name = discord.utils.escape_markdown(persona.display_name)
-        body, _ = body_of(Part(f"-# {name} uses {used}"[:2000]))
-        path = f"/channels/{place_of(room)}/messages"
-        if line_id:
-            await self._rest.attempt("PATCH", f"{path}/{line_id}", body)
-        elif line := await self._rest.attempt("POST", path, body):
-            self._tools[key] = str(line["id"]), tools
+        body, _ = body_of(Part(f"-# {name} uses {line.markdown}"[:2000]))
+        path = f"/channels/{api_channel(room)}/messages"
+        if line.message_id:
+            await self._rest.try_send("PATCH", f"{path}/{line.message_id}", body)
+        elif posted := await self._rest.try_send("POST", path, body):
+            line.message_id = str(posted["id"])
 
     async def whisper(self, room: Room, person: Person, reply: CommandReply, about: str) -> None:
-        """Outside a command, Discord has nothing more private than a direct message."""
+        """Send a direct message if possible. Outside a command, Discord has nothing as private."""
         if person.bot:
             return
         parts = markup.render(reply.text, {}, attach=False)
@@ -77,8 +77,8 @@ class Signs:
         if room.workspace and not rows:
             with suppress(Rejected):
                 body = {"recipient_id": person.id}
-                direct = await self._rest.insist("POST", "/users/@me/channels", body)
-                where = Part(f"{parts[0].text}\n-# In <#{place_of(room)}>")
+                direct = await self._rest.send_with_retries("POST", "/users/@me/channels", body)
+                where = Part(f"{parts[0].text}\n-# In <#{api_channel(room)}>")
                 await self._say(str(direct["id"]), [where, *parts[1:]], {})
                 return
         extra: Json = {"components": rows} if rows else {}
@@ -86,7 +86,7 @@ class Signs:
             parts = parts[:1]
             extra["message_reference"] = {"message_id": about, "fail_if_not_exists": False}
         try:
-            await self._say(place_of(room), parts, extra)
+            await self._say(api_channel(room), parts, extra)
         except Rejected as error:
             raise refusal(room, error) from None
 
@@ -100,6 +100,6 @@ class Signs:
 
 
 def _reaction_paths(room: Room, message_id: str) -> list[str]:
-    """A thread's first message lies in the channel, unless the thread is a forum post."""
-    places = [room.channel, room.thread] if room.thread == message_id else [place_of(room)]
+    """Return the paths to try. A thread's first message is in the channel, except in a forum."""
+    places = [room.channel, room.thread] if room.thread == message_id else [api_channel(room)]
     return [f"/channels/{id}/messages/{message_id}/reactions/{quote(SEEN)}/@me" for id in places]

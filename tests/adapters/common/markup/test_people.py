@@ -1,0 +1,53 @@
+"""Mentions of people, and tokens that must notify nobody."""
+
+import pytest
+
+from panelist.adapters.common.markup.dialect import GAP
+from panelist.adapters.discord import markup as discord
+from panelist.adapters.slack import markup as slack
+from tests.adapters.common.markup.promises import check_parts, check_stream, shown
+
+both = pytest.mark.parametrize("platform", [slack, discord], ids=["slack", "discord"])
+
+
+@both
+def test_people_in_the_conversation_become_mentions(platform):
+    assert shown(platform, "@ann, @Ann Lee and (@田中).") == "<@1001>, <@1002> and (<@1003>)."
+    assert shown(platform, "Hi @Bo", {"Bo": "1", "bo": "2"}) == "Hi @Bo"
+    assert shown(platform, "@here", {"here": "1"}) == f"@{GAP}here"
+
+
+def test_a_stream_mentions_people_outside_code():
+    reply = "@Ann Lee, see `@Ann`:\n```\n@Ann\n```\n@Ann"
+    assert check_stream(reply, range(len(reply))) == (
+        "<@1002>, see `@Ann`:\n```\n@Ann\n```\n<@1001>"
+    )
+
+
+@both
+@pytest.mark.parametrize("frame", ["{} hi", "`{}`", "```\n{}\n```", "[{}](https://example.com)"])
+@pytest.mark.parametrize(
+    "ping", ["@everyone", "@here", "@channel", "<!channel>", "<!subteam^S1|x>", "<@&7>", "<@7>"]
+)
+def test_a_ping_shows_and_notifies_nobody(platform, frame, ping):
+    [part] = check_parts(platform, frame.format(ping))
+    assert ping in part.text.replace(GAP, "").replace("&lt;", "<").replace("&gt;", ">").replace(
+        "&amp;", "&"
+    )
+    assert ping in check_stream(frame.format(ping), range(40)).replace(GAP, "")
+
+
+@both
+@pytest.mark.parametrize(
+    "hidden", ["&#64;everyone", r"\@here", "@&#104;ere", "[x](!channel)", "@[here](mailto:a@b.c)"]
+)
+def test_a_ping_cannot_hide_in_markup(platform, hidden):
+    check_parts(platform, hidden)
+    check_stream(hidden, range(len(hidden)))
+
+
+@pytest.mark.slow
+@both
+def test_a_ping_cannot_be_joined_across_parts(platform):
+    for length in [*range(1890, 1902), *range(3385, 3402)]:
+        check_parts(platform, "x" * length + "@everyone" + "x" * 500)
