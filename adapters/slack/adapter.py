@@ -1,25 +1,25 @@
-"""The Slack adapter: wires this package's parts to the core's contract."""
+"""The Slack adapter: connects this package's parts to the core's contract."""
 
 import asyncio
 from collections.abc import Mapping, Sequence
 
 from aiohttp import web
 
+from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.slack import files
 from panelist.adapters.slack.activity import Activity
 from panelist.adapters.slack.api import Api, is_direct
+from panelist.adapters.slack.autocomplete import Autocomplete
 from panelist.adapters.slack.catch_up import CatchUp
 from panelist.adapters.slack.check import check
-from panelist.adapters.slack.commands import Commands, messages
+from panelist.adapters.slack.commands import Commands, reply_messages
+from panelist.adapters.slack.connection import HttpConnection, SocketConnection
 from panelist.adapters.slack.directory import Directory
 from panelist.adapters.slack.dispatch import bolt_app
-from panelist.adapters.slack.groups import Groups
 from panelist.adapters.slack.incoming import Incoming
-from panelist.adapters.slack.links import HttpLink, SocketLink
 from panelist.adapters.slack.markup import render
 from panelist.adapters.slack.posts import Posts
 from panelist.adapters.slack.streams import Streams
-from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import Adapter, Finding, Inbox
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Attachment, Message, Person, Room
@@ -30,7 +30,7 @@ from panelist.core.team import Team
 
 
 class SlackAdapter(Adapter):
-    """One Slack app in one workspace: over Socket Mode if there is an `app_token`, else HTTP."""
+    """One Slack app in one workspace. It uses Socket Mode if given an `app_token`, else HTTP."""
 
     platform = "slack"
     reply_in = "thread"
@@ -46,18 +46,18 @@ class SlackAdapter(Adapter):
     ) -> None:
         for secret in (bot_token, app_token, signing_secret):
             protect((secret or "").strip())
-        self._link: SocketLink | HttpLink
+        self._connection: SocketConnection | HttpConnection
         if app_token and app_token.strip():
-            self._link = SocketLink(app_token, api_url)
+            self._connection = SocketConnection(app_token, api_url)
         elif signing_secret and signing_secret.strip():
-            self._link = HttpLink(signing_secret)
+            self._connection = HttpConnection(signing_secret)
         else:
             raise ConfigError(
                 "SLACK_BOT_TOKEN needs SLACK_APP_TOKEN beside it for Socket Mode, "
                 "or SLACK_SIGNING_SECRET for HTTP"
             )
         self._api = Api(bot_token, api_url)
-        self._background = Background()
+        self._background = BackgroundTasks("Slack")
         self._directory = Directory(self._api, self._background)
         self._streams = Streams(self._api, self._directory, self._background)
         self._posts = Posts(self._api, self._streams)
@@ -65,41 +65,48 @@ class SlackAdapter(Adapter):
 
     @property
     def ready(self) -> bool:
-        return self._link.ready
+        return self._connection.ready
 
     async def open(self, inbox: Inbox) -> None:
         await super().open(inbox)
-        self._groups = Groups(self._api, inbox, self._background)
-        self._incoming = Incoming(self._api, inbox, self._directory, self._groups)
+        self._autocomplete = Autocomplete(self._api, inbox, self._background)
+        self._incoming = Incoming(
+            self._api, inbox, self._directory, self._autocomplete, self._background
+        )
         await self._api.sign_in()
 
     async def listen(self) -> None:
         commands = Commands(
-            self._api, self.inbox, self._incoming, self._directory, self._groups, self._background
+            self._api,
+            self.inbox,
+            self._incoming,
+            self._directory,
+            self._autocomplete,
+            self._background,
         )
         app = bolt_app(self._api, self._incoming, commands)
-        self._groups.sync()
+        self._autocomplete.sync()
         catch_up = CatchUp(self._api, self.inbox, self._incoming)
         try:
-            await self._link.listen(app, catch_up.begin)
+            await self._connection.listen(app, catch_up.begin)
         finally:
             await catch_up.close()
 
     async def handle(self, request: web.Request) -> web.Response:
         """Serve `/slack/events`: events, slash commands and interactions."""
-        if isinstance(self._link, HttpLink):
-            return await self._link.handle(request)
+        if isinstance(self._connection, HttpConnection):
+            return await self._connection.handle(request)
         return web.Response(status=404, text="Slack's events arrive over Socket Mode here.")
 
     async def close(self) -> None:
         self._streams.close()
         await self._background.close()
-        await self._link.close()
+        await self._connection.close()
         await self._api.close()
 
     async def check(self, team: Team) -> list[Finding]:
         try:
-            return await check(self._api, self._link, team)
+            return await check(self._api, self._connection, team)
         finally:
             if not hasattr(self, "inbox"):
                 await self.close()
@@ -109,7 +116,7 @@ class SlackAdapter(Adapter):
 
     async def team_changed(self) -> None:
         # Slack lets only 20 groups be made a minute, so a long sync goes on after this returns.
-        await asyncio.wait([self._groups.sync()], timeout=2)
+        await asyncio.wait([self._autocomplete.sync()], timeout=2)
 
     def render(
         self, markdown: str, room: Room, persona: Persona | None, people: Mapping[str, str]
@@ -138,7 +145,7 @@ class SlackAdapter(Adapter):
         await self._posts.remove(room, message_id)
 
     async def whisper(self, room: Room, person: Person, reply: CommandReply, about: str) -> None:
-        for message in messages(reply, room.thread):
+        for message in reply_messages(reply, room.thread):
             place = {"channel": room.channel, "thread_ts": room.thread or None}
             await self._api.call("chat.postEphemeral", **place, user=person.id, **message)
 

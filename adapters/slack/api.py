@@ -1,6 +1,5 @@
-"""Slack's Web API: one attempt a call, with its outcome told in the core's errors."""
+"""Calls Slack's Web API, and turns its failures into the errors that the core acts on."""
 
-import asyncio
 import json
 import logging
 from collections.abc import AsyncIterator
@@ -10,10 +9,18 @@ from typing import Any
 import aiohttp
 from slack_sdk.errors import SlackApiError
 from slack_sdk.web.async_client import AsyncWebClient
+from tenacity import (
+    RetryCallState,
+    retry,
+    retry_if_exception,
+    retry_if_exception_type,
+    stop_after_attempt,
+    wait_incrementing,
+)
 
-from panelist.adapters.slack.budget import Budget
+from panelist.adapters.common.errors import OutcomeUnknown
+from panelist.adapters.slack.rate_limits import RateLimits
 from panelist.core.adapter import Refused, RetryLater
-from panelist.core.support.clock import SECOND
 from panelist.core.support.errors import ConfigError, PanelistError
 
 Json = dict[str, Any]
@@ -22,7 +29,7 @@ Json = dict[str, Any]
 library_log = logging.getLogger("panelist.slack_libraries")
 library_log.setLevel(logging.ERROR)
 
-_MAY_HAVE_LANDED = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
+_OUTCOME_UNKNOWN = ("internal_error", "fatal_error", "service_unavailable", "request_timeout")
 _BAD_TOKEN = (
     "invalid_auth",
     "not_authed",
@@ -60,17 +67,13 @@ class SlackRefused(Refused):
         return self.code in _BAD_TOKEN
 
 
-class Unanswered(PanelistError):
-    """The call may or may not have taken effect."""
-
-
-FAILURES = (Refused, RetryLater, Unanswered)
-"""Every way in which a call can fail."""
+FAILURES = (Refused, RetryLater, OutcomeUnknown)
+"""A call fails with one of these."""
 
 
 @dataclass(frozen=True, slots=True)
 class Identity:
-    """Who the bot token says we are."""
+    """The app and the workspace that the bot token belongs to."""
 
     team: str = ""
     team_name: str = ""
@@ -84,23 +87,22 @@ class Identity:
         return self.scopes is not None and scope not in self.scopes
 
     def wrote(self, message: Json) -> bool:
-        """A persona's post has our `bot_id` and no `user`."""
+        """Whether the message is ours. A persona's post has our `bot_id` and no `user`."""
         authors = (message.get("bot_id"), message.get("user"))
         return any(author and author in (self.bot, self.user) for author in authors)
-
-
-def micros(ts: str) -> int:
-    """A Slack timestamp as a stored time."""
-    seconds, _, fraction = str(ts).partition(".")
-    return int(seconds) * SECOND + int(fraction[:6].ljust(6, "0"))
 
 
 def is_direct(channel: str) -> bool:
     return channel.startswith("D")
 
 
-def timestamp(time: int) -> str:
-    return f"{max(time, 0) // SECOND}.{time % SECOND:06d}"
+def _is_rate_limit(error: BaseException) -> bool:
+    return isinstance(error, RetryLater) and error.rate_limited
+
+
+def _wait_as_asked(state: RetryCallState) -> float:
+    error = state.outcome.exception() if state.outcome else None
+    return error.seconds if isinstance(error, RetryLater) else 0
 
 
 class Api:
@@ -108,12 +110,12 @@ class Api:
         self.token = token.strip()
         self.url = url.rstrip("/") + "/"
         self.me = Identity()
-        self.budget = Budget()
+        self.rate_limits = RateLimits()
         self._client: AsyncWebClient | None = None
 
     @property
     def client(self) -> AsyncWebClient:
-        """Built afresh whenever its HTTP session has been closed."""
+        """The SDK's client. It is built again whenever its HTTP session has been closed."""
         if not self._client or not self._client.session or self._client.session.closed:
             session = aiohttp.ClientSession(
                 timeout=aiohttp.ClientTimeout(total=20, connect=10),
@@ -155,48 +157,49 @@ class Api:
         )
 
     async def call(self, method: str, /, **args: Any) -> Json:
-        """One attempt. Arguments that are None are left out."""
-        return (await self._request(method, args))[0]
+        """Make one attempt. Arguments that are None are left out."""
+        answer, _ = await self._request(method, args)
+        return answer
 
-    async def when_allowed(self, method: str, /, **args: Any) -> Json:
-        """One attempt that Slack takes up: it is repeated only after a 429 or the like."""
-        while True:
-            try:
-                return await self.call(method, **args)
-            except RetryLater as error:
-                await asyncio.sleep(error.seconds)
+    @retry(retry=retry_if_exception_type(RetryLater), wait=_wait_as_asked)
+    async def call_when_allowed(self, method: str, /, **args: Any) -> Json:
+        """Repeat the call only while Slack has certainly done nothing, as after a 429."""
+        return await self.call(method, **args)
 
-    async def patiently(self, method: str, /, **args: Any) -> Json:
-        """For a call that is safe to repeat: waits out rate limits and brief failures."""
-        failures = 0
-        while True:
-            try:
-                return await self.call(method, **args)
-            except (RetryLater, Unanswered) as error:
-                if isinstance(error, RetryLater) and error.rate_limited:
-                    await asyncio.sleep(error.seconds)
-                    continue
-                failures += 1
-                if failures == 3:
-                    raise
-                await asyncio.sleep(failures / 4)
+    @retry(
+        retry=retry_if_exception_type((RetryLater, OutcomeUnknown)),
+        stop=stop_after_attempt(3),
+        wait=wait_incrementing(start=0.25, increment=0.25),
+        reraise=True,
+    )
+    async def call_with_retries(self, method: str, /, **args: Any) -> Json:
+        """Make a call that is safe to repeat, up to three times. A 429 does not count as one."""
+        return await self._call_past_rate_limits(method, args)
+
+    @retry(retry=retry_if_exception(_is_rate_limit), wait=_wait_as_asked)
+    async def _call_past_rate_limits(self, method: str, args: Json) -> Json:
+        return await self.call(method, **args)
 
     async def pages(
-        self, method: str, key: str, /, *, patient: bool = True, **args: Any
+        self, method: str, key: str, /, *, retries: bool = True, **args: Any
     ) -> AsyncIterator[list[Json]]:
+        """Yield the list under `key` in each page of the answer."""
+        call = self.call_with_retries if retries else self.call
         cursor = None
         while True:
-            page = await (self.patiently if patient else self.call)(method, cursor=cursor, **args)
+            page = await call(method, cursor=cursor, **args)
             yield page.get(key) or []
-            if not (cursor := (page.get("response_metadata") or {}).get("next_cursor")):
+            cursor = (page.get("response_metadata") or {}).get("next_cursor")
+            if not cursor:
                 return
 
     async def _request(self, method: str, args: Json) -> tuple[Json, str]:
+        """Return Slack's answer, and its header that lists the token's scopes."""
         args = {key: value for key, value in args.items() if value is not None}
         channel = args.get("channel", "")
-        if pause := self.budget.pause(method, channel):
+        if pause := self.rate_limits.seconds_to_wait(method, channel):
             raise RetryLater(pause)
-        self.budget.spend(method, channel)
+        self.rate_limits.record_call(method, channel)
         # Every method reads a form, but only some read JSON.
         as_json = method.startswith(("chat.", "views."))
         form = None if as_json else {key: _form_value(value) for key, value in args.items()}
@@ -207,9 +210,11 @@ class Api:
         except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
             raise RetryLater(2) from None
         except (aiohttp.ClientError, TimeoutError) as error:
-            raise Unanswered(f"Slack did not answer {method} ({type(error).__name__})") from None
+            raise OutcomeUnknown(
+                f"Slack did not answer {method} ({type(error).__name__})"
+            ) from None
         if not isinstance(answer.data, dict):
-            raise Unanswered(f"Slack's answer to {method} is not JSON")
+            raise OutcomeUnknown(f"Slack's answer to {method} is not JSON")
         return answer.data, answer.headers.get("x-oauth-scopes", "")
 
     def _failure(self, method: str, channel: str, response: Any) -> PanelistError:
@@ -223,10 +228,10 @@ class Api:
                 seconds = min(max(float(response.headers.get("Retry-After", 1)), 0.05), 3600)
             except ValueError:
                 seconds = 1
-            self.budget.refused(method, channel, seconds)
+            self.rate_limits.record_429(method, channel, seconds)
             return RetryLater(seconds, rate_limited=True)
-        if status >= 500 or code in _MAY_HAVE_LANDED or (status == 200 and "error" not in body):
-            return Unanswered(f"Slack failed on {method} ({code})")
+        if status >= 500 or code in _OUTCOME_UNKNOWN or (status == 200 and "error" not in body):
+            return OutcomeUnknown(f"Slack failed on {method} ({code})")
         return SlackRefused(method, code, str(body.get("needed") or ""))
 
 

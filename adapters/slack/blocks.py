@@ -1,4 +1,4 @@
-"""The core's buttons, menus and forms in Block Kit. Each control carries its own command."""
+"""Shows the core's buttons, menus and forms in Block Kit. Each control carries its own command."""
 
 import json
 from collections.abc import Iterator, Sequence
@@ -6,8 +6,8 @@ from collections.abc import Iterator, Sequence
 from panelist.adapters.slack.api import Json
 from panelist.core.chat.controls import Button, Form, Select
 
-_SECTION = 2990
-"""Slack's 3,000 characters, less a fence at each end."""
+_SECTION_LIMIT = 2990
+"""Slack allows 3,000 characters. This leaves room for a fence at each end."""
 
 
 def _plain(text: str, limit: int = 75) -> Json:
@@ -17,9 +17,9 @@ def _plain(text: str, limit: int = 75) -> Json:
 def _sections(text: str) -> Iterator[Json]:
     while text:
         cut = len(text)
-        if cut > _SECTION:
-            breaks = (text.rfind(gap, _SECTION // 2, _SECTION) for gap in "\n ")
-            cut = next((at for at in breaks if at > 0), _SECTION)
+        if cut > _SECTION_LIMIT:
+            breaks = (text.rfind(gap, _SECTION_LIMIT // 2, _SECTION_LIMIT) for gap in "\n ")
+            cut = next((at for at in breaks if at > 0), _SECTION_LIMIT)
         piece, text = text[:cut], text[cut:]
         if text and piece.count("```") % 2:
             piece, text = f"{piece}\n```", f"```{text}"
@@ -30,7 +30,9 @@ def _sections(text: str) -> Iterator[Json]:
 def _menu(select: Select) -> Json:
     # Slack takes 100 options; those that are chosen must be among them.
     names = sorted(select.options, key=lambda name: name not in select.chosen)[:100]
-    options = {n: {"text": _plain(n), "value": n} for n in select.options if n in names}
+    options = {
+        name: {"text": _plain(name), "value": name} for name in select.options if name in names
+    }
     chosen = [options[name] for name in select.chosen if name in options]
     menu: Json = {
         "type": "multi_static_select" if select.multiple else "static_select",
@@ -38,8 +40,10 @@ def _menu(select: Select) -> Json:
         "placeholder": _plain(select.label, 150),
         "options": list(options.values()),
     }
-    if chosen:
-        menu |= {"initial_options": chosen} if select.multiple else {"initial_option": chosen[0]}
+    if chosen and select.multiple:
+        menu["initial_options"] = chosen
+    elif chosen:
+        menu["initial_option"] = chosen[0]
     return {"type": "section", "text": _plain(select.label, 3000), "accessory": menu}
 
 
@@ -60,7 +64,7 @@ def button_row(buttons: Sequence[Button]) -> list[Json]:
 def content(
     text: str, buttons: Sequence[Button] = (), menu: Sequence[Select] = (), thread: str = ""
 ) -> Json:
-    """A message's `text`, and its `blocks` if it has controls.
+    """Return a message's `text`, and its `blocks` if it has controls.
 
     Slack does not say in which thread a private message was shown, so the blocks' ids do.
     """
@@ -72,7 +76,7 @@ def content(
 
 
 def read_action(action: Json) -> tuple[str, str]:
-    """The command line that a button or a menu stands for, and the thread that it was in."""
+    """Return the command line that a button or a menu stands for, and the thread that shows it."""
     thread = action.get("block_id", "").partition("/")[2]
     if "value" in action:
         return action["value"], thread

@@ -1,12 +1,12 @@
-"""What `panelist check` finds out about the Slack app. Nothing here changes anything."""
+"""Examines the Slack app for `panelist check`, without changing anything."""
 
 import re
 from collections.abc import AsyncIterator
 
 from panelist.adapters.slack.api import FAILURES, Api
-from panelist.adapters.slack.groups import handle_of, list_groups
+from panelist.adapters.slack.autocomplete import handle_of, list_groups
+from panelist.adapters.slack.connection import HttpConnection, SocketConnection
 from panelist.adapters.slack.history import joined_channels
-from panelist.adapters.slack.links import HttpLink, SocketLink
 from panelist.adapters.slack.manifest import SCOPES
 from panelist.core.adapter import Finding
 from panelist.core.support.errors import ConfigError
@@ -16,7 +16,9 @@ _ESSENTIAL = ("chat:write", "chat:write.customize", "channels:history")
 _CHANNEL_ID = re.compile(r"[CDG][A-Z0-9]+")
 
 
-async def check(api: Api, link: SocketLink | HttpLink, team: Team) -> list[Finding]:
+async def check(
+    api: Api, connection: SocketConnection | HttpConnection, team: Team
+) -> list[Finding]:
     try:
         await api.sign_in()
     except ConfigError as error:
@@ -26,7 +28,7 @@ async def check(api: Api, link: SocketLink | HttpLink, team: Team) -> list[Findi
         return [Finding("failure", "Slack", unreachable)]
     findings = [
         Finding("ok", "Slack bot token", f"signed in to {api.me.team_name or api.me.team}"),
-        await _link(link),
+        await _connection(connection),
         *_scopes(api),
     ]
     findings += [finding async for finding in _channels(api, team)]
@@ -35,12 +37,12 @@ async def check(api: Api, link: SocketLink | HttpLink, team: Team) -> list[Findi
     return findings
 
 
-async def _link(link: SocketLink | HttpLink) -> Finding:
-    if isinstance(link, HttpLink):
+async def _connection(connection: SocketConnection | HttpConnection) -> Finding:
+    if isinstance(connection, HttpConnection):
         detail = "over HTTP at /slack/events; only a request from Slack can try the signing secret"
         return Finding("ok", "Slack events", detail)
     try:
-        await link.address()
+        await connection.address()
     except (ConfigError, *FAILURES) as error:
         return Finding("failure", "Slack app token", str(error))
     return Finding("ok", "Slack app token", "Socket Mode is available")
@@ -75,20 +77,22 @@ async def _channels(api: Api, team: Team) -> AsyncIterator[Finding]:
     members = {channel["id"] for channel in joined}
     for key in ("allow_channels", "deny_channels"):
         for id in getattr(team.access, key):
-            if id not in members and (fault := await _listed(api, id, key == "allow_channels")):
+            if id in members:
+                continue
+            if fault := await _listing_fault(api, id, allowed=key == "allow_channels"):
                 yield Finding("failure", subject, f"access.{key} has {id}, {fault}")
 
 
-async def _listed(api: Api, id: str, allowed: bool) -> str:
-    """What is wrong with listing a channel that the app is not in."""
+async def _listing_fault(api: Api, id: str, allowed: bool) -> str:
+    """Say what is wrong with listing a channel that the app is not in, if anything."""
     if re.fullmatch(r"[\d.]+", id):
-        return ""  # A Discord channel, or a thread.
+        return ""  # The id is that of a Discord channel or of a thread.
     if not _CHANNEL_ID.fullmatch(id):
         return "which is no channel id; copy the id from the bottom of the channel's details"
     if not allowed:
         return ""
     try:
-        await api.patiently("conversations.info", channel=id)
+        await api.call_with_retries("conversations.info", channel=id)
     except FAILURES as error:
         return f"but {error}"
     return "but the app is not in it; write /invite @panel there"
@@ -103,11 +107,15 @@ async def _autocomplete(api: Api, team: Team) -> Finding:
     except FAILURES as error:
         return Finding("warning", subject, f"{error}. {typed}")
     handles = [handle_of(agent) for agent in team.agents if agent.entry]
-    others = [h for h in handles if h in groups and groups[h].get("created_by") != api.me.user]
+    existing = {handle: groups[handle] for handle in handles if handle in groups}
+    others = [
+        handle for handle, group in existing.items() if group.get("created_by") != api.me.user
+    ]
     if others:
         detail = "is somebody else's user group, which we leave alone; rename it or the agent"
         return Finding("warning", subject, f"@{', @'.join(others)} {detail}")
-    if missing := [h for h in handles if h not in groups or groups[h].get("date_delete")]:
+    enabled = [handle for handle, group in existing.items() if not group.get("date_delete")]
+    if missing := [handle for handle in handles if handle not in enabled]:
         detail = (
             f"no user group yet for @{', @'.join(missing)}; `panelist run` makes them. If it has "
             "run, they need a paid plan, permission for everyone to manage user groups, and a "

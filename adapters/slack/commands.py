@@ -1,4 +1,4 @@
-"""`/panel`, and the menus, buttons and forms that it shows."""
+"""Handles `/panel`, and the menus, buttons and forms that it shows."""
 
 import asyncio
 import json
@@ -8,15 +8,15 @@ from dataclasses import asdict, dataclass, replace
 
 import aiohttp
 
+from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.slack import blocks
 from panelist.adapters.slack.api import FAILURES, Api, Json
+from panelist.adapters.slack.autocomplete import Autocomplete
 from panelist.adapters.slack.directory import Directory
-from panelist.adapters.slack.groups import Groups
 from panelist.adapters.slack.incoming import Incoming
 from panelist.adapters.slack.markup import render
-from panelist.adapters.slack.posts import marker, placed
+from panelist.adapters.slack.posts import base_arguments, post_metadata
 from panelist.adapters.slack.reading import references
-from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import Inbox
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Room
@@ -24,7 +24,7 @@ from panelist.core.support.errors import PanelistError
 
 log = logging.getLogger(__name__)
 
-_IN_TIME = 2.2
+_ACK_SECONDS = 2.2
 """A command that takes longer is acknowledged empty, and answered when it is done."""
 _RESPONSE_URL_USES = 5
 
@@ -40,8 +40,8 @@ class Origin:
     trigger: str = ""
 
 
-def messages(reply: CommandReply, thread: str = "") -> list[Json]:
-    """A reply as Slack messages, with its controls on the last."""
+def reply_messages(reply: CommandReply, thread: str = "") -> list[Json]:
+    """Split a reply into Slack messages, and put its controls on the last."""
     *first, last = render(reply.text, {}, attach=False)
     controls = blocks.content(last.text, reply.buttons, reply.menu, thread)
     return [*({"text": part.text} for part in first), controls]
@@ -54,19 +54,24 @@ class Commands:
         inbox: Inbox,
         incoming: Incoming,
         directory: Directory,
-        groups: Groups,
-        background: Background,
+        autocomplete: Autocomplete,
+        background: BackgroundTasks,
     ) -> None:
-        self._api, self._inbox, self._incoming = api, inbox, incoming
-        self._directory, self._groups, self._background = directory, groups, background
+        self._api = api
+        self._inbox = inbox
+        self._incoming = incoming
+        self._directory = directory
+        self._autocomplete = autocomplete
+        self._background = background
 
     async def slash(self, body: Json) -> Json:
-        """Run a slash command. Returns the acknowledgement's payload."""
+        """Run a slash command, and return the acknowledgement's payload."""
         origin = _origin(body, body["channel_id"], "", body["user_id"])
         running = self._background.start(self._run_slash(origin, body))
-        await asyncio.wait([running], timeout=_IN_TIME)
-        if running.done() and (reply := running.result()):
-            [first, *rest] = messages(reply)
+        await asyncio.wait([running], timeout=_ACK_SECONDS)
+        reply = running.result() if running.done() else None
+        if reply:
+            [first, *rest] = reply_messages(reply)
             if not rest:
                 return {**first, "response_type": _audience(reply)}
         self._background.start(self._answer_later(origin, running))
@@ -74,16 +79,16 @@ class Commands:
 
     async def _run_slash(self, origin: Origin, body: Json) -> CommandReply | None:
         text = body.get("text") or ""
-        await self._groups.recognise(references(body))
-        await self._directory.learn([origin.user, *self._incoming.to_look_up(body)])
+        await self._autocomplete.load_if_new(references(body))
+        await self._directory.look_up([origin.user, *self._incoming.ids_to_look_up(body)])
         # Erasing names a person by id; anywhere else their name reads better.
         by_id = text.strip().lower().startswith("erase")
         line = self._incoming.reader(for_mentions=by_id).line(text).strip() or "menu"
-        facts = {"user_name": body.get("user_name"), "team": body.get("team_id")}
-        return await self._run(origin, facts, line)
+        about_user = {"user_name": body.get("user_name"), "team": body.get("team_id")}
+        return await self._run(origin, about_user, line)
 
     async def action(self, body: Json) -> None:
-        """A button was pressed or a menu used. Slack takes no answer with the acknowledgement."""
+        """Handle a button or a menu. Slack takes no answer with their acknowledgement."""
         line, thread = blocks.read_action(body["actions"][0])
         container, message = body.get("container") or {}, body.get("message") or {}
         channel = (body.get("channel") or {}).get("id") or container.get("channel_id", "")
@@ -91,19 +96,18 @@ class Commands:
         origin = _origin(body, channel, thread, body["user"]["id"])
         running = self._background.start(self._run_control(origin, body, line))
         self._background.start(self._answer_later(origin, running))
-        await asyncio.wait([running], timeout=_IN_TIME)
+        await asyncio.wait([running], timeout=_ACK_SECONDS)
 
     async def submission(self, body: Json) -> Json:
-        """A form was submitted. A mistake keeps it open, so that nothing typed is lost."""
-        context, fields = (
-            json.loads(body["view"]["private_metadata"]),
-            blocks.read_form(body["view"]),
-        )
+        """Handle a submitted form. A mistake keeps it open, so that nothing typed is lost."""
+        context = json.loads(body["view"]["private_metadata"])
+        fields = blocks.read_form(body["view"])
         line = context.pop("command")
         origin = Origin(**{**context, "user": body["user"]["id"]})
         running = self._background.start(self._run_control(origin, body, line, fields))
-        await asyncio.wait([running], timeout=_IN_TIME)
-        if running.done() and (reply := running.result()) and reply.failed and fields:
+        await asyncio.wait([running], timeout=_ACK_SECONDS)
+        reply = running.result() if running.done() else None
+        if reply and reply.failed and fields:
             field = next((name for name in fields if name in reply.text), next(iter(fields)))
             return {"response_action": "errors", "errors": {field: reply.text}}
         self._background.start(self._answer_later(origin, running))
@@ -112,17 +116,17 @@ class Commands:
     async def _run_control(
         self, origin: Origin, body: Json, line: str, fields: Mapping[str, str] | None = None
     ) -> CommandReply | None:
-        await self._directory.learn([origin.user])
+        await self._directory.look_up([origin.user])
         user = body["user"]
-        facts = {"user_name": user.get("username"), "team": user.get("team_id")}
-        return await self._run(origin, facts, line, fields)
+        about_user = {"user_name": user.get("username"), "team": user.get("team_id")}
+        return await self._run(origin, about_user, line, fields)
 
     async def _run(
-        self, origin: Origin, facts: Json, line: str, fields: Mapping[str, str] | None = None
+        self, origin: Origin, about_user: Json, line: str, fields: Mapping[str, str] | None = None
     ) -> CommandReply | None:
-        """None when the answer was a form, which is now open."""
+        """Run the command. Return None if its answer was a form, which is now open."""
         await self._incoming.identify(self._room(origin), origin.user)
-        person = self._directory.person(origin.user, facts)
+        person = self._directory.person(origin.user, about_user)
         try:
             reply = await self._inbox.command(self._room(origin), person, line, fields)
         except PanelistError as error:
@@ -146,17 +150,17 @@ class Commands:
         reply = await running
         if reply is None:
             return
-        for index, message in enumerate(messages(reply, origin.thread)):
+        for index, message in enumerate(reply_messages(reply, origin.thread)):
             # Only the Web API is sure to put an answer in the thread.
             by_url = index < _RESPONSE_URL_USES and not origin.thread
             if by_url and await self._respond(origin, reply, message):
                 continue
             if reply.public:
-                place = placed(self._room(origin), marker("answer"))
-                await self._api.when_allowed("chat.postMessage", **place, **message)
+                place = base_arguments(self._room(origin), post_metadata("answer"))
+                await self._api.call_when_allowed("chat.postMessage", **place, **message)
             else:
                 place = {"channel": origin.channel, "thread_ts": origin.thread or None}
-                await self._api.when_allowed(
+                await self._api.call_when_allowed(
                     "chat.postEphemeral", **place, **message, user=origin.user
                 )
 

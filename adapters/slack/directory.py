@@ -1,112 +1,160 @@
-"""Who people are and what channels are called, looked up without making an event wait long."""
+"""Looks up and caches who people are and what channels are called."""
 
 import asyncio
 import logging
 from collections.abc import Iterable
-from itertools import count
+from dataclasses import dataclass
 from time import monotonic
 
-from panelist.adapters.common.recent import Recent
-from panelist.adapters.slack.api import FAILURES, Api, Json, Unanswered
-from panelist.adapters.slack.upkeep import Background
+from cachetools import LRUCache
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
+
+from panelist.adapters.common.background import BackgroundTasks
+from panelist.adapters.common.errors import OutcomeUnknown
+from panelist.adapters.slack.api import FAILURES, Api, Json
 from panelist.core.adapter import RetryLater
 from panelist.core.chat.messages import Person
-from panelist.core.support.concurrency import backoff
 
 log = logging.getLogger(__name__)
 
-PATIENCE = 1.2
-"""Seconds that an event waits for names, out of the three that Slack gives it."""
-_FRESH = 600
-_RETRY = 15
-_USER_KEYS = ("team_id", "is_bot", "is_admin", "is_owner", "is_restricted", "is_ultra_restricted")
+LOOKUP_WAIT = 1.2
+"""Seconds that an event waits for names. Slack wants its acknowledgement within three."""
+_FRESH_SECONDS = 600
+_RETRY_SECONDS = 15
+
+
+@dataclass(frozen=True, slots=True)
+class _Profile:
+    """What we keep of a person. A channel has only a name."""
+
+    name: str = ""
+    team: str = ""
+    enterprise: str = ""
+    bot: bool = False
+    guest: bool = False
+    admin: bool = False
+    stranger: bool = False
+
+
+_UNKNOWN = _Profile()
+
+
+@dataclass(frozen=True, slots=True)
+class _Entry:
+    profile: _Profile | None
+    """None if every lookup so far has failed."""
+    refresh_at: float
 
 
 class Directory:
-    def __init__(self, api: Api, background: Background) -> None:
-        self._api, self._background = api, background
-        self._known: Recent[str, tuple[float, Json]] = Recent(20_000)
+    def __init__(self, api: Api, background: BackgroundTasks) -> None:
+        self._api = api
+        self._background = background
+        # Not a TTL cache: an old entry is still used while it is being refreshed.
+        self._entries: LRUCache[str, _Entry] = LRUCache(20_000)
         self._lookups: dict[str, asyncio.Task[None]] = {}
 
-    def request(self, ids: Iterable[str]) -> list[asyncio.Task[None]]:
-        """Start looking up people and channels. Returns the lookups that are worth waiting for:
-        an entry that is merely old is used as it is while it is refreshed."""
-        missing, now = [], monotonic()
+    def start_lookups(self, ids: Iterable[str]) -> list[asyncio.Task[None]]:
+        """Look up the people and channels whose entries are missing or old, in the background.
+
+        Return the lookups of the missing ones. Only those are worth waiting for.
+        """
+        missing = []
         for id in ids:
-            entry = self._known.get(id)
-            if entry and entry[0] > now:
+            entry = self._entries.get(id)
+            if entry and entry.refresh_at > monotonic():
                 continue
             if id not in self._lookups:
-                self._lookups[id] = self._background.start(self._look_up(id))
-            if not (entry and entry[1]):
+                self._lookups[id] = self._background.start(self._refresh(id))
+            if self._profile(id) is None:
                 missing.append(self._lookups[id])
         return missing
 
-    async def learn(self, ids: Iterable[str], patience: float | None = PATIENCE) -> None:
-        if missing := self.request(ids):
-            await asyncio.wait(missing, timeout=patience)
+    async def look_up(self, ids: Iterable[str], seconds: float | None = LOOKUP_WAIT) -> None:
+        """Start the lookups, and wait for them for at most `seconds`."""
+        if missing := self.start_lookups(ids):
+            await asyncio.wait(missing, timeout=seconds)
 
-    async def _look_up(self, id: str) -> None:
+    def name(self, id: str) -> str:
+        return (self._profile(id) or _UNKNOWN).name
+
+    def team(self, id: str) -> str:
+        return (self._profile(id) or _UNKNOWN).team or self._api.me.team
+
+    def person(self, id: str, event: Json, shared: bool = False) -> Person:
+        """Describe a person, from the `event` alone if their lookup has not come back.
+
+        `shared` says that the channel is shared with another organisation. There, somebody whose
+        team is unknown counts as an outsider.
+        """
+        in_event = event.get("user_profile") or {}
+        profile = self._profile(id) or _read_user({**in_event, "profile": in_event})
+        me = self._api.me
+        team = event.get("user_team") or profile.team or event.get("team")
+        if team:
+            same_enterprise = bool(me.enterprise) and me.enterprise in (team, profile.enterprise)
+            from_elsewhere = team != me.team and not same_enterprise
+        else:
+            from_elsewhere = shared
+        outsider = from_elsewhere or profile.stranger
+        return Person(
+            id,
+            profile.name or event.get("user_name") or id,
+            bot=profile.bot or id == "USLACKBOT",
+            guest=profile.guest,
+            outsider=outsider,
+            admin=profile.admin and not outsider,
+        )
+
+    def _profile(self, id: str) -> _Profile | None:
+        entry = self._entries.get(id)
+        return entry.profile if entry else None
+
+    async def _refresh(self, id: str) -> None:
         try:
             if id.startswith(("C", "G")):
-                channel = (await self._api.call("conversations.info", channel=id)).get("channel")
-                # A private channel's name is not for the room that links to it.
-                public = channel and not channel.get("is_private")
-                facts = {"name": channel.get("name") if channel and public else ""}
+                profile = await self._fetch_channel(id)
             else:
-                facts = _facts(await self._user(id))
-            self._known[id] = (monotonic() + _FRESH, facts)
+                profile = await self._fetch_user(id)
+            self._entries[id] = _Entry(profile, monotonic() + _FRESH_SECONDS)
         except FAILURES as error:
             log.info("Slack: could not look up %s: %s", id, error)
-            self._known[id] = (monotonic() + _RETRY, self._get(id))
+            self._entries[id] = _Entry(self._profile(id), monotonic() + _RETRY_SECONDS)
         finally:
             del self._lookups[id]
 
-    async def _user(self, id: str) -> Json:
-        """Ends only when Slack answers or refuses, since access may hang on the answer."""
-        failures = count()
-        while True:
-            try:
-                return (await self._api.patiently("users.info", user=id)).get("user") or {}
-            except (RetryLater, Unanswered) as error:
-                if not (failure := next(failures)):
-                    log.warning("Slack: looking up %s will be tried again: %s", id, error)
-                await asyncio.sleep(backoff(failure, _RETRY))
+    async def _fetch_channel(self, id: str) -> _Profile:
+        channel = (await self._api.call("conversations.info", channel=id)).get("channel") or {}
+        # The room that links to a private channel must not learn its name.
+        return _UNKNOWN if channel.get("is_private") else _Profile(channel.get("name") or "")
 
-    def _get(self, id: str) -> Json:
-        return self._known.get(id, (0, {}))[1]
+    async def _fetch_user(self, id: str) -> _Profile:
+        """Keep trying until Slack answers or refuses, because access may depend on the answer."""
 
-    def name(self, id: str) -> str:
-        return self._get(id).get("name") or ""
+        def warn_once(state: RetryCallState) -> None:
+            if state.attempt_number == 1 and state.outcome:
+                error = state.outcome.exception()
+                log.warning("Slack: looking up %s will be tried again: %s", id, error)
 
-    def team(self, id: str) -> str:
-        return self._get(id).get("team_id") or self._api.me.team
-
-    def person(self, id: str, event: Json, shared: bool = False) -> Person:
-        """`event` fills in for a lookup that has not come back. `shared` is whether the channel
-        is shared with another organisation, where someone of no known team is an outsider."""
-        profile = event.get("user_profile") or {}
-        facts = self._get(id) or _facts({**profile, "profile": profile})
-        me = self._api.me
-        team = event.get("user_team") or facts.get("team_id") or event.get("team")
-        colleague = bool(me.enterprise) and me.enterprise in (team, facts.get("enterprise"))
-        elsewhere = team != me.team and not colleague if team else shared
-        outsider = elsewhere or bool(facts.get("is_stranger"))
-        return Person(
-            id,
-            facts.get("name") or event.get("user_name") or id,
-            bot=bool(facts.get("is_bot")) or id == "USLACKBOT",
-            guest=bool(facts.get("is_restricted") or facts.get("is_ultra_restricted")),
-            outsider=outsider,
-            admin=bool(facts.get("is_admin") or facts.get("is_owner")) and not outsider,
+        retrying = AsyncRetrying(
+            retry=retry_if_exception_type((RetryLater, OutcomeUnknown)),
+            wait=wait_exponential(multiplier=0.5, max=_RETRY_SECONDS),
+            before_sleep=warn_once,
         )
+        answer: Json = await retrying(self._api.call_with_retries, "users.info", user=id)
+        return _read_user(answer.get("user") or {})
 
 
-def _facts(user: Json) -> Json:
-    """The little that we keep of a users.info answer."""
-    profile = user.get("profile") or {}
-    names = (profile.get("display_name"), profile.get("real_name"), user.get("real_name"))
-    facts = {key: user.get(key) for key in (*_USER_KEYS, "is_stranger")}
-    facts["name"] = next(filter(None, names), user.get("name"))
-    facts["enterprise"] = (user.get("enterprise_user") or {}).get("enterprise_id")
-    return {key: value for key, value in facts.items() if value}
+def _read_user(user: Json) -> _Profile:
+    """Read a user as `users.info` gives it."""
+    names = user.get("profile") or {}
+    name = names.get("display_name") or names.get("real_name") or user.get("real_name")
+    return _Profile(
+        name=name or user.get("name") or "",
+        team=user.get("team_id") or "",
+        enterprise=(user.get("enterprise_user") or {}).get("enterprise_id") or "",
+        bot=bool(user.get("is_bot")),
+        guest=bool(user.get("is_restricted") or user.get("is_ultra_restricted")),
+        admin=bool(user.get("is_admin") or user.get("is_owner")),
+        stranger=bool(user.get("is_stranger")),
+    )

@@ -1,4 +1,4 @@
-"""The Bolt app that routes Slack's requests, whether they come by socket or by HTTP."""
+"""Builds the Bolt app that routes Slack's requests, whether they come by socket or by HTTP."""
 
 import logging
 import re

@@ -1,4 +1,4 @@
-"""Files: fetching people's from Slack's own hosts, and uploading ours."""
+"""Downloads people's files from Slack's own hosts, and uploads ours."""
 
 import logging
 from typing import Any
@@ -6,6 +6,7 @@ from typing import Any
 import aiohttp
 from yarl import URL
 
+from panelist.adapters.common.downloads import read_capped
 from panelist.adapters.slack.api import Api, Json, SlackRefused
 from panelist.core.adapter import Refused
 from panelist.core.chat.messages import Attachment, Room
@@ -17,10 +18,11 @@ _OTHER_HOSTS = ("slack-edge.com", "slack-files.com")
 _MOST_REDIRECTS = 5
 _TIMEOUT = aiohttp.ClientTimeout(total=120, connect=10, sock_read=20)
 _TEXT_TYPES = ("text/", "application/xhtml")
+_HTML_OPENINGS = (b"<!doctype html", b"<html")
 
 
 def attachments(entry: Json) -> tuple[Attachment, ...]:
-    """The files on a message and on what it forwards."""
+    """List the files on a message and on what it forwards."""
     holders = (entry, *(entry.get("attachments") or ()))
     return tuple(
         Attachment(
@@ -36,7 +38,7 @@ def attachments(entry: Json) -> tuple[Attachment, ...]:
 
 
 def _address(file: Json) -> str:
-    """Without its query, which in an export or a forward can hold a token."""
+    """Return the file's URL without the token that an export or a forward can add to it."""
     url = file.get("url_private_download") or file.get("url_private") or ""
     return str(url).partition("?t=xox")[0]
 
@@ -48,7 +50,7 @@ def _within(url: URL, domains: tuple[str, ...]) -> bool:
 
 
 def credentials(url: URL, api_url: str, token: str) -> dict[str, str]:
-    """The headers to fetch `url` with. `Refused` unless it is Slack's."""
+    """Return the headers to fetch `url` with. Raise `Refused` if its host is not Slack's."""
     api = URL(api_url)
     at_api = (url.scheme, url.raw_host, url.port) == (api.scheme, api.raw_host, api.port)
     if url.raw_user is None and url.raw_password is None:
@@ -63,7 +65,7 @@ async def download(api: Api, attachment: Attachment, limit: int) -> bytes:
     id, _, address = attachment.ref.partition(" ")
     if not address:
         # In a channel shared with another organisation, the event has only the file's id.
-        address = _address((await api.patiently("files.info", file=id)).get("file") or {})
+        address = _address((await api.call_with_retries("files.info", file=id)).get("file") or {})
     try:
         url = URL(address)
         for _ in range(_MOST_REDIRECTS):
@@ -87,18 +89,14 @@ async def _body(response: aiohttp.ClientResponse, attachment: Attachment, limit:
         raise _not_allowed()
     if response.status != 200:
         raise Refused(f"Slack answered the download with HTTP {response.status}")
-    body = bytearray()
-    async for chunk in response.content.iter_any():
-        body += chunk
-        if len(body) > limit:
-            raise Refused(f"it is larger than {limit:,} bytes")
-    opening = bytes(body[:200]).lstrip().lower()
-    page = response.content_type == "text/html" or opening.startswith((b"<!doctype html", b"<html"))
+    body = await read_capped(response.content, limit)
+    opening = body[:200].lstrip().lower()
+    is_html = response.content_type == "text/html" or opening.startswith(_HTML_OPENINGS)
     # Slack refuses with HTTP 200 and its sign-in page. An uploaded page has its declared size.
-    uploaded = len(body) == attachment.size and attachment.media_type.startswith(_TEXT_TYPES)
-    if page and not uploaded:
+    was_uploaded = len(body) == attachment.size and attachment.media_type.startswith(_TEXT_TYPES)
+    if is_html and not was_uploaded:
         raise _not_allowed()
-    return bytes(body)
+    return body
 
 
 def _not_allowed() -> Refused:

@@ -2,14 +2,20 @@
 
 from collections.abc import AsyncIterator
 
-from panelist.adapters.slack.api import Api, Json, micros, timestamp
+from panelist.adapters.slack.api import Api, Json
+from panelist.adapters.slack.timestamps import to_stored_time, to_ts
 from panelist.core.chat.messages import Room
 
-_KINDS = {"public_channel": "channels", "private_channel": "groups", "im": "im", "mpim": "mpim"}
+_SCOPE_PREFIXES = {
+    "public_channel": "channels",
+    "private_channel": "groups",
+    "im": "im",
+    "mpim": "mpim",
+}
 
 
 async def joined_channels(api: Api) -> list[Json]:
-    kinds = [kind for kind, scope in _KINDS.items() if not api.me.lacks(f"{scope}:read")]
+    kinds = [kind for kind, prefix in _SCOPE_PREFIXES.items() if not api.me.lacks(f"{prefix}:read")]
     pages = api.pages(
         "users.conversations", "channels", types=",".join(kinds), exclude_archived=True, limit=999
     )
@@ -17,11 +23,11 @@ async def joined_channels(api: Api) -> list[Json]:
 
 
 async def messages_before(api: Api, room: Room, before: str, limit: int) -> AsyncIterator[Json]:
-    """At least the `limit` latest, with some to spare for those that are of no use.
+    """Yield the `limit` latest entries and some more, since the caller skips those of no use.
 
     A reply is waiting for this, so it does not wait out a rate limit.
     """
-    args: Json = {"channel": room.channel, "latest": before or None, "patient": False}
+    args: Json = {"channel": room.channel, "latest": before or None, "retries": False}
     if room.thread:
         pages = api.pages("conversations.replies", "messages", ts=room.thread, limit=999, **args)
     else:
@@ -29,7 +35,7 @@ async def messages_before(api: Api, room: Room, before: str, limit: int) -> Asyn
     read = 0
     async for page in pages:
         for entry in page:
-            if not before or micros(entry["ts"]) < micros(before):
+            if not before or to_stored_time(entry["ts"]) < to_stored_time(before):
                 read += 1
                 yield entry
         # A thread comes oldest first, so its latest messages are on its last page.
@@ -40,18 +46,18 @@ async def messages_before(api: Api, room: Room, before: str, limit: int) -> Asyn
 async def messages_since(
     api: Api, channel: str, since: int, *, whole_page: bool = False
 ) -> dict[str, Json]:
-    """The top of a channel back to `since`; with `whole_page`, to the end of that page."""
+    """Read the top of a channel back to `since`, or with `whole_page` to the end of that page."""
     found = {}
     async for page in api.pages(
         "conversations.history",
         "messages",
         channel=channel,
-        oldest=None if whole_page else timestamp(since - 1),
+        oldest=None if whole_page else to_ts(since - 1),
         limit=200,
         include_all_metadata=True,
     ):
         found.update({entry["ts"]: entry for entry in page})
-        if any(micros(entry["ts"]) < since for entry in page):
+        if any(to_stored_time(entry["ts"]) < since for entry in page):
             break
     return found
 
@@ -62,7 +68,7 @@ async def replies_since(api: Api, channel: str, thread: str, since: int) -> dict
         "messages",
         channel=channel,
         ts=thread,
-        oldest=timestamp(since - 1),
+        oldest=to_ts(since - 1),
         limit=200,
         include_all_metadata=True,
     )

@@ -1,4 +1,4 @@
-"""Replies in Slack's mrkdwn, and as standard Markdown for its streaming calls.
+"""Renders replies as Slack's mrkdwn, and as standard Markdown for its streaming calls.
 
 A stream can only grow, so the first part's end is chosen on the source, by a rule that later
 text cannot move backwards. The other parts are cut after rendering.
@@ -47,7 +47,11 @@ class _Slack(Dialect):
     def wrap(self, style: Style, text: str, before: str, after: str) -> str:
         # Slack ignores a mark that touches a letter, as every mark in Japanese does.
         wrapped = super().wrap(style, text, before, after)
-        return GAP * before.isalnum() + wrapped + GAP * after.isalnum()
+        if before.isalnum():
+            wrapped = GAP + wrapped
+        if after.isalnum():
+            wrapped += GAP
+        return wrapped
 
 
 _SLACK = _Slack()
@@ -55,10 +59,10 @@ signed = _SLACK.signed
 _NOBODY = People({})
 
 _CUT_MARKS = (2600, 3050, 3200, 3300, 3400, 3500)
-"""For `first_cut`, in bytes at their worst. The last leaves room for `ATTACHED`."""
+"""The marks for `first_cut`, in bytes after escaping. The last leaves room for `ATTACHED`."""
 _WORST_BYTES = {"&": 5, "<": 4, ">": 4, "@": 4, "`": 4}
 _LONGEST_STREAM = 8000
-"""Bytes of source. Slack has been seen to refuse a stream from about 10,600."""
+"""This is in bytes of source. Slack is reported to refuse a stream from about 10,600 bytes."""
 
 # Whether Slack decodes entities in a stream is not documented, so only gaps are used there.
 _STREAM_PINGS = re.compile(
@@ -73,7 +77,7 @@ _TOKEN_START = re.compile(r"[@<]|&(?:[#c]|\Z)|\](?:\((?!h)|\Z)", re.IGNORECASE)
 def render(
     markdown: str, people: Mapping[str, str], name: str = "", *, attach: bool = True
 ) -> list[Part]:
-    """The reply's parts, at least one. `name` goes in front of each and never moves a cut.
+    """Split a reply into one or more parts. `name` goes in front of each and never moves a cut.
 
     Without `attach`, a very long reply is split like any other, with the same first part.
     """
@@ -93,7 +97,7 @@ def render(
 
 
 def first_source(markdown: str) -> str:
-    """The start of the source that part 0 covers: all of it, if it fits in one message."""
+    """Return the source of the first part. That is the whole reply if it fits in one message."""
     clean = sendable(markdown)
     cut = _earliest_cut(clean)
     if cut < len(clean) and _SLACK.size(clean) <= _LONGEST_STREAM:
@@ -106,9 +110,10 @@ def first_source(markdown: str) -> str:
 
 
 def streamable(markdown: str, people: Mapping[str, str], final: bool) -> str:
-    """Part 0 as standard Markdown with pings defused; before `final`, what is settled of it.
+    """Return the first part as standard Markdown, with its pings defused.
 
-    What it gives for any start of a reply is a start of what it gives for the whole.
+    Until the reply is `final`, this leaves out an ending that later text could change. So the
+    result for the start of a reply is always a start of the result for the whole reply.
     """
     markdown, known = sendable(markdown), People(people)
     text = (first_source(markdown) if final else markdown[: _earliest_cut(markdown)]).rstrip()
@@ -142,7 +147,7 @@ def _earliest_cut(markdown: str) -> int:
 
 
 def _first_text(source: str, people: People, alone: bool) -> str:
-    """Ever plainer until it fits. `_WORST_BYTES` sees to it that the source as typed does."""
+    """Try ever plainer layouts until one fits. `_WORST_BYTES` ensures that the last one does."""
     limit = _SLACK.limit - (0 if alone else _SLACK.size(ATTACHED))
     return (
         _only_text(layout(source, _SLACK, people), limit)
@@ -154,6 +159,6 @@ def _first_text(source: str, people: People, alone: bool) -> str:
 
 
 def _only_text(blocks: list[Block], limit: int) -> str:
-    """The blocks as one message, or nothing if they need more."""
+    """Return the blocks as one message, or an empty string if they need more than one."""
     texts = list(islice(split(blocks, _SLACK, limit), 2))
     return texts[0] if len(texts) == 1 else ""

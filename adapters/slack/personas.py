@@ -1,17 +1,20 @@
-"""An agent's name and avatar as the arguments of a post."""
+"""Turns an agent's name and avatar into the arguments of a post."""
 
+import re
 import unicodedata
 from functools import lru_cache
 
 from panelist.core.chat.posts import Persona
 
-_VARIATION = "\ufe0f"
+_MODIFIERS = re.compile("[\ufe0f🏻-🏿]")
+"""The variation selector and the skin tones."""
+_FLAG = re.compile("[🇦-🇿]{2}")
 _FLAG_A = 0x1F1E6
-# Slack mostly agrees with the emoji package's aliases. For these it uses Unicode's name ...
+# Slack mostly agrees with the emoji package's aliases. For these it uses Unicode's name.
 _BY_UNICODE_NAME = frozenset(
     "🍊🎞🎟🏅🏖💂📡📸🖇🗳🙄🛍🛑🛒🛫🛰🛴🟠🟡🟢🟣🟤🟥🟦🟧🟨🟩🟪🟫🤔🤠🤣🤺🥁🥇🥈🥉🥚🥛🥝🦍🦒🦓🧀🧐☂☃☔⛄"
 )
-# ... and for these, neither.
+# For these it uses neither name.
 _IRREGULAR = {"🐞": "ladybug", "📧": "e-mail", "🖖": "spock-hand", "🤩": "star-struck"}
 
 
@@ -28,12 +31,13 @@ def persona_arguments(persona: Persona | None) -> dict[str, str]:
 
 @lru_cache(maxsize=256)
 def shortcode(avatar: str) -> str:
-    """Slack takes an emoji by name only."""
+    """Return the emoji's name in Slack, which takes an avatar only by name."""
     if avatar.startswith(":"):
         return avatar
-    bare = "".join(c for c in avatar if c != _VARIATION and not "🏻" <= c <= "🏿") or avatar
-    if len(bare) == 2 and all(0 <= ord(c) - _FLAG_A < 26 for c in bare):
-        return f":flag-{''.join(chr(ord(c) - _FLAG_A + ord('a')) for c in bare)}:"
+    bare = _MODIFIERS.sub("", avatar) or avatar
+    if _FLAG.fullmatch(bare):
+        country = "".join(chr(ord(letter) - _FLAG_A + ord("a")) for letter in bare)
+        return f":flag-{country}:"
     if bare in _IRREGULAR:
         return f":{_IRREGULAR[bare]}:"
     official = unicodedata.name(bare, "") if len(bare) == 1 else ""

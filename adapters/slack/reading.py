@@ -15,7 +15,7 @@ _MARKS = (("strike", "~~"), ("italic", "_"), ("bold", "**"))
 
 
 def references(message: Json) -> list[str]:
-    """The ids of the people, channels and user groups that a message names."""
+    """List the ids of the people, channels and user groups that a message names."""
     texts = [message.get("text"), *(a.get("text") for a in message.get("attachments") or ())]
     return list(dict.fromkeys(id for text in texts for id in _REFERENCE.findall(text or "")))
 
@@ -26,7 +26,7 @@ def _unescaped(text: str) -> str:
 
 def _fenced(code: str) -> str:
     fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
-    return f"{fence}\n{code.strip(chr(10))}\n{fence}"
+    return "\n".join((fence, code.strip("\n"), fence))
 
 
 def _quoted(text: str) -> str:
@@ -41,8 +41,11 @@ def _link(url: str, label: str) -> str:
 
 
 class Reader:
-    """Reads one message. With `for_mentions`, people and their groups are given by bare id, so
-    that somebody who shares an agent's name does not address that agent."""
+    """Reads one message.
+
+    With `for_mentions`, people and their groups are given by bare id. A mention of somebody who
+    shares an agent's name then does not address that agent.
+    """
 
     def __init__(
         self,
@@ -52,16 +55,20 @@ class Reader:
         *,
         for_mentions: bool = False,
     ) -> None:
-        self._app, self._name, self._agent = app, name, agent
+        self._app = app
+        self._name = name
+        self._agent = agent
         self._for_mentions = for_mentions
         self.mentions_people = False
 
     def own_words(self, message: Json) -> str:
-        """What the author wrote. Rich text is preferred: it says exactly what is code or quote."""
-        return self._tolerantly(message.get("blocks")) or self.mrkdwn(message.get("text") or "")
+        """Read what the author wrote. Rich text is preferred, since it marks code and quotes."""
+        return self._blocks_or_nothing(message.get("blocks")) or self.mrkdwn(
+            message.get("text") or ""
+        )
 
     def forwarded(self, message: Json) -> str:
-        """Shared messages, pasted tables and other apps' cards, quoted. Link previews too."""
+        """Quote the shared messages, pasted tables, link previews and other apps' cards."""
         quotes = []
         for card in message.get("attachments") or ():
             nested = (b.get("message") or {} for b in card.get("message_blocks") or ())
@@ -74,7 +81,7 @@ class Reader:
             lines = [
                 f"Forwarded from {author or 'someone'}:" if shared else "",
                 *(self.mrkdwn(card.get(key) or "") for key in ("pretext", "title")),
-                self.mrkdwn(card.get("text") or "") or self._tolerantly(blocks),
+                self.mrkdwn(card.get("text") or "") or self._blocks_or_nothing(blocks),
                 *(
                     self.mrkdwn(f"{field.get('title', '')}: {field.get('value', '')}")
                     for field in card.get("fields") or ()
@@ -93,12 +100,12 @@ class Reader:
         return "\n".join(filter(None, pieces))
 
     def line(self, text: str) -> str:
-        """Tokens and entities only, as in a slash command."""
+        """Read text that has only tokens and entities, such as a slash command."""
         pieces = _TOKEN.split(text)
         shown = _unescaped(pieces[0])
         for target, label, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
             token = self._token(_unescaped(target), _unescaped(label or ""))
-            shown += _joined(shown, token, after) + _unescaped(after)
+            shown += _spaced(shown, token, after) + _unescaped(after)
         return shown
 
     def _token(self, target: str, label: str) -> str:
@@ -109,23 +116,27 @@ class Reader:
         if target.startswith("!subteam^"):
             return self._group(target.partition("^")[2], label)
         if target in ("!here", "!channel", "!everyone", "!group"):
-            return self._others(target[1:], target[1:])
+            return self._other_mention(target[1:], target[1:])
         if target.startswith("!"):
             return label or target[1:]
-        return _link(target, label) if ":" in target else f"<{target}{'|' * bool(label)}{label}>"
+        if ":" in target:
+            return _link(target, label)
+        return f"<{target}|{label}>" if label else f"<{target}>"
 
     def _person(self, id: str, label: str = "") -> str:
-        return f"@{APP_NAME}" if id == self._app else self._others(id, self._name(id) or label)
+        return (
+            f"@{APP_NAME}" if id == self._app else self._other_mention(id, self._name(id) or label)
+        )
 
     def _group(self, id: str, label: str = "") -> str:
         agent = self._agent(id)
-        return f"@{agent}" if agent else self._others(id, label.removeprefix("@"))
+        return f"@{agent}" if agent else self._other_mention(id, label.removeprefix("@"))
 
-    def _others(self, id: str, name: str) -> str:
+    def _other_mention(self, id: str, name: str) -> str:
         self.mentions_people = True
         return id if self._for_mentions else f"@{name or id}"
 
-    def _tolerantly(self, blocks: Any) -> str:
+    def _blocks_or_nothing(self, blocks: Any) -> str:
         """Slack keeps adding kinds of block. One of an unforeseen shape must not lose a message."""
         try:
             return self._blocks(blocks or [])
@@ -147,13 +158,14 @@ class Reader:
             yield self._list(block)
         elif kind == "table":
             rows = [[self._blocks([cell]) for cell in row if cell] for row in block.get("rows", ())]
-            rows[1:1] = [["---"] * len(row) for row in rows[:1]]
+            if rows:
+                rows.insert(1, ["---"] * len(rows[0]))
             yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
         elif isinstance(text := block.get("text"), str):
             yield self.mrkdwn(text) if kind == "mrkdwn" else text
         else:
-            for child in (*([text] if text else ()), *(block.get("fields") or ()), *children):
-                if child.get("type") != "button":
+            for child in (text, *(block.get("fields") or ()), *children):
+                if child and child.get("type") != "button":
                     yield from self._block(child)
 
     def _list(self, block: Json) -> str:
@@ -161,17 +173,18 @@ class Reader:
         indent = " " * min(2 * (block.get("indent") or 0), 3)
         items = enumerate(block.get("elements") or (), (block.get("offset") or 0) + 1)
         ordered = block.get("style") == "ordered"
-        text = "\n".join(
-            f"{indent}{f'{number}.' if ordered else '-'} {self._blocks([item])}"
-            for number, item in items
-        )
+        lines = []
+        for number, item in items:
+            marker = f"{number}." if ordered else "-"
+            lines.append(f"{indent}{marker} {self._blocks([item])}")
+        text = "\n".join(lines)
         return _quoted(text) if block.get("border") else text
 
     def _inline(self, elements: list[Json]) -> str:
         texts, shown = [self._element(element) for element in elements], ""
         for element, text, after in zip(elements, texts, [*texts[1:], ""], strict=False):
             if element.get("type") in ("user", "usergroup"):
-                text = _joined(shown, text, after)
+                text = _spaced(shown, text, after)
             shown += _styled(text, element.get("style"))
         return shown
 
@@ -192,11 +205,15 @@ class Reader:
         return str(element.get("text") or element.get("fallback") or element.get("value") or "")
 
 
-def _joined(before: str, token: str, after: str) -> str:
+def _spaced(before: str, token: str, after: str) -> str:
     """A native mention needs no space around it, but `@name` does."""
     if not token.startswith("@"):
         return token
-    return " " * before[-1:].isalnum() + token + " " * after[:1].isalnum()
+    if before[-1:].isalnum():
+        token = f" {token}"
+    if after[:1].isalnum():
+        token = f"{token} "
+    return token
 
 
 def _styled(text: str, style: Any) -> str:

@@ -1,4 +1,7 @@
-"""Live replies in threads, by Slack's streaming calls. A stream only grows."""
+"""Shows replies in threads as they are written, with Slack's streaming calls.
+
+Text can only be appended to a stream.
+"""
 
 import asyncio
 import logging
@@ -6,21 +9,23 @@ from contextlib import suppress
 from dataclasses import dataclass
 from time import monotonic
 
-from panelist.adapters.common.recent import Recent
-from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused, Unanswered
+from cachetools import LRUCache
+
+from panelist.adapters.common.background import BackgroundTasks
+from panelist.adapters.common.errors import OutcomeUnknown
+from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused
 from panelist.adapters.slack.blocks import button_row
 from panelist.adapters.slack.directory import Directory
 from panelist.adapters.slack.markup import streamable
 from panelist.adapters.slack.personas import persona_arguments
-from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import RetryLater
 from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Post
 
 log = logging.getLogger(__name__)
 
-_REST_AFTER_REFUSAL = 600
-_PROMISE_SECONDS = 10
+_PAUSE_AFTER_REFUSAL = 600
+_RESERVATION_SECONDS = 10
 
 
 @dataclass(slots=True)
@@ -35,38 +40,40 @@ class Streams:
     lifetime: float = 240
     """Slack cuts a stream off after about five minutes and leaves it looking broken."""
 
-    def __init__(self, api: Api, directory: Directory, background: Background) -> None:
-        self._api, self._directory, self._background = api, directory, background
+    def __init__(self, api: Api, directory: Directory, background: BackgroundTasks) -> None:
+        self._api = api
+        self._directory = directory
+        self._background = background
         self._open: dict[tuple[str, str], _Stream] = {}
         self._starting = 0
-        self._promised: dict[Room, float] = {}
+        self._reserved: dict[Room, float] = {}
         """The rooms that were told that they may start a stream, and until when."""
-        self._refused_until: Recent[str, float] = Recent(1000)
+        self._refused_until: LRUCache[str, float] = LRUCache(1000)
 
     def can_preview(self, room: Room, started: bool) -> bool:
         if started:
-            return self._api.budget.spare_evenly("chat.appendStream")
-        now, budget = monotonic(), self._api.budget
-        self._promised = {r: until for r, until in self._promised.items() if until > now}
-        # The core stores its intent between asking and starting, so a yes holds a place. A
-        # stream's stop is set aside with it, and final text never meets the limit.
-        others = len(self._promised) - (room in self._promised)
+            return self._api.rate_limits.has_room_paced("chat.appendStream")
+        now, limits = monotonic(), self._api.rate_limits
+        self._reserved = {other: until for other, until in self._reserved.items() if until > now}
+        # The core writes to the store between asking and starting, so a yes reserves the start.
+        # It reserves the stream's stop too, so that the final text never meets the limit.
+        others = len(self._reserved.keys() - {room})
         allowed = (
             bool(room.thread)
             and not self._api.me.lacks("chat:write.customize")
             and self._refused_until.get(room.channel, 0) < now
-            and budget.spare("chat.startStream", others)
-            and budget.spare("chat.stopStream", others + self._starting + len(self._open))
+            and limits.has_room("chat.startStream", others)
+            and limits.has_room("chat.stopStream", others + self._starting + len(self._open))
         )
         if allowed:
-            self._promised[room] = now + _PROMISE_SECONDS
+            self._reserved[room] = now + _RESERVATION_SECONDS
         return allowed
 
     async def start(self, post: Post) -> str:
-        room, text = post.room, streamable(post.markdown, post.people, False)
-        if not text.strip() or not self.can_preview(room, False):
+        room, text = post.room, streamable(post.markdown, post.people, final=False)
+        if not text.strip() or not self.can_preview(room, started=False):
             raise RetryLater(0.2)
-        del self._promised[room]
+        del self._reserved[room]
         self._starting += 1
         try:
             made = await self._api.call(
@@ -82,20 +89,21 @@ class Streams:
                 raise SlackRefused("chat.startStream", "no_ts")
         except SlackRefused as error:
             log.info("Slack: replies in %s will be posted whole: %s", room.channel, error)
-            self._refused_until[room.channel] = monotonic() + _REST_AFTER_REFUSAL
+            self._refused_until[room.channel] = monotonic() + _PAUSE_AFTER_REFUSAL
             raise
         finally:
             self._starting -= 1
-        key = (room.channel, str(made["ts"]))
+        ts = str(made["ts"])
+        key = (room.channel, ts)
         expiry = asyncio.get_running_loop().call_later(self.lifetime, self._expire, key)
         self._open[key] = _Stream(text, expiry)
-        return key[1]
+        return ts
 
     async def extend(self, post: Post, ts: str) -> None:
         stream = self._open.get((post.room.channel, ts))
-        if not stream or not stream.intact or not self.can_preview(post.room, True):
+        if not stream or not stream.intact or not self.can_preview(post.room, started=True):
             return
-        text = streamable(post.markdown, post.people, False)
+        text = streamable(post.markdown, post.people, final=False)
         if text == stream.sent or not text.startswith(stream.sent):
             return
         # An append has no key, so after one with an unknown outcome the text is unknown too.
@@ -108,20 +116,23 @@ class Streams:
                 markdown_text=text[len(stream.sent) :],
             )
             stream.sent = text
-        except Unanswered:
+        except OutcomeUnknown:
             return
         except (RetryLater, SlackRefused) as error:
             log.debug("Slack: a preview was left out: %s", error)
         stream.intact = True
 
     async def complete(self, post: Post, ts: str, metadata: Json) -> bool:
-        """Send the rest and stop, if this process knows what the stream shows and the reply
-        continues it. A repeat cannot double the text: a stopped stream refuses it."""
+        """Send the rest of the reply and stop the stream. Return whether that was possible.
+
+        This process must know what the stream shows, and the reply must continue it. A repeat
+        cannot double the text, because a stopped stream refuses it.
+        """
         key = (post.room.channel, ts)
         stream = self._open.get(key)
         if not stream or not stream.intact or post.persona is None:
             return False
-        text = streamable(post.markdown, post.people, True)
+        text = streamable(post.markdown, post.people, final=True)
         if not text.startswith(stream.sent):
             return False
         try:

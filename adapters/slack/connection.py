@@ -1,4 +1,4 @@
-"""The two ways in for Slack's requests: Socket Mode, and signed HTTP."""
+"""Receives Slack's requests, over Socket Mode or as signed HTTP requests."""
 
 import asyncio
 import json
@@ -13,29 +13,33 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 from slack_sdk.signature import SignatureVerifier
 
+from panelist.adapters.common.background import BackgroundTasks
+from panelist.adapters.common.downloads import TooLarge, read_capped
 from panelist.adapters.slack.api import Api, Json, SlackRefused
-from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import RetryLater
 from panelist.core.support.errors import ConfigError, PanelistError
 
 log = logging.getLogger(__name__)
 
-CatchUp = Callable[[], Awaitable[None]]
+BeginCatchUp = Callable[[], Awaitable[None]]
 LARGEST_REQUEST = 2**20
 _LONGEST_PAUSE = 30
 _UNHANDLED = 404
 
 
-class SocketLink:
-    """Holds the WebSocket itself. The SDK's client would retry a revoked token for ever and
-    reconnect without saying so, and every reconnection needs a catch-up."""
+class SocketConnection:
+    """Socket Mode, on a WebSocket of our own.
+
+    The SDK's client is not used. It would retry a revoked token for ever, and it reconnects
+    without saying so, though every reconnection needs a catch-up.
+    """
 
     ping_after = 20.0
-    """Seconds of silence. With no answer in half as long again, the socket is given up."""
+    """Seconds of silence before a ping. The socket is closed if no pong comes in half that time."""
 
     def __init__(self, app_token: str, api_url: str) -> None:
         self._api = Api(app_token, api_url)
-        self._answers = Background()
+        self._answers = BackgroundTasks("Slack")
         self.ready = False
 
     async def close(self) -> None:
@@ -43,7 +47,7 @@ class SocketLink:
         await self._api.close()
 
     async def address(self) -> str:
-        """A socket address that is good for one connection."""
+        """Ask Slack for a socket address. Each is good for one connection."""
         try:
             return str((await self._api.call("apps.connections.open"))["url"])
         except SlackRefused as error:
@@ -53,12 +57,13 @@ class SocketLink:
                 "Information page"
             ) from None
 
-    async def listen(self, app: AsyncApp, catch_up: CatchUp) -> None:
+    async def listen(self, app: AsyncApp, catch_up: BeginCatchUp) -> None:
         failures = 0
         while True:
             pause = 0.0
             try:
-                failures = 0 if await self._connection(app, catch_up) else failures + 1
+                heard = await self._serve_socket(app, catch_up)
+                failures = 0 if heard else failures + 1
             except ConfigError:
                 raise
             except (PanelistError, aiohttp.ClientError, OSError) as error:
@@ -72,8 +77,8 @@ class SocketLink:
             backoff = min(0.1 * 2 ** min(failures, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1)
             await asyncio.sleep(max(pause, backoff))
 
-    async def _connection(self, app: AsyncApp, catch_up: CatchUp) -> bool:
-        """Serve one socket until it ends. Returns whether Slack ever spoke on it."""
+    async def _serve_socket(self, app: AsyncApp, catch_up: BeginCatchUp) -> bool:
+        """Serve one socket until it ends. Return whether Slack sent anything on it."""
         heard = False
         connecting = self._api.session.ws_connect(
             await self.address(),
@@ -101,14 +106,19 @@ class SocketLink:
 
 
 def _envelope(frame: aiohttp.WSMessage) -> Json:
-    with suppress(ValueError):
-        if frame.type is aiohttp.WSMsgType.TEXT and isinstance(found := frame.json(), dict):
-            return found
-    return {}
+    if frame.type is not aiohttp.WSMsgType.TEXT:
+        return {}
+    try:
+        envelope = frame.json()
+    except ValueError:
+        return {}
+    return envelope if isinstance(envelope, dict) else {}
 
 
 def _may_stay(frame: Json) -> bool:
-    if (connections := frame.get("num_connections") or 1) > 1:
+    """Read a `hello` or `disconnect` frame, and return whether the socket may stay open."""
+    connections = frame.get("num_connections") or 1
+    if connections > 1:
         log.warning(
             "Slack reports %d connections for this app and shares its events between them. Unless "
             "they are processes on one database, or one has just dropped, stop the others.",
@@ -126,12 +136,14 @@ async def _answer(app: AsyncApp, socket: aiohttp.ClientWebSocketResponse, envelo
         ack = {"envelope_id": envelope["envelope_id"]}
         if response.status == 200 and response.body:
             ack["payload"] = json.loads(response.body)
-        # If the socket has gone, Slack sends the event again and the store knows it.
+        # If the socket has gone, Slack sends the event again and the store ignores the repeat.
         with suppress(ConnectionError):
             await socket.send_json(ack)
 
 
-class HttpLink:
+class HttpConnection:
+    """Signed requests, which the gateway's HTTP server passes to `handle`."""
+
     def __init__(self, signing_secret: str) -> None:
         self._verifier = SignatureVerifier(signing_secret.strip())
         self._app: AsyncApp | None = None
@@ -143,7 +155,7 @@ class HttpLink:
     async def close(self) -> None:
         self._app = None
 
-    async def listen(self, app: AsyncApp, catch_up: CatchUp) -> None:
+    async def listen(self, app: AsyncApp, catch_up: BeginCatchUp) -> None:
         await catch_up()
         self._app = app
         try:
@@ -152,17 +164,15 @@ class HttpLink:
             self._app = None
 
     async def handle(self, request: web.Request) -> web.Response:
-        body = bytearray()
         try:
-            async for chunk in request.content.iter_any():
-                body += chunk
-                if len(body) > LARGEST_REQUEST:
-                    return web.Response(status=413, text="The request is larger than 1 MiB.")
+            body = await read_capped(request.content, LARGEST_REQUEST)
+        except TooLarge:
+            return web.Response(status=413, text="The request is larger than 1 MiB.")
         except ConnectionError:
             return web.Response(status=400, text="The request was cut off.")
         signed_at = request.headers.get("X-Slack-Request-Timestamp")
         signature = request.headers.get("X-Slack-Signature")
-        if not self._verifier.is_valid(bytes(body), signed_at, signature):
+        if not self._verifier.is_valid(body, signed_at, signature):
             return web.Response(status=401, text="The signature is missing, wrong or stale.")
         if self._app is None:
             return web.Response(status=503, text="Not connected to Slack yet.")

@@ -1,4 +1,4 @@
-"""An empty user group for each agent, so that Slack completes `@an` to `@analyst`."""
+"""Keeps an empty user group for each agent, so that Slack completes `@an` to `@analyst`."""
 
 import asyncio
 import json
@@ -6,15 +6,15 @@ import logging
 import re
 from collections.abc import Iterable
 
+from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused
-from panelist.adapters.slack.upkeep import Background
 from panelist.core.adapter import Inbox
 from panelist.core.chat.messages import Room
 from panelist.core.team import Agent, fold
 
 log = logging.getLogger(__name__)
 
-_FOR_EVERY_GROUP = (
+_ERRORS_FOR_EVERY_GROUP = (
     "paid_teams_only",
     "plan_upgrade_required",
     "permission_denied",
@@ -28,15 +28,17 @@ def handle_of(agent: Agent) -> str:
 
 
 async def list_groups(api: Api) -> list[Json]:
-    found = await api.patiently("usergroups.list", include_disabled=True)
+    found = await api.call_with_retries("usergroups.list", include_disabled=True)
     return found.get("usergroups") or []
 
 
-class Groups:
-    def __init__(self, api: Api, inbox: Inbox, background: Background) -> None:
-        self._api, self._inbox, self._background = api, inbox, background
+class Autocomplete:
+    def __init__(self, api: Api, inbox: Inbox, background: BackgroundTasks) -> None:
+        self._api = api
+        self._inbox = inbox
+        self._background = background
         self._agents: dict[str, str] = {}
-        """By the id of each group that we made: its agent's name."""
+        """Maps the id of each group that we made to its agent's name."""
         self._lock = asyncio.Lock()
 
     @property
@@ -46,7 +48,7 @@ class Groups:
     def agent(self, group: str) -> str:
         return self._agents.get(group, "")
 
-    async def recognise(self, ids: Iterable[str]) -> None:
+    async def load_if_new(self, ids: Iterable[str]) -> None:
         """Read the stored groups if one of these ids is new: another process may have made it."""
         if any(id.startswith("S") and id not in self._agents for id in ids):
             await self._load()
@@ -54,7 +56,7 @@ class Groups:
     async def _load(self) -> None:
         self._agents.update(json.loads(await self._inbox.recall(self._key) or "{}"))
 
-    async def _keep(self, group: str, agent: Agent) -> None:
+    async def _remember(self, group: str, agent: Agent) -> None:
         if self._agents.get(group) != agent.name:
             await self._load()
             self._agents[group] = agent.name
@@ -71,51 +73,54 @@ class Groups:
             agents = [agent for agent in team.agents if agent.entry and team.autocomplete]
             try:
                 if agents or self._agents:
-                    await self._match(agents, await list_groups(self._api))
+                    await self._reconcile(agents, await list_groups(self._api))
             except FAILURES as error:
                 log.info("Slack will not complete agents' names, though typing works: %s", error)
 
-    async def _match(self, agents: list[Agent], groups: list[Json]) -> None:
-        me = self._api.me.user
-        ours = [g for g in groups if g["id"] in self._agents or (me and g.get("created_by") == me)]
+    async def _reconcile(self, agents: list[Agent], groups: list[Json]) -> None:
+        ours = [group for group in groups if self._is_ours(group)]
         taken = {group.get("handle") for group in groups}
         for agent in agents:
-            group = next((g for g in ours if self._stands_for(g, agent)), None)
+            group = next((group for group in ours if self._stands_for(group, agent)), None)
             try:
                 if group:
                     ours.remove(group)
-                    await self._keep(group["id"], agent)
+                    await self._remember(group["id"], agent)
                     await self._update(group, agent)
                 elif handle_of(agent) in taken:
                     log.warning("Slack: @%s is somebody else's user group; rename it", agent.name)
                 else:
                     await self._create(agent)
             except SlackRefused as error:
-                if error.code in _FOR_EVERY_GROUP:
+                if error.code in _ERRORS_FOR_EVERY_GROUP:
                     raise
                 log.warning("Slack will not complete @%s: %s", agent.name, error)
         # Slack cannot delete a group. Only those that this database knows are disabled.
         for group in ours:
             if group["id"] in self._agents and not group.get("date_delete"):
-                await self._api.patiently("usergroups.disable", usergroup=group["id"])
+                await self._api.call_with_retries("usergroups.disable", usergroup=group["id"])
+
+    def _is_ours(self, group: Json) -> bool:
+        me = self._api.me.user
+        return group["id"] in self._agents or bool(me and group.get("created_by") == me)
 
     def _stands_for(self, group: Json, agent: Agent) -> bool:
         return self.agent(group["id"]) == agent.name or group.get("handle") == handle_of(agent)
 
     async def _create(self, agent: Agent) -> None:
         # Repeating this is safe: a second group with the same handle is refused.
-        made = await self._api.patiently(
+        made = await self._api.call_with_retries(
             "usergroups.create", handle=handle_of(agent), **_details(agent)
         )
         if id := (made.get("usergroup") or {}).get("id"):
-            await self._keep(id, agent)
+            await self._remember(id, agent)
 
     async def _update(self, group: Json, agent: Agent) -> None:
         if group.get("date_delete"):
-            await self._api.patiently("usergroups.enable", usergroup=group["id"])
+            await self._api.call_with_retries("usergroups.enable", usergroup=group["id"])
         details = _details(agent)
         if any((group.get(key) or "") != value for key, value in details.items()):
-            await self._api.patiently("usergroups.update", usergroup=group["id"], **details)
+            await self._api.call_with_retries("usergroups.update", usergroup=group["id"], **details)
 
 
 def _details(agent: Agent) -> dict[str, str]:
