@@ -3,7 +3,7 @@
 import asyncio
 from collections.abc import Awaitable, Callable
 
-from panelist.adapters.common.background import BackgroundTasks
+from panelist.core.support.concurrency import BackgroundTasks
 
 Job = Callable[[], Awaitable[object]]
 

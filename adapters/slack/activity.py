@@ -9,13 +9,13 @@ from dataclasses import dataclass, field
 
 from cachetools import LRUCache
 
-from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.common.tool_line import ToolLine
 from panelist.adapters.slack.api import FAILURES, Api
 from panelist.adapters.slack.markup import render
 from panelist.adapters.slack.posts import base_arguments, post_metadata
 from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Persona
+from panelist.core.support.concurrency import BackgroundTasks
 
 _REACTION = "eyes"
 

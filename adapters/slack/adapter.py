@@ -5,7 +5,6 @@ from collections.abc import Mapping, Sequence
 
 from aiohttp import web
 
-from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.slack import files
 from panelist.adapters.slack.activity import Activity
 from panelist.adapters.slack.api import Api, is_direct
@@ -24,6 +23,7 @@ from panelist.core.adapter import Adapter, Finding, Inbox
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Attachment, Message, Person, Room
 from panelist.core.chat.posts import Part, Persona, Post
+from panelist.core.support.concurrency import BackgroundTasks
 from panelist.core.support.errors import ConfigError
 from panelist.core.support.secrets import protect
 from panelist.core.team import Team

@@ -6,10 +6,10 @@ import logging
 import re
 from collections.abc import Iterable
 
-from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused
 from panelist.core.adapter import Inbox
 from panelist.core.chat.messages import Room
+from panelist.core.support.concurrency import BackgroundTasks
 from panelist.core.team import Agent, fold
 
 log = logging.getLogger(__name__)

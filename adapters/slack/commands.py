@@ -8,7 +8,6 @@ from dataclasses import asdict, dataclass, replace
 
 import aiohttp
 
-from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.slack import blocks
 from panelist.adapters.slack.api import FAILURES, Api, Json
 from panelist.adapters.slack.autocomplete import Autocomplete
@@ -20,6 +19,7 @@ from panelist.adapters.slack.reading import references
 from panelist.core.adapter import Inbox
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Room
+from panelist.core.support.concurrency import BackgroundTasks
 from panelist.core.support.errors import PanelistError
 
 log = logging.getLogger(__name__)

@@ -13,10 +13,10 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 from slack_sdk.signature import SignatureVerifier
 
-from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.common.downloads import TooLarge, read_capped
 from panelist.adapters.slack.api import Api, Json, SlackRefused
 from panelist.core.adapter import RetryLater
+from panelist.core.support.concurrency import BackgroundTasks
 from panelist.core.support.errors import ConfigError, PanelistError
 
 log = logging.getLogger(__name__)

@@ -9,11 +9,11 @@ from time import monotonic
 from cachetools import LRUCache
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
 
-from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.adapters.slack.api import FAILURES, Api, Json
 from panelist.core.adapter import RetryLater
 from panelist.core.chat.messages import Person
+from panelist.core.support.concurrency import BackgroundTasks
 
 log = logging.getLogger(__name__)
 

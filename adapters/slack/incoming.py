@@ -6,7 +6,6 @@ from dataclasses import replace
 from time import monotonic
 from typing import NamedTuple
 
-from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.common.queues import Job, OrderedQueues
 from panelist.adapters.common.stop_signs import is_stop_emoji_name
 from panelist.adapters.slack.api import FAILURES, Api, Json, is_direct
@@ -18,6 +17,7 @@ from panelist.adapters.slack.reading import Reader, references
 from panelist.adapters.slack.timestamps import to_stored_time
 from panelist.core.adapter import Inbox
 from panelist.core.chat.messages import Message, Person, Room
+from panelist.core.support.concurrency import BackgroundTasks
 
 log = logging.getLogger(__name__)
 
@@ -63,7 +63,7 @@ class Incoming:
         )
 
     def is_content(self, entry: Json) -> bool:
-        """Whether somebody else wrote this. Our posts and Slack's notes of a join are not content."""
+        """Whether somebody else wrote this. Our posts and Slack's own notices do not count."""
         return (
             entry.get("subtype") in _CONTENT_SUBTYPES
             and "ts" in entry

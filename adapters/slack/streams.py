@@ -11,7 +11,6 @@ from time import monotonic
 
 from cachetools import LRUCache
 
-from panelist.adapters.common.background import BackgroundTasks
 from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused
 from panelist.adapters.slack.blocks import button_row
@@ -21,6 +20,7 @@ from panelist.adapters.slack.personas import persona_arguments
 from panelist.core.adapter import RetryLater
 from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Post
+from panelist.core.support.concurrency import BackgroundTasks
 
 log = logging.getLogger(__name__)
 

@@ -1,6 +1,9 @@
-"""A module's scenarios share one gateway, each in a channel of its own: `chat`. Such a module
-sets `pytestmark = SHARED`, and may set `TEAM` and `FILES`. A scenario that restarts the gateway or
-needs other settings takes `stage`, and starts it."""
+"""Scenarios drive a real gateway process through a loopback Slack or Discord.
+
+Most take `chat`, a new channel on a gateway that the whole module shares. Such a module sets
+`pytestmark = SHARED`, and may set `TEAM` and `FILES`. A scenario that restarts the gateway or
+needs other settings takes `stage` instead, and starts the gateway itself.
+"""
 
 import pytest
 import pytest_asyncio

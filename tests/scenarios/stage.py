@@ -1,4 +1,4 @@
-"""A platform, a scripted model and `panelist run`, and a channel as the people in it see it."""
+"""A `Stage` runs a platform, a scripted model and `panelist run`. A `Chat` is one channel on it."""
 
 import asyncio
 import os
@@ -19,7 +19,8 @@ from tests.support import until
 
 SETUPS = ("slack+sqlite", "slack-http+postgres", "discord+sqlite", "discord+postgres")
 """Each platform meets each database, and Slack's events come both ways."""
-SHARED = pytest.mark.asyncio(loop_scope="module")
+SHARED = [pytest.mark.asyncio(loop_scope="module"), pytest.mark.slow]
+"""The `pytestmark` of a module whose scenarios share one gateway."""
 AGENTS = """
 [[agents]]
 name = "analyst"
@@ -147,12 +148,12 @@ class Chat:
         return self.speakers[before:]
 
     async def settled(self, **where):
-        """Everything said in the room before now, once nothing more can come of it.
+        """Wait until the room has nothing left to do, and return the replies so far.
 
-        A room works in order, so the answer to one more task is the proof.
+        A room works in order, so it is idle once it has answered one more task.
         """
-        script, last = self.model.script, f"That is all in {os.urandom(4).hex()}."
-        cue = f"closing {last[-9:-1]}"
+        script, token = self.model.script, os.urandom(4).hex()
+        cue, last = f"closing {token}", f"That is all in {token}."
 
         def answer(request):
             if request.agent == "critic" and cue in request.transcript.rpartition("\n")[2]:

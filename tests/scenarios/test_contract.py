@@ -186,6 +186,7 @@ async def test_a_failed_turns_preview_gives_way_to_its_notice(subject):
 
 @over(REMOTE)
 @pytest.mark.parametrize("fault", ["500", "500-stored", "drop-stored"])
+@pytest.mark.slow
 async def test_a_post_in_doubt_is_tried_once_and_another_process_finds_it(subject, fault):
     earlier = await subject.adapter.post(subject.post("The same words."))
     post, since = subject.post("The same words."), now()
@@ -203,6 +204,7 @@ async def test_a_post_in_doubt_is_tried_once_and_another_process_finds_it(subjec
 
 
 @over(REMOTE)
+@pytest.mark.slow
 async def test_another_process_finds_and_finishes_a_preview_that_a_crash_left(subject):
     post, since = subject.post("Written again."), now()
     message_id = await subject.preview(post, "Half of a thought ")

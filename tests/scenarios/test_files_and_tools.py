@@ -10,7 +10,7 @@ from PIL import Image
 
 from tests.scenarios.stage import AGENTS, SHARED, team_file
 from tests.servers.model import Reply
-from tests.support import clear_of_midnight, until
+from tests.support import until
 
 pytestmark = SHARED
 SHOP = '''
@@ -86,8 +86,7 @@ async def test_a_page_in_place_of_a_picture_never_reaches_the_model(chat):
     assert ("files:read" in chat.gateway.log) == chat.on_slack
 
 
-async def test_a_picture_goes_once_and_only_to_a_model_that_can_see(chat):
-    await clear_of_midnight()
+async def test_a_picture_goes_once_and_only_to_a_model_that_can_see(chat, clock):
     first = await chat.say("pictures")
     await chat.ask("@analyst look", files=[photo(2000)], thread=first)
     await chat.ask("@writer what was that?", thread=first)

@@ -8,6 +8,8 @@ from tests.scenarios.stage import Chat, staged
 from tests.servers.gateway import GatewayProcess
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 
 @pytest.mark.parametrize("setup", ["slack+sqlite", "slack-http+postgres", "discord+sqlite"])
 async def test_two_agents_answer_and_a_channel_keeps_its_mode_and_history(setup):

@@ -3,11 +3,14 @@
 import asyncio
 
 import aiohttp
+import pytest
 
 from tests.chaos.oracle import attributed
 from tests.scenarios.stage import only_on, team_file
 from tests.servers.model import Reply
 from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 
 async def test_a_kill_in_mid_stream_resumes_at_that_turn_and_catches_up(stage):

@@ -1,7 +1,11 @@
 """What the owner's team file does to the people in chat: access, budgets, names and reloading."""
 
+import pytest
+
 from tests.scenarios.stage import AGENTS, only_on, team_file
-from tests.support import clear_of_midnight, until
+from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 
 async def test_access_lists_take_a_bare_id_and_say_why_a_message_was_ignored(stage):
@@ -49,11 +53,10 @@ async def test_a_listed_bot_must_type_its_mention_and_shares_the_cap(stage):
     assert "limit of 3 turns" in chat.notices[0]
 
 
-async def test_the_refusal_names_the_budget_that_was_hit(stage):
+async def test_the_refusal_names_the_budget_that_was_hit(stage, clock):
     generous = AGENTS.replace("model =", "daily_dollars = 100\nmax_tokens = 10\nmodel =")
     await stage.start(team_file(agents=generous, limits="total_dollars = 0.0002"))
     chat = stage.chat()
-    await clear_of_midnight()
     while not chat.notices:
         assert len(chat.replies) < 20
         shown = len(chat.seen)

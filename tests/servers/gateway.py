@@ -1,4 +1,4 @@
-"""`panelist run` as a process, in a folder of its own."""
+"""Runs `panelist run` as a process, in a folder of its own."""
 
 import asyncio
 import os
@@ -12,7 +12,7 @@ from pathlib import Path
 
 import aiohttp
 
-from tests.support import until
+from tests.support import CLOCK, until
 
 PANELIST = str(Path(sys.executable).with_name("panelist"))
 _OWNERS_SETTINGS = ("PANELIST_", "SLACK_", "DISCORD_")
@@ -29,7 +29,7 @@ class GatewayProcess:
     With `ready=False`, entering only starts it. The folder and the log outlive a restart.
     """
 
-    program = (PANELIST,)
+    program = CLOCK.program
 
     def __init__(self, team=None, environment=(), *, arguments=(), folder=None, ready=True):
         self._temporary = None if folder else tempfile.TemporaryDirectory(prefix="panelist-")
@@ -120,7 +120,7 @@ class GatewayProcess:
         return await asyncio.wait_for(self.process.wait(), seconds)
 
     async def kill(self):
-        """`kill -9`."""
+        """Send SIGKILL and wait for the exit."""
         if self.running:
             with suppress(ProcessLookupError):
                 self.process.kill()
@@ -132,6 +132,6 @@ class GatewayProcess:
         return await self.exited()
 
     async def restart(self, *, ready=True):
-        """`kill -9`, then start again."""
+        """Kill it, then start it again."""
         await self.kill()
         await self.start(ready=ready)

@@ -34,8 +34,8 @@ class Answer:
 class PlatformServer(ABC):
     """An async context manager. It refuses what the platform refuses.
 
-    Constructor switches: `harsh` sets every unverified behaviour the unkind way (the default) or
-    the kind way; `rate_limits=False` lifts the limits; `latency` is seconds per post.
+    Constructor switches: `harsh` (the default) assumes the worst for anything undocumented, and
+    `harsh=False` the best. `rate_limits=False` lifts the limits. `latency` is seconds per post.
     The people "alice" (an admin), "bob" and "carol" and the channels "general" and "random" exist.
     Methods take people and channels by those names, and messages by id.
     """
@@ -106,9 +106,9 @@ class PlatformServer(ABC):
 
     @abstractmethod
     def fail_next(self, fault, times=1):
-        """Spoil the next calls that make a message: "429", "500" (nothing stored), "500-stored",
+        """Fail the next calls that make a message: "429", "500" (nothing stored), "500-stored",
         "drop-stored" (stored, then the connection closes) or "hang-stored" (never answered)."""
 
     @abstractmethod
     async def drop_sockets(self):
-        """Cut every event connection without a goodbye."""
+        """Cut every event connection without a closing handshake."""

@@ -1,7 +1,7 @@
 """Ports for servers that must be told their number, or must keep it across a restart.
 
-A port that the kernel chose and we let go may be given to any other socket before our server binds
-it. These lie below the range that kernels choose from, and each test process has its own block.
+If we asked the kernel for a port and released it, another socket could take it before our server
+did. These ports lie below the range that kernels choose from, and each test process has a block.
 """
 
 import atexit

@@ -17,8 +17,8 @@ async def slack():
 
 
 @pytest.fixture(params=["socket", "http"])
-async def linked(request, inbox):
-    """A server with the adapter listening to it, over each of the two ways in."""
+async def connected(request, inbox):
+    """A server with the adapter listening to it, over Socket Mode and over HTTP."""
     async with SlackServer(http=request.param == "http") as server, listening(server, inbox):
         yield server
 

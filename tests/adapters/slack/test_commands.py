@@ -24,21 +24,21 @@ def lines(inbox):
 
 
 @pytest.mark.parametrize("public", [False, True])
-async def test_a_slash_command_is_answered_to_the_right_audience(linked, inbox, public):
+async def test_a_slash_command_is_answered_to_the_right_audience(connected, inbox, public):
     inbox.reply = CommandReply("Now **random** <!here>", public=public)
-    answer = await linked.slash("speaker random", by="bob", channel="random")
-    room, person = room_of(linked, channel="random"), Person(linked.id_of("bob"), "bob")
+    answer = await connected.slash("speaker random", by="bob", channel="random")
+    room, person = room_of(connected, channel="random"), Person(connected.id_of("bob"), "bob")
     assert inbox.commands == [(room, person, "speaker random", None)]
     assert (answer.text[:12], answer.public) == ("Now *random*", public)
-    assert (len(linked.seen("random")), linked.pings) == (public, [])
+    assert (len(connected.seen("random")), connected.pings) == (public, [])
 
 
-async def test_tokens_in_a_command(linked, inbox):
+async def test_tokens_in_a_command(connected, inbox):
     await until(lambda: inbox.values)
-    bob = linked.id_of("bob")
-    for line in (" ", f"mute {linked.mention('analyst')}", f"instructions <@{bob}|b> & a<b"):
-        await linked.slash(line)
-    await linked.slash(f"erase person <@{bob}|b>")
+    bob = connected.id_of("bob")
+    for line in (" ", f"mute {connected.mention('analyst')}", f"instructions <@{bob}|b> & a<b"):
+        await connected.slash(line)
+    await connected.slash(f"erase person <@{bob}|b>")
     assert lines(inbox) == [
         "menu",
         "mute @analyst",
@@ -47,6 +47,7 @@ async def test_tokens_in_a_command(linked, inbox):
     ]
 
 
+@pytest.mark.slow
 async def test_a_slow_command_is_acknowledged_in_time_and_answered_later(slack, inbox):
     inbox.command_may_end.clear()
     async with listening(slack, inbox):
@@ -54,21 +55,21 @@ async def test_a_slow_command_is_acknowledged_in_time_and_answered_later(slack, 
         assert await slack.slash("erase room") == Answer("Done.", False)
 
 
-async def test_a_long_answer_arrives_whole(linked, inbox):
+async def test_a_long_answer_arrives_whole(connected, inbox):
     inbox.reply = CommandReply("\n\n".join(f"agent {n} " + "x" * 500 for n in range(12)), True)
-    await linked.slash("agents")
-    await until(lambda: "agent 11" in linked.seen()[-1].text)
-    assert "".join(seen.text for seen in linked.seen()).count("agent ") == 12
+    await connected.slash("agents")
+    await until(lambda: "agent 11" in connected.seen()[-1].text)
+    assert "".join(seen.text for seen in connected.seen()).count("agent ") == 12
 
 
-async def test_menus_and_buttons_run_commands(linked, inbox):
+async def test_menus_and_buttons_run_commands(connected, inbox):
     inbox.reply = CommandReply("Panel", menu=MENU, buttons=(Button("Stop", "stop", danger=True),))
-    await linked.slash("")
-    await linked.choose("Mode", "priority")
-    await linked.choose("Agents", "a0", "a119")
-    await linked.press(None, "Stop")
+    await connected.slash("")
+    await connected.choose("Mode", "priority")
+    await connected.choose("Agents", "a0", "a119")
+    await connected.press(None, "Stop")
     assert lines(inbox) == ["menu", "speaker priority", "only a0 a119", "stop"]
-    assert linked.refusals == []
+    assert connected.refusals == []
 
 
 async def test_controls_in_a_thread_act_on_that_thread(slack, inbox):
@@ -87,22 +88,22 @@ async def test_controls_in_a_thread_act_on_that_thread(slack, inbox):
     assert [seen.thread for seen in slack.seen()] == [thread, thread]
 
 
-async def test_a_form_stays_open_until_it_is_right(linked, inbox):
+async def test_a_form_stays_open_until_it_is_right(connected, inbox):
     inbox.reply = FORM
-    await linked.slash("agent add")
+    await connected.slash("agent add")
     inbox.reply = CommandReply("The prompt is empty.", failed=True)
-    assert await linked.submit({}) == {"prompt": "The prompt is empty."}
+    assert await connected.submit({}) == {"prompt": "The prompt is empty."}
     inbox.reply = CommandReply("Added tutor.", public=True)
-    assert await linked.submit({"prompt": "Teach <b> & c"}) == {}
-    await until(linked.seen)
+    assert await connected.submit({"prompt": "Teach <b> & c"}) == {}
+    await until(connected.seen)
     assert inbox.commands[-1][2:] == ("agent add", {"name": "tutor", "prompt": "Teach <b> & c"})
-    assert [seen.text for seen in linked.seen()] == ["Added tutor."]
+    assert [seen.text for seen in connected.seen()] == ["Added tutor."]
 
 
-async def test_a_form_that_slack_cannot_show_gives_way_to_its_text(linked, inbox):
+async def test_a_form_that_slack_cannot_show_gives_way_to_its_text(connected, inbox):
     too_long = (Field("prompt", "Prompt", "x" * 3001),)
     inbox.reply = replace(FORM, form=replace(FORM.form, fields=too_long))
-    assert await linked.slash("agent edit tutor") == Answer("Or type it.", False)
+    assert await connected.slash("agent edit tutor") == Answer("Or type it.", False)
 
 
 async def test_a_whisper_reaches_one_person(slack):

@@ -20,6 +20,7 @@ from tests.adapters.slack.harness import ANALYST
 from tests.servers.ports import free_port
 from tests.support import require, until
 
+pytestmark = pytest.mark.slow
 TOOLS = Path(__file__).parents[3] / ".ci/tools"
 BOT_TOKEN, ALICE_TOKEN = "xoxb-emulated-bot", "xoxp-emulated-alice"
 APP = {"client_id": "1.2", "client_secret": "s", "name": "Panelist", "redirect_uris": []}

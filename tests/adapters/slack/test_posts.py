@@ -1,55 +1,18 @@
-"""Whole replies: personas, one attempt each, found again, and long ones as files."""
+"""A whole reply is sent once and can be found again. A very long one becomes a file."""
 
 import asyncio
 
 import pytest
 
-from panelist.adapters.slack.api import Unanswered
-from panelist.adapters.slack.personas import shortcode
+from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.core.adapter import Gone, Refused, RetryLater
 from panelist.core.chat.controls import Button
-from panelist.core.chat.posts import Persona
 from panelist.core.support.clock import now
 from tests.adapters.slack.harness import opened, post_of, room_of
 from tests.servers.slack import SlackServer
 
 LONG = "\n\n".join(f"Paragraph {n}. " + "word " * 150 for n in range(34))
 NONE = frozenset()
-
-
-@pytest.mark.parametrize(
-    ("avatar", "shown"),
-    [("🦊", ":fox_face:"), (":ours:", ":ours:"), ("https://a.example/a.png",) * 2],
-)
-async def test_a_post_shows_its_persona(slack, avatar, shown):
-    async with opened(slack) as adapter:
-        persona = Persona("analyst", "The Analyst", avatar)
-        id = await adapter.post(post_of(slack, adapter, "**Up** <!channel>", persona=persona))
-    [seen] = slack.seen()
-    assert (seen.id, seen.name, seen.avatar) == (id, "The Analyst", shown)
-    assert (seen.text.split()[0], slack.pings) == ("*Up*", [])
-
-
-def test_emoji_have_slacks_names():
-    names = {
-        "🐞": "ladybug",
-        "🦄": "unicorn_face",
-        "🐼": "panda_face",
-        "🤖": "robot_face",
-        "🤔": "thinking_face",
-        "✍️": "writing_hand",
-        "👋🏽": "wave",
-        "🇳🇬": "flag-ng",
-        "é": "robot_face",
-    }
-    assert {emoji: shortcode(emoji).strip(":") for emoji in names} == names
-
-
-async def test_without_the_customize_scope_the_name_goes_in_front(slack):
-    slack.scopes.remove("chat:write.customize")
-    async with opened(slack) as adapter:
-        await adapter.post(post_of(slack, adapter, "Hello."))
-    assert [(s.name, "Analyst" in s.text) for s in slack.seen()] == [("", True)]
 
 
 async def test_buttons_beside_more_text_than_one_block_holds(slack):
@@ -71,7 +34,7 @@ async def test_a_post_in_doubt_is_sent_once_and_found(either, fault, copies, in_
         await adapter.post(post_of(either, adapter, "Same.", thread, key="other"))
         post, since = post_of(either, adapter, "Same.", thread), now()
         either.fail_next(fault)
-        with pytest.raises(Unanswered):
+        with pytest.raises(OutcomeUnknown):
             await adapter.post(post)
         for n in range(20):
             await either.say(f"chatter {n}", thread=thread)
@@ -134,13 +97,15 @@ async def test_a_second_copy_is_removed_or_blanked(either):
     assert [seen.text for seen in either.seen()].count("Hello.") == 1
 
 
-@pytest.mark.parametrize("fault", [None, "429", "500", "drop-stored"])
+@pytest.mark.parametrize(
+    "fault", [None, pytest.param("429", marks=pytest.mark.slow), "500", "drop-stored"]
+)
 async def test_a_long_reply_is_uploaded_once(either, fault):
     async with opened(either) as adapter:
         post = post_of(either, adapter, LONG, await either.say("task"))
         if fault:
             either.fail_next(fault, method="files.completeUploadExternal")
-            with pytest.raises(Unanswered):
+            with pytest.raises(OutcomeUnknown):
                 await adapter.post(post)
             await asyncio.sleep(1 if fault == "429" else 0)
         else:
@@ -158,7 +123,7 @@ async def test_a_refused_upload_loses_and_repeats_no_text():
         post = post_of(slack, adapter, LONG)
         for fault in ("", "", "", "drop-stored"):
             slack.fail_next(fault, method="chat.postMessage")
-        with pytest.raises(Unanswered):
+        with pytest.raises(OutcomeUnknown):
             await adapter.post(post)
         [id] = await adapter.find(post, now(), NONE)
         await adapter.finish(post, id)

@@ -6,7 +6,7 @@ from dataclasses import replace
 
 import pytest
 
-from panelist.adapters.slack.api import Unanswered
+from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.adapters.slack.streams import Streams
 from panelist.core.adapter import Refused, RetryLater
 from panelist.core.chat.posts import Part, Persona
@@ -89,13 +89,15 @@ async def test_a_ping_cut_between_previews_notifies_only_the_person_named(slack)
     assert slack.pings == ["bob"]
 
 
-@pytest.mark.parametrize("fault", ["429", "500", "500-stored", "drop-stored"])
+@pytest.mark.parametrize(
+    "fault", [pytest.param("429", marks=pytest.mark.slow), "500", "500-stored", "drop-stored"]
+)
 async def test_a_failed_stop_is_repeated_without_doubling_the_text(either, fault):
     async with opened(either) as adapter:
         post = post_of(either, adapter, REPLY, await either.say("task"))
         id = await preview(adapter, post, 7)
         either.fail_next(fault, method="chat.stopStream")
-        with pytest.raises((Unanswered, RetryLater)) as failure:
+        with pytest.raises((OutcomeUnknown, RetryLater)) as failure:
             await adapter.finish(post, id)
         await asyncio.sleep(getattr(failure.value, "seconds", 0))
         await adapter.finish(post, id)
@@ -119,7 +121,7 @@ async def test_a_stream_left_by_a_crash_is_found_and_repaired(either):
     async with opened(either) as adapter:
         post = post_of(either, adapter, REPLY, thread)
         either.fail_next("drop-stored")
-        with pytest.raises(Unanswered):
+        with pytest.raises(OutcomeUnknown):
             await preview(adapter, post, 7)
     async with opened(either) as restarted:
         writer = replace(post, key="k2", persona=Persona("writer", "Writer", ""))

@@ -33,7 +33,7 @@ class Delivery:
         """Set for delivery over HTTP."""
         self.sockets = {}
         self.acks = {}
-        """By the ts of an event: the seconds that its first acknowledgement took."""
+        """Maps the ts of an event to the seconds that its first acknowledgement took."""
         self.unacknowledged = []
         """The ts of each delivery that reached a client and was not acknowledged in 3 seconds."""
         self.retry_after = (0, 1, 5)
@@ -146,7 +146,9 @@ class Delivery:
             raise ConnectionError("nothing listens at the request URL") from None
         except aiohttp.ClientError as error:
             raise NotAcknowledged(str(error)) from None
-        return json.loads(text) if text.startswith("{") else {"text": text} if text else {}
+        if text.startswith("{"):
+            return json.loads(text)
+        return {"text": text} if text else {}
 
     def event(self, payload, first_attempt=0):
         """Deliver in the background, with retries. The task ends when that is settled."""

@@ -4,6 +4,7 @@ import json
 import re
 import time
 
+from panelist.core.support import clock
 from tests.servers.slack.rules import KINDS, METHODS, check_blocks, refuse
 from tests.servers.slack.workspace import APP, BOT, BOT_USER, TEAM
 
@@ -266,7 +267,7 @@ class WebApi:
         self._group(args).update({k: args[k] for k in ("name", "description") if k in args})
 
     def usergroups_disable(self, args):
-        self._group(args)["date_delete"] = int(time.time())
+        self._group(args)["date_delete"] = clock.now() // clock.SECOND
 
     def usergroups_enable(self, args):
         self._group(args)["date_delete"] = 0

@@ -48,7 +48,7 @@ def refuse(condition, error, **fields):
 
 @dataclass
 class Quirks:
-    """One switch for each behaviour that Slack does not document. The defaults are unkind."""
+    """One switch for each behaviour that Slack does not document. The defaults assume the worst."""
 
     edit_keeps_persona: bool = False
     persona_can_be_deleted: bool = False
@@ -70,8 +70,20 @@ class Quirks:
     stream_seconds: float = 300
 
     @classmethod
-    def kind(cls):
-        return cls(True, True, True, True, False, True, 0, 999, 20, 48_000, 600)
+    def best_case(cls):
+        return cls(
+            edit_keeps_persona=True,
+            persona_can_be_deleted=True,
+            stop_keeps_metadata=True,
+            open_stream_shows_text=True,
+            replies_repeat_parent=False,
+            redelivers_after_outage=True,
+            read_lag=0,
+            page_size=999,
+            post_burst=20,
+            stream_bytes=48_000,
+            stream_seconds=600,
+        )
 
 
 class RateLimits:

@@ -2,7 +2,6 @@
 
 import asyncio
 import html
-import time
 from collections import defaultdict, deque
 from dataclasses import replace
 
@@ -10,12 +9,21 @@ import emoji as emojis
 from aiohttp import web
 
 from panelist.adapters.slack.manifest import manifest
+from panelist.core.support.clock import SECOND, now
 from tests.servers.platform import PlatformServer, Seen
 from tests.servers.ports import free_port
 from tests.servers.slack.delivery import SIGNING_SECRET, Delivery
 from tests.servers.slack.interactions import Interactions, escaped
 from tests.servers.slack.methods import WebApi
-from tests.servers.slack.rules import METHODS, Quirks, RateLimits, Refusal, controls_of, refuse
+from tests.servers.slack.rules import (
+    KINDS,
+    METHODS,
+    Quirks,
+    RateLimits,
+    Refusal,
+    controls_of,
+    refuse,
+)
 from tests.servers.slack.workspace import APP, BOT_USER, TEAM, Workspace
 
 BOT_TOKEN, APP_TOKEN = "xoxb-loopback-0123456789", "xapp-loopback-0123456789"
@@ -34,7 +42,7 @@ class SlackServer(Interactions, PlatformServer):
     name = "slack"
 
     def __init__(self, *, harsh=True, rate_limits=True, latency=0, http=False, **quirks):
-        self.quirks = replace(Quirks() if harsh else Quirks.kind(), **quirks)
+        self.quirks = replace(Quirks() if harsh else Quirks.best_case(), **quirks)
         self.latency, self.http, self.free_plan = latency, http, False
         self.space = Workspace()
         self.scopes, self.scopes_used = set(manifest()["oauth_config"]["scopes"]["bot"]), set()
@@ -43,9 +51,9 @@ class SlackServer(Interactions, PlatformServer):
         self.calls = []
         """(method, arguments) of every request."""
         self.errors = {}
-        """By method: the error that it answers with until the entry is removed."""
+        """Maps a method to the error that it answers with until the entry is removed."""
         self.holds = {}
-        """By method: an `asyncio.Event` that its calls wait for."""
+        """Maps a method to an `asyncio.Event` that its calls wait for."""
         self.reactions, self.forms, self.private = set(), [], {}
         self.triggers, self._hooks = {}, {}
         self._limits = RateLimits(self.quirks) if rate_limits else None
@@ -90,7 +98,9 @@ class SlackServer(Interactions, PlatformServer):
         is_json = request.content_type == "application/json"
         args = {**request.query, **await (request.json() if is_json else request.post())}
         self.calls.append((method, args))
-        faults = self._faults[method] or (method in _MAKES_A_MESSAGE and self._faults[None])
+        faults = self._faults[method]
+        if not faults and method in _MAKES_A_MESSAGE:
+            faults = self._faults[None]
         fault = faults.popleft() if faults else ""
         headers = {"x-oauth-scopes": ",".join(sorted(self.scopes))}
         if fault == "429":
@@ -154,15 +164,15 @@ class SlackServer(Interactions, PlatformServer):
             return None
         channel = self.space.channels.get(event.get("channel"))
         payload = {"type": "event_callback", "team_id": TEAM, "api_app_id": APP}
-        payload.update(event_id=self.space.new_id("Ev"), event_time=int(time.time()))
+        payload.update(event_id=self.space.new_id("Ev"), event_time=now() // SECOND)
         payload.update(is_ext_shared_channel=bool(channel and channel.shared))
         return self.delivery.event({**payload, "event": {"event_ts": event.get("ts"), **event}})
 
     def _emit_message(self, channel, event):
         kind = self.space.channels[channel].kind
-        kind = _CHANNEL_TYPES.get(kind, kind)
-        event = {"type": "message", **event, "channel": channel, "channel_type": kind}
-        return self.emit(event, f"message.{kind}{'' if kind.endswith('im') else 's'}")
+        channel_type = _CHANNEL_TYPES.get(kind, kind)
+        event = {"type": "message", **event, "channel": channel, "channel_type": channel_type}
+        return self.emit(event, f"message.{KINDS[kind]}")
 
     def announce(self, message):
         if f"<@{BOT_USER}>" in message.wire["text"] and not message.ours:
@@ -294,7 +304,7 @@ class SlackServer(Interactions, PlatformServer):
         )
 
     def fail_next(self, fault, times=1, method=None):
-        """With `method`, spoil the next calls of that method, whatever it does."""
+        """With `method`, fail the next calls of that method, whatever it does."""
         self._faults[method].extend([fault] * times)
 
     def called(self, method):

@@ -5,6 +5,8 @@ import time
 from dataclasses import dataclass, field
 from itertools import count
 
+from panelist.core.support.clock import now
+
 TEAM, APP, BOT, BOT_USER = "T0TEAM", "A0PANEL", "B0PANEL", "U0PANEL"
 _PING = re.compile(
     r"<!(channel|here|everyone|group)[|>]|<(?:!subteam\^|@)(\w+)[|>]"
@@ -13,7 +15,7 @@ _PING = re.compile(
 
 
 @dataclass
-class Stored:
+class StoredMessage:
     """A message: `wire` is what Slack's API shows of it."""
 
     channel: str
@@ -74,7 +76,7 @@ class Workspace:
         return f"{prefix}{next(self._serial):08d}"
 
     def new_ts(self):
-        self._last_ts = max(self._last_ts + 1, time.time_ns() // 1000)
+        self._last_ts = max(self._last_ts + 1, now())
         return f"{self._last_ts // 10**6}.{self._last_ts % 10**6:06d}"
 
     def add_user(self, name, **fields):
@@ -95,7 +97,7 @@ class Workspace:
         return self.groups[id]
 
     def add_message(self, channel, wire, **fields):
-        message = Stored(channel, {"type": "message", "ts": self.new_ts(), **wire}, **fields)
+        message = StoredMessage(channel, {"type": "message", "ts": self.new_ts(), **wire}, **fields)
         self.messages[message.ts] = self.channels[channel].messages[message.ts] = message
         if parent := self.messages.get(message.thread):
             replies = parent.wire.get("reply_count", 0) + 1
@@ -108,7 +110,7 @@ class Workspace:
         del self.messages[message.ts], self.channels[message.channel].messages[message.ts]
 
     def pings_in(self, text, blocks=()):
-        """Whom this would notify, were every form that may ping to do so."""
+        """List whom this would notify, assuming that every form which may ping does ping."""
         shown = "\n".join(b["text"]["text"] for b in blocks if b["type"] == "section") or text
         found = [next(filter(None, match.groups())) for match in _PING.finditer(shown)]
         if blocks:

@@ -1,6 +1,6 @@
-"""How the team shows in the workspace: user groups and signs of life."""
+"""Each agent has a user group, and other people's groups are left alone."""
 
-from tests.adapters.slack.harness import ANALYST, heard, listening, opened, room_of
+from tests.adapters.slack.harness import heard, listening, opened
 from tests.servers.inbox import RecordingInbox, team_of
 from tests.support import until
 
@@ -54,36 +54,3 @@ async def test_on_a_free_plan_typed_names_still_arrive(slack, inbox):
     async with listening(slack, inbox):
         assert (await heard(slack, inbox, "@analyst hi")).text == "@analyst hi"
     assert slack.called("usergroups.create") == []
-
-
-async def test_signs_of_life_come_and_go_and_tools_are_named(slack):
-    task = await slack.say("@analyst hi")
-    room = room_of(slack, task)
-    async with opened(slack) as adapter:
-        await adapter.activity(room, task, None)
-        for tool in ("", "search", "search", "", "<!channel>"):
-            await adapter.activity(room, task, ANALYST, tool)
-        assert slack.reactions == {(task, "eyes")}
-        await adapter.idle(room, task)
-    [line] = slack.seen()
-    assert (line.name, line.thread) == ("", task)
-    assert line.text == "Tools: Analyst: `search`, Analyst: `<!channel>`"
-    assert (slack.reactions, slack.pings) == (set(), [])
-
-
-async def test_another_process_takes_the_reaction_back(slack):
-    task = await slack.say("@analyst hi")
-    async with opened(slack) as ingress, opened(slack) as worker:
-        await ingress.activity(room_of(slack), task, None)
-        await worker.idle(room_of(slack), task)
-    assert (len(slack.called("reactions.add")), slack.reactions) == (1, set())
-
-
-async def test_signs_of_life_stay_within_the_rate_limits(slack):
-    async with opened(slack) as adapter:
-        for _ in range(60):
-            task = await slack.say("@analyst hi")
-            await adapter.activity(room_of(slack), task, None)
-            await adapter.idle(room_of(slack), task)
-    assert slack.called("reactions.add")
-    assert (slack.reactions, slack.refusals) == (set(), [])

@@ -1,45 +1,14 @@
-"""What agents may read beyond the event: earlier messages and files."""
+"""Files are downloaded from Slack's own hosts only, up to a limit."""
 
 import pytest
 from yarl import URL
 
 from panelist.adapters.slack.files import credentials
 from panelist.core.adapter import Refused
-from tests.adapters.slack.harness import heard, listening, opened, post_of, room_of
+from tests.adapters.slack.harness import heard, listening
 from tests.servers.slack import SlackServer
 
 PNG = ("chart.png", "image/png", b"\x89PNG" + bytes(100))
-
-
-async def test_earlier_in_a_channel(either):
-    async with opened(either) as adapter:
-        for n in range(30):
-            await either.say(f"line {n}", by="bob")
-        await adapter.post(post_of(either, adapter, "Ours."))
-        task = await either.say("@analyst sum up")
-        await either.say("later")
-        earlier = await adapter.earlier(room_of(either), task, 20)
-    assert [(m.author.name, m.text) for m in earlier] == [
-        ("bob", f"line {n}") for n in range(10, 30)
-    ]
-
-
-async def test_earlier_in_a_thread_keeps_its_first_message(either):
-    first = await either.say("the launch is on 9 May")
-    for n in range(40):
-        await either.say(f"line {n}", thread=first)
-    task = await either.say("@analyst which date?", thread=first)
-    room = room_of(either, first)
-    async with opened(either) as adapter:
-        earlier = await adapter.earlier(room, task, 3)
-        either.scopes.remove("channels:history")
-        with pytest.raises(Refused, match="add the scope channels:history"):
-            await adapter.earlier(room, task, 3)
-    assert [(m.room, m.text) for m in earlier] == [
-        (room.top, "the launch is on 9 May"),
-        (room, "line 38"),
-        (room, "line 39"),
-    ]
 
 
 @pytest.fixture

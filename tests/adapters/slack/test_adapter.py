@@ -5,7 +5,7 @@ from contextlib import asynccontextmanager
 
 import pytest
 
-from panelist.adapters.slack.links import SocketLink
+from panelist.adapters.slack.connection import SocketConnection
 from panelist.core.engine import Engine
 from panelist.core.store import Store
 from panelist.core.team import Agent, Defaults, Team
@@ -14,6 +14,8 @@ from tests.servers.model import Reply
 from tests.servers.slack import SlackServer
 from tests.servers.slack.workspace import TEAM
 from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 
 def look_up(topic: str) -> str:
@@ -84,7 +86,7 @@ async def test_three_agents_stream_into_the_thread_with_no_edit_and_no_429(gatew
 
 
 async def test_our_pings_go_on_while_a_model_call_is_open(gateway, model, slack, monkeypatch):
-    monkeypatch.setattr(SocketLink, "ping_after", 0.5)
+    monkeypatch.setattr(SocketConnection, "ping_after", 0.5)
     go = asyncio.Event()
     model.script = lambda _: Reply([go, "At last."])
     async with gateway(slack):

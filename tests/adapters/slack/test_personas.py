@@ -1,0 +1,42 @@
+"""A post shows its agent's name and avatar."""
+
+import pytest
+
+from panelist.adapters.slack.personas import shortcode
+from panelist.core.chat.posts import Persona
+from tests.adapters.slack.harness import opened, post_of
+
+
+@pytest.mark.parametrize(
+    ("avatar", "shown"),
+    [("🦊", ":fox_face:"), (":ours:", ":ours:"), ("https://a.example/a.png",) * 2],
+)
+async def test_a_post_shows_its_persona(slack, avatar, shown):
+    async with opened(slack) as adapter:
+        persona = Persona("analyst", "The Analyst", avatar)
+        id = await adapter.post(post_of(slack, adapter, "**Up** <!channel>", persona=persona))
+    [seen] = slack.seen()
+    assert (seen.id, seen.name, seen.avatar) == (id, "The Analyst", shown)
+    assert (seen.text.split()[0], slack.pings) == ("*Up*", [])
+
+
+def test_emoji_have_slacks_names():
+    names = {
+        "🐞": "ladybug",
+        "🦄": "unicorn_face",
+        "🐼": "panda_face",
+        "🤖": "robot_face",
+        "🤔": "thinking_face",
+        "✍️": "writing_hand",
+        "👋🏽": "wave",
+        "🇳🇬": "flag-ng",
+        "é": "robot_face",
+    }
+    assert {emoji: shortcode(emoji).strip(":") for emoji in names} == names
+
+
+async def test_without_the_customize_scope_the_name_goes_in_front(slack):
+    slack.scopes.remove("chat:write.customize")
+    async with opened(slack) as adapter:
+        await adapter.post(post_of(slack, adapter, "Hello."))
+    assert [(s.name, "Analyst" in s.text) for s in slack.seen()] == [("", True)]
