@@ -36,7 +36,7 @@ services:
     environment:
       <<: *database
       PANELIST_ROLE: worker
-    # A name of its own, since two builds of one image at once collide.
+    # It needs its own name, because two builds of one image at the same time collide.
     image: panelist-worker
     ports: !reset []
     deploy:

@@ -5,7 +5,7 @@ name: panelist
 services:
   panelist:
     image: panelist
-    # An image of that name in a public registry would be a stranger's.
+    # Always build: an image of this name in a public registry would not be this project's.
     pull_policy: build
     build:
       context: ..

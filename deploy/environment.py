@@ -15,13 +15,13 @@ VENV = ROOT / ".venv"
 BIN = VENV / ("Scripts" if os.name == "nt" else "bin")
 PYTHON = BIN / ("python.exe" if os.name == "nt" else "python")
 
-_LOCKS = ("base", "postgres", "test")  # each holds all of the one before
+_LOCKS = ("base", "postgres", "test")  # Each includes the one before it.
 _STAMP = VENV / "panelist-installed.txt"
 
 
 def start(arguments: list[str]) -> NoReturn:
     _prepare("postgres" if _names_postgres(arguments) else "base")
-    _become("panelist", *arguments)
+    _exec_in_venv("panelist", *arguments)
 
 
 def test(arguments: list[str]) -> NoReturn:
@@ -30,7 +30,7 @@ def test(arguments: list[str]) -> NoReturn:
     os.environ["PATH"] = os.pathsep.join(
         [str(BIN), str(ROOT / ".ci/tools/bin"), *os.get_exec_path()]
     )
-    _become("pytest", "-n", "2", *arguments)
+    _exec_in_venv("pytest", "-n", "2", *arguments)
 
 
 def _names_postgres(arguments: list[str]) -> bool:
@@ -43,12 +43,13 @@ def _names_postgres(arguments: list[str]) -> bool:
 def _prepare(lock: str) -> None:
     """Install the named lock file and the project, unless that has been done."""
     try:
-        with _alone():
+        with _install_lock():
             # An editable install goes through symlinks. A clone without them gets a copy.
             editable = (ROOT / "deploy/package/panelist/core").is_dir()
             fingerprint = _fingerprint(editable)
             installed = _STAMP.read_text() if _STAMP.exists() and PYTHON.exists() else ""
-            if installed not in [f"{name} {fingerprint}" for name in _LOCKS[_LOCKS.index(lock) :]]:
+            sufficient = _LOCKS[_LOCKS.index(lock) :]
+            if installed not in [f"{name} {fingerprint}" for name in sufficient]:
                 _STAMP.unlink(missing_ok=True)
                 _install(lock, editable)
                 _STAMP.write_text(f"{lock} {fingerprint}")
@@ -58,10 +59,10 @@ def _prepare(lock: str) -> None:
         sys.exit(f"Cannot set up {VENV}: {error}.")
 
 
-def _become(program: str, *arguments: str) -> NoReturn:
+def _exec_in_venv(program: str, *arguments: str) -> NoReturn:
     """Replace this process with a program of .venv, so that signals reach it."""
     command = [str(BIN / program), *arguments]
-    if os.name == "nt":  # its exec returns to the shell at once
+    if os.name == "nt":  # On Windows, exec would return to the shell at once.
         sys.exit(subprocess.call(command))
     os.execv(command[0], command)
 
@@ -74,7 +75,7 @@ def _install(lock: str, editable: bool) -> None:
     # Compiling every module would take most of the time; Python compiles those that it imports.
     lock_file = ROOT / f"deploy/requirements/{lock}.txt"
     _run(*install, "--no-compile", "--require-hashes", "-r", lock_file)
-    if sys.dont_write_bytecode:  # then it would compile them again at every start
+    if sys.dont_write_bytecode:  # Python would otherwise compile them at every start.
         _works(PYTHON, "-m", "compileall", "-qq", "-j0", VENV)
     # The lock holds the build tools, so nothing without a hash is fetched for the build.
     project = ["--editable", ROOT] if editable else [ROOT]
@@ -105,13 +106,13 @@ def _fingerprint(editable: bool) -> str:
 
 
 @contextmanager
-def _alone() -> Iterator[None]:
-    """Two commands started together take turns to install."""
+def _install_lock() -> Iterator[None]:
+    """Make two commands that start together take turns to install."""
     with open(__file__, "rb") as file:
         if sys.platform != "win32":
             import fcntl
 
-            with suppress(OSError):  # some network file systems have no locks
+            with suppress(OSError):  # Some network file systems have no locks.
                 fcntl.flock(file, fcntl.LOCK_EX)
         yield
 

@@ -62,7 +62,7 @@ read_arguments() {
 service() { [[ -z $systemctl ]] || "$systemctl" "$@" 9>&-; }
 is_running() { [[ $systemctl ]] && service is-active --quiet panelist.service; }
 
-# The data folder is the service's to write, so root never opens anything inside it.
+# The service can write to the data folder, so root never opens anything inside it.
 as_service() (
     cd "$data"
     [[ $prefix ]] && exec "$@" 9>&-

@@ -10,7 +10,7 @@ if [ "${2:-}" = run ] && [ "${PANELIST_ROLE:-}" != worker ]; then
     now=$(date +%s)
     recent=$(awk -v now="$now" '$1 > now - 3600 && $1 <= now' .starts 2>/dev/null || true)
     count=$(echo "$recent" | wc -w)
-    # A start that cannot be counted, as on a full disk, is taken for one of many.
+    # A start that cannot be counted, as on a full disk, gets the longest wait.
     printf '%s\n%s\n' "$recent" "$now" >.starts || count=10
     if [ "$count" -ge 5 ]; then
         seconds=$((count < 10 ? 1 << (count - 3) : 120))

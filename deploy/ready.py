@@ -7,7 +7,7 @@ import json
 import sys
 from http.client import HTTPConnection, HTTPException
 
-from panelist.bot.config.settings import SLACK_HTTP_PORT, load_settings
+from panelist.bot.config.settings import load_settings
 from panelist.core.support.errors import ConfigError
 
 
@@ -16,7 +16,7 @@ def readiness() -> tuple[int, str]:
         settings = load_settings()
     except ConfigError as error:
         return 2, str(error)
-    port = settings.port or (SLACK_HTTP_PORT if settings.uses_slack_http else None)
+    port = settings.listening_port
     if not port:
         return 3, "PANELIST_PORT is not set"
     host = {"0.0.0.0": "127.0.0.1", "::": "::1"}.get(settings.host, settings.host)

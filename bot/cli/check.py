@@ -3,14 +3,16 @@
 import argparse
 import asyncio
 import os
+import stat
 from collections.abc import Awaitable
 from pathlib import Path
 
+from panelist.bot.cli.exit_status import FAILURE, SUCCESS
 from panelist.bot.config.settings import Settings
 from panelist.bot.config.team_file import TeamFile
+from panelist.bot.gateway.connections import Connection, connections_for
 from panelist.bot.gateway.lifetime import opened_engine
 from panelist.bot.gateway.logs import one_line
-from panelist.bot.gateway.platforms import Link, links
 from panelist.core.adapter import Finding
 from panelist.core.store import Store
 from panelist.core.support.errors import PanelistError
@@ -21,24 +23,27 @@ _PLATFORM_SECONDS = 60
 
 
 async def check(args: argparse.Namespace, settings: Settings) -> int:
-    """Exit status 1 if anything failed. A wrong setting or team file ends it at once, with 2."""
+    """Run every check. Only a wrong setting or team file ends the command early."""
     team_file = TeamFile(settings)
     team = team_file.load()
-    platforms = links(settings)
+    connections = connections_for(settings)
     source = team_file.path if team_file.path.exists() else "built in"
-    findings = [Finding("ok", "team", f"{', '.join(team.names)} ({source})"), *_files(settings)]
-    if not platforms:
+    findings = [
+        Finding("ok", "team", f"{', '.join(team.names)} ({source})"),
+        *_check_env_file(settings),
+    ]
+    if not connections:
         fix = "no token is set, so only chat, ask and web work; `panelist init` sets one up"
         findings.append(Finding("warning", "platforms", fix))
     _show(findings)
-    # One after another: importing a library would eat into another check's time limit.
-    findings += _show(await _tried("database", _database(settings)))
-    for link in platforms:
-        findings += _show(await _tried(link.name, _platform(link, team)))
-    findings += _show(await _tried("models", _models_and_tools(team)))
+    # The checks run one at a time, or one's slow import would use up another's time limit.
+    findings += _show(await _run_check("database", _check_database(settings)))
+    for connection in connections:
+        findings += _show(await _run_check(connection.name, _check_platform(connection, team)))
+    findings += _show(await _run_check("models", _check_models_and_tools(team)))
     failures = sum(finding.level == "failure" for finding in findings)
     print(f"\n{failures} failed." if failures else "\nNothing failed.")
-    return 1 if failures else 0
+    return FAILURE if failures else SUCCESS
 
 
 def _show(findings: list[Finding]) -> list[Finding]:
@@ -48,8 +53,8 @@ def _show(findings: list[Finding]) -> list[Finding]:
     return findings
 
 
-async def _tried(subject: str, attempt: Awaitable[list[Finding]]) -> list[Finding]:
-    """A failure is a finding, so that the remaining checks still run."""
+async def _run_check(subject: str, attempt: Awaitable[list[Finding]]) -> list[Finding]:
+    """Turn an error into a finding, so that the remaining checks still run."""
     try:
         return await attempt
     except PanelistError as error:
@@ -59,30 +64,31 @@ async def _tried(subject: str, attempt: Awaitable[list[Finding]]) -> list[Findin
         return [Finding("failure", subject, f"{cause}; check its address and the network")]
 
 
-def _files(settings: Settings) -> list[Finding]:
+def _check_env_file(settings: Settings) -> list[Finding]:
     env = Path(".env")
-    if os.name == "posix" and settings.has_platform and env.is_file() and env.stat().st_mode & 0o7:
+    holds_tokens = bool(settings.platforms) and env.is_file()
+    if os.name == "posix" and holds_tokens and env.stat().st_mode & stat.S_IRWXO:
         return [Finding("warning", ".env", "other users can read it; run chmod 600 .env")]
     return []
 
 
-async def _database(settings: Settings) -> list[Finding]:
+async def _check_database(settings: Settings) -> list[Finding]:
     store = await Store.open(settings.database)
     await store.close()
     where = "Postgres" if settings.uses_postgres else f"SQLite, {settings.database}"
     return [Finding("ok", "database", where)]
 
 
-async def _platform(link: Link, team: Team) -> list[Finding]:
-    adapter = link.make()
+async def _check_platform(connection: Connection, team: Team) -> list[Finding]:
+    adapter = connection.make_adapter()
     try:
         return await asyncio.wait_for(adapter.check(team), _PLATFORM_SECONDS)
     finally:
         await adapter.close()
 
 
-async def _models_and_tools(team: Team) -> list[Finding]:
-    """On a database in memory, so that it runs even when the real one cannot be opened."""
+async def _check_models_and_tools(team: Team) -> list[Finding]:
+    """This uses a database in memory, so it runs even if the real one cannot be opened."""
     async with opened_engine(team, ":memory:") as engine:
         await engine.prepare()
         return await engine.check()

@@ -8,34 +8,32 @@ import sys
 from collections.abc import Sequence
 from pathlib import Path
 
+from panelist.bot.cli.exit_status import SUCCESS
 from panelist.bot.config.env_file import ENV_FILE, read_env_file, unquoted
+from panelist.bot.config.platforms import PLATFORMS, TOKENS
 from panelist.bot.config.team_file import DEFAULT_PATH
 from panelist.bot.config.templates import TEMPLATES, template
 from panelist.core.support.errors import ConfigError
 
-_PLATFORMS = {"slack": {"slack"}, "discord": {"discord"}, "both": {"slack", "discord"}}
-_WHERE = {
-    "SLACK_BOT_TOKEN": "OAuth & Permissions > Bot User OAuth Token (xoxb-)",
-    "SLACK_APP_TOKEN": "Basic Information > App-Level Tokens, with connections:write (xapp-)",
-    "SLACK_SIGNING_SECRET": "Basic Information > App Credentials > Signing Secret",
-    "DISCORD_TOKEN": "Bot > Reset Token",
-}
 _KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "gemini": "GEMINI_API_KEY"}
 
 
 def init(args: argparse.Namespace) -> int:
-    """Tokens are asked for without echo or taken from the environment. They are never options,
-    which other users of the machine could read in the process list."""
+    """Ask what the options leave open, print each platform's steps, and write the two files.
+
+    Tokens are read without echo, or taken from the environment. There are no options for them,
+    because other users of the machine can read a command line.
+    """
     _check_options(args)
     asking = not args.yes and sys.stdin is not None and sys.stdin.isatty()
     new_env = not os.path.lexists(ENV_FILE)
-    name = args.template
-    if name is None and asking and not os.path.lexists(DEFAULT_PATH):
-        name = _choose("Which team?", TEMPLATES)
-    platform = args.platform
-    if platform is None and asking:
-        platform = _choose("Where will it work?", ("both", "slack", "discord", "none"))
-    platforms = _PLATFORMS.get(platform or "both", set())
+    template_name = args.template
+    if template_name is None and asking and not os.path.lexists(DEFAULT_PATH):
+        template_name = _choose("Which team?", TEMPLATES)
+    chosen_platform = args.platform
+    if chosen_platform is None and asking:
+        names = [platform.name for platform in PLATFORMS]
+        chosen_platform = _choose("Where will it work?", ("both", *names, "none"))
     model = args.model or ""
     if not model and asking and new_env:
         model = _ask("Model, by its litellm name (Enter picks by your provider key, or local): ")
@@ -43,38 +41,32 @@ def init(args: argparse.Namespace) -> int:
     values = {"PANELIST_MODEL": model}
     known = _known_values()
 
-    def collect(variable: str) -> None:
+    def ask_for_token(variable: str) -> str:
         values[variable] = known.get(variable, "")
         if asking and new_env and not values[variable]:
-            where = f", from {_WHERE[variable]}" if variable in _WHERE else ""
+            where = f", from {TOKENS[variable].found_at}" if variable in TOKENS else ""
             values[variable] = _ask(f"{variable}{where} (Enter to add it later): ", secret=True)
+        return values[variable]
 
-    if key := _KEYS.get(model.partition("/")[0]):
-        collect(key)
-    if "slack" in platforms:
-        _print_slack_link(args.slack_url)
-        collect("SLACK_BOT_TOKEN")
-        collect("SLACK_SIGNING_SECRET" if args.slack_url else "SLACK_APP_TOKEN")
-    if "discord" in platforms:
-        print("\nDiscord: make an application at https://discord.com/developers/applications")
-        print("and turn on Bot > Message Content Intent.")
-        collect("DISCORD_TOKEN")
-        _print_discord_link(args.discord_app_id or values["DISCORD_TOKEN"])
+    provider = model.partition("/")[0]
+    if provider in _KEYS:
+        ask_for_token(_KEYS[provider])
+    for platform in PLATFORMS:
+        if chosen_platform in (None, "both", platform.name):
+            platform.guide_setup(args, ask_for_token)
 
     print()
     _create(ENV_FILE, _env_text(values), 0o600)
-    _create(DEFAULT_PATH, template(name or "general"), 0o644)
-    if missing := [variable for variable in _WHERE if values.get(variable) == ""]:
+    _create(DEFAULT_PATH, template(template_name or "general"), 0o644)
+    if missing := [variable for variable in TOKENS if values.get(variable) == ""]:
         print(f"Still to add to {ENV_FILE}: {', '.join(missing)}")
     print("Next: `panelist check`, then `panelist`.")
-    return 0
+    return SUCCESS
 
 
 def _check_options(args: argparse.Namespace) -> None:
-    if args.slack_url and not re.fullmatch(r"https://[^\s/]\S*", args.slack_url):
-        raise ConfigError("--slack-url: give the public https:// address that reaches Panelist")
-    if args.discord_app_id and not re.fullmatch(r"[0-9]{15,22}", args.discord_app_id):
-        raise ConfigError("--discord-app-id: give the Application ID from General Information")
+    for platform in PLATFORMS:
+        platform.check_init_options(args)
     if args.model and not args.model.isprintable():
         raise ConfigError("--model: give one model's name, like openai/gpt-4o-mini")
 
@@ -104,32 +96,11 @@ def _choose(question: str, options: Sequence[str]) -> str:
                 return option
 
 
-def _print_slack_link(url: str | None) -> None:
-    from panelist.adapters.slack.manifest import create_link
-
-    if url:
-        url = url.rstrip("/").removesuffix("/slack/events") + "/slack/events"
-    print(f"\nSlack: make the app from this link, then install it.\n{create_link(url)}\n")
-
-
-def _print_discord_link(token_or_id: str) -> None:
-    from panelist.adapters.discord.invite import invite_link
-
-    if not token_or_id:
-        link = invite_link("0").replace("client_id=0", "client_id=APPLICATION_ID")
-        print(f"Invite it with this link, with your Application ID filled in.\n{link}")
-        return
-    try:
-        print(f"Invite it with this link.\n{invite_link(token_or_id)}")
-    except ConfigError as error:
-        print(f"No invite link: {error}")
-
-
 def _env_text(values: dict[str, str]) -> str:
     lines = ["# Keep this file private. docs/configuration.md lists every variable."]
     for name, value in values.items():
-        if name in _WHERE:
-            lines.append(f"# {_WHERE[name]}")
+        if name in TOKENS:
+            lines.append(f"# {TOKENS[name].found_at}")
         if not re.fullmatch(r"[\w./:@+=-]*", value):
             value = '"' + re.sub(r'(["\\])', r"\\\1", value) + '"'
         lines.append(f"{name}={value}")

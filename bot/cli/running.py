@@ -7,7 +7,7 @@ from contextlib import redirect_stdout
 from functools import partial
 from uuid import uuid4
 
-from panelist.bot.cli import INTERRUPTED
+from panelist.bot.cli.exit_status import INTERRUPTED, SUCCESS
 from panelist.bot.config.settings import Settings
 from panelist.bot.config.team_file import TeamFile
 from panelist.bot.gateway.lifetime import local_engine, opened_engine, prepare, until_signal
@@ -19,11 +19,11 @@ async def run(args: argparse.Namespace, settings: Settings) -> int:
 
     settings = settings.model_copy(update={"role": args.role or settings.role})
     team_file = TeamFile(settings)
-    # A full collection over litellm's objects would stall the loop for some 400 ms. Freezing them
-    # is for a process of our own, so `serve` leaves it to its caller.
+    # A full garbage collection over litellm's objects would stall the loop for about 400 ms, so
+    # they are frozen. `serve` does not do this, because its process belongs to the caller.
     gateway = run_gateway(team_file.load(), settings, team_file=team_file, prepared=gc.freeze)
     await until_signal(gateway, exit_after=STOP_SECONDS)
-    return 0
+    return SUCCESS
 
 
 async def chat(args: argparse.Namespace, settings: Settings) -> int:
@@ -33,7 +33,7 @@ async def chat(args: argparse.Namespace, settings: Settings) -> int:
     async def talk() -> int:
         async with local_engine(settings) as engine:
             await terminal.chat(engine, terminal_room(args.room))
-        return 0
+        return SUCCESS
 
     return _status(await until_signal(talk()))
 
@@ -69,8 +69,9 @@ async def web(args: argparse.Namespace, settings: Settings) -> int:
             await serve(engine, port=args.port)
 
     await until_signal(host())
-    return 0
+    return SUCCESS
 
 
 def _status(status: int | None) -> int:
+    """`until_signal` returns None after a signal."""
     return INTERRUPTED if status is None else int(status)

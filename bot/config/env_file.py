@@ -18,7 +18,7 @@ _log = logging.getLogger(__name__)
 
 
 def unquoted(value: str) -> str:
-    """A value without the spaces and quotes around it, which `docker --env-file` leaves on."""
+    """Strip the spaces and quotes around a value. `docker --env-file` leaves them on."""
     value = plain_spaces(value).strip()
     if len(value) > 1 and value[0] in _QUOTES and value[-1] in _QUOTES:
         return value[1:-1].strip()
@@ -26,13 +26,14 @@ def unquoted(value: str) -> str:
 
 
 def read_env_file(path: Path) -> dict[str, str]:
-    """The variables that have a value, by their names in capitals."""
+    """Return the variables that have a value, with their names in capitals."""
     text = plain_spaces(read_text(path))
     seen: dict[str, tuple[int, str]] = {}
     filled = []
     for binding in parse_stream(StringIO(text)):
         source = binding.original.string
-        line = binding.original.line + source[: len(source) - len(source.lstrip())].count("\n")
+        leading_space = source.removesuffix(source.lstrip())
+        line = binding.original.line + leading_space.count("\n")
         # The line is never shown: it may be a token that was pasted without its name.
         if binding.error or (binding.key and binding.value is None):
             raise ConfigError(
@@ -46,7 +47,8 @@ def read_env_file(path: Path) -> dict[str, str]:
                 _log.warning("%s: %s on line %d overrides line %d", path, name, line, earlier)
             seen[name] = line, binding.value
             filled.append(source)
-    # Read again to expand ${NAME}, without the blanks of an example that was filled in elsewhere.
+    # The second pass expands ${NAME}. It gets only the lines with a value, so that a blank line
+    # left from the example file cannot override one that the owner filled in.
     values = dotenv_values(stream=StringIO("\n".join(filled)))
     return {_name(key): unquoted(value) for key, value in values.items() if value}
 
@@ -55,7 +57,7 @@ def export(values: dict[str, str]) -> set[str]:
     """Set the variables that are unset or empty, and return their names."""
     missing = {name for name in values if not os.environ.get(name)}
     for name in missing:
-        # Through bytes, since a service's locale may be ASCII.
+        # The text goes through bytes, because a service's locale may be ASCII.
         os.environ[os.fsdecode(name.encode())] = os.fsdecode(values[name].encode())
     return missing
 

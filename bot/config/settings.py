@@ -1,92 +1,101 @@
-"""What belongs to one installation, not to its team: tokens, the database, the listener."""
+"""The settings of an installation, as opposed to its team: tokens, database, listener and logs."""
 
 import os
 import re
 from collections.abc import Collection
+from functools import partial
 from pathlib import Path
-from typing import Annotated, Any, Literal, NamedTuple
+from typing import Annotated, Any, Literal
 
-from pydantic import Field, ValidationError, field_validator
-from pydantic_settings import BaseSettings, NoDecode, SettingsConfigDict
+from pydantic import AfterValidator, Field, ValidationError, create_model, field_validator
+from pydantic_settings import BaseSettings, SettingsConfigDict
 
+from panelist.adapters.common.descriptor import Platform, Values
 from panelist.bot.config.env_file import ENV_FILE, export, read_env_file, unquoted
-from panelist.bot.config.wording import complaint
+from panelist.bot.config.platforms import PLATFORMS, TOKENS
+from panelist.bot.config.validation_messages import describe_validation_error
 from panelist.core.support.errors import ConfigError, did_you_mean, nearest
 from panelist.core.support.secrets import protect_environment
-from panelist.core.team.policy import AnyCase
+from panelist.core.team import AnyCase
 
 PREFIX = "PANELIST_"
-SLACK_HTTP_PORT = 3000
-_OTHER_NAMES = {
-    "DISCORD_BOT_TOKEN": "DISCORD_TOKEN",
-    "SLACK_TOKEN": "SLACK_BOT_TOKEN",
-    "SLACK_APP_LEVEL_TOKEN": "SLACK_APP_TOKEN",
-}
-_SLACK_TOKENS = {"xoxb-": "SLACK_BOT_TOKEN", "xapp-": "SLACK_APP_TOKEN"}
+_OTHER_NAMES = {other: token.variable for token in TOKENS.values() for other in token.other_names}
 
 
-class Shards(NamedTuple):
-    ids: list[int]
-    total: int
+def _field_name(variable: str) -> str:
+    return variable.removeprefix(PREFIX).lower()
 
 
-def _token(name: str) -> Any:
-    return Field(default="", validation_alias=name, repr=False)
+def _parse_token(variable: str, token: str) -> str:
+    token = token.removeprefix("Bot ")  # It comes along when copied from an HTTP header.
+    if not re.fullmatch(r"[!-~]*", token):
+        raise ValueError("holds a space or a character that no token has; copy it again")
+    for platform in PLATFORMS:
+        platform.check_token(variable, token)
+    return token
 
 
-class Settings(BaseSettings):
-    """Each field is a variable of the environment. Use `load_settings`, which reads `.env` too."""
+def _platform_fields() -> dict[str, Any]:
+    """Return a pydantic field for each token and option that the platforms declare."""
+    fields: dict[str, Any] = {}
+    for name in TOKENS:
+        token_type = Annotated[str, AfterValidator(partial(_parse_token, name))]
+        fields[_field_name(name)] = token_type, Field("", validation_alias=name, repr=False)
+    for platform in PLATFORMS:
+        for option in platform.options:
+            option_type = Annotated[str, AfterValidator(option.parse)]
+            field = Field(option.default, validation_alias=option.variable, validate_default=False)
+            fields[_field_name(option.variable)] = option_type, field
+    return fields
+
+
+_PlatformSettings: Any = create_model(
+    "PlatformSettings", __base__=BaseSettings, **_platform_fields()
+)
+
+
+class Settings(_PlatformSettings):  # type: ignore[misc]
+    """Has a field for each environment variable. `load_settings` fills it from `.env` too."""
 
     model_config = SettingsConfigDict(env_prefix=PREFIX, env_ignore_empty=True, frozen=True)
 
-    slack_bot_token: str = _token("SLACK_BOT_TOKEN")
-    slack_app_token: str = _token("SLACK_APP_TOKEN")
-    slack_signing_secret: str = _token("SLACK_SIGNING_SECRET")
-    discord_token: str = _token("DISCORD_TOKEN")
     config: Path | None = None
     database: str = Field(default="panelist.db", repr=False)
     model: str = ""
     cache: Path | None = None
     host: str = "127.0.0.1"
     port: int | None = Field(default=None, ge=0, le=65535)
-    slack_api_url: str = "https://slack.com/api/"
-    discord_api_url: str = "https://discord.com/api/v10"
-    discord_shards: Annotated[Shards | None, NoDecode] = None
     role: Annotated[Literal["all", "ingress", "worker"], AnyCase] = "all"
     log_format: Annotated[Literal["text", "json"], AnyCase] = "text"
     log_level: Annotated[Literal["debug", "info", "warning", "error"] | None, AnyCase] = None
 
     @property
-    def uses_slack(self) -> bool:
-        return bool(self.slack_bot_token or self.slack_app_token or self.slack_signing_secret)
+    def platforms(self) -> list[Platform]:
+        """The platforms that have a token."""
+        return [
+            platform
+            for platform in PLATFORMS
+            if any(self.values_of(platform)[token.variable] for token in platform.tokens)
+        ]
 
     @property
-    def uses_slack_http(self) -> bool:
-        return bool(self.slack_signing_secret and not self.slack_app_token)
-
-    @property
-    def has_platform(self) -> bool:
-        return self.uses_slack or bool(self.discord_token)
+    def listening_port(self) -> int | None:
+        """The port of the gateway's HTTP listener, or None if it needs no listener."""
+        if self.port is not None or self.role == "worker":
+            return self.port
+        for platform in self.platforms:
+            if route := platform.event_route(self.values_of(platform)):
+                return route.default_port
+        return None
 
     @property
     def uses_postgres(self) -> bool:
         return self.database.startswith("postgresql://")
 
-    @field_validator("slack_bot_token", "slack_app_token", "slack_signing_secret", "discord_token")
-    @classmethod
-    def _right_kind(cls, token: str, info: Any) -> str:
-        name = info.field_name.upper()
-        token = token.removeprefix("Bot ")
-        if not re.fullmatch(r"[!-~]*", token):
-            raise ValueError("holds a space or a character that no token has; copy it again")
-        if (home := _SLACK_TOKENS.get(token[:5], name)) != name:
-            raise ValueError(f"holds an {token[:5]} token, which belongs in {home}; swap them")
-        if token.startswith("xoxp-"):
-            raise ValueError(
-                "holds a Slack user token; use the Bot User OAuth Token (xoxb-) "
-                "from OAuth & Permissions, in SLACK_BOT_TOKEN"
-            )
-        return token
+    def values_of(self, platform: Platform) -> Values:
+        names = [token.variable for token in platform.tokens]
+        names += [option.variable for option in platform.options]
+        return {name: getattr(self, _field_name(name)) for name in names}
 
     @field_validator("database")
     @classmethod
@@ -98,14 +107,6 @@ class Settings(BaseSettings):
             return f"postgresql://{rest}"
         raise ValueError("give a SQLite file's plain path, or a postgresql:// URL")
 
-    @field_validator("slack_api_url", "discord_api_url")
-    @classmethod
-    def _address(cls, url: str, info: Any) -> str:
-        if not re.fullmatch(r"https?://[^\s/]\S*", url):
-            raise ValueError("give an address that starts with https:// or http://")
-        # slack_sdk appends a method's name, and discord.py a path with its slash.
-        return url.rstrip("/") + ("/" if info.field_name == "slack_api_url" else "")
-
     @field_validator("port", mode="before")
     @classmethod
     def _not_a_service_link(cls, port: Any) -> Any:
@@ -116,20 +117,9 @@ class Settings(BaseSettings):
             )
         return port
 
-    @field_validator("discord_shards", mode="before")
-    @classmethod
-    def _shards(cls, text: Any) -> Any:
-        if not isinstance(text, str):
-            return text
-        if found := re.fullmatch(r"(\d+(?:,\d+)*)/(\d+)", "".join(text.split())):
-            shards = Shards(sorted({int(id_) for id_ in found[1].split(",")}), int(found[2]))
-            if shards.ids[-1] < shards.total:
-                return shards
-        raise ValueError("give this process's shards, from 0, and the total, like 0,1/4")
-
 
 def variable(field: str) -> str:
-    """The name in the environment of a field of `Settings`."""
+    """Return the name of the environment variable behind a field of `Settings`."""
     return str(Settings.model_fields[field].validation_alias or PREFIX + field.upper())
 
 
@@ -137,7 +127,7 @@ VARIABLES = tuple(variable(field) for field in Settings.model_fields)
 
 
 def load_settings() -> Settings:
-    """The settings, from the environment and then `.env` in the working directory."""
+    """Read the environment, and `.env` in the working directory. The environment wins."""
     in_file = read_env_file(ENV_FILE) if ENV_FILE.is_file() else {}
     from_file = export(in_file)
     for name in VARIABLES:
@@ -152,15 +142,18 @@ def load_settings() -> Settings:
         field = str(first["loc"][0])
         name = field if field in VARIABLES else variable(field)
         source = ENV_FILE if name in from_file else "environment"
-        raise ConfigError(f"{source}: {name}: {complaint(first)}") from None
+        raise ConfigError(f"{source}: {name}: {describe_validation_error(first)}") from None
 
 
 def _refuse_misspelt(in_file: Collection[str]) -> None:
-    """`.env` may be shared with other programs, and the environment surely is. A name is refused
-    if it is ours by its prefix in the file, or close to one of ours that is unset."""
+    """Raise `ConfigError` for a variable that was meant for Panelist but is not a setting.
+
+    Other programs share the environment, and may share `.env`. So a name is refused only if it is
+    close to one of ours that is unset, or if it is in the file and has our prefix.
+    """
     for name in sorted({*os.environ, *in_file}.difference(VARIABLES)):
         source = ENV_FILE if name in in_file else "environment"
-        meant = _meant(name)
+        meant = _intended_variable(name)
         if meant and not os.environ.get(meant) and (name in in_file or name.startswith(PREFIX)):
             raise ConfigError(f"{source}: {name} is not a setting. Did you mean {meant}?")
         if name in in_file and name.startswith(PREFIX):
@@ -168,7 +161,7 @@ def _refuse_misspelt(in_file: Collection[str]) -> None:
             raise ConfigError(f"{source}: {name} is not a setting.{hint}")
 
 
-def _meant(name: str) -> str | None:
+def _intended_variable(name: str) -> str | None:
     if not name.startswith(PREFIX):
         return _OTHER_NAMES.get(name) or nearest(name, VARIABLES, cutoff=0.9)
     # The shared prefix would make any two names look alike.

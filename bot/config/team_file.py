@@ -8,7 +8,7 @@ import tomllib
 from collections.abc import Awaitable, Callable, Iterator
 from contextlib import contextmanager
 from pathlib import Path
-from typing import Any
+from typing import Any, NamedTuple
 
 from pydantic import ValidationError
 
@@ -17,7 +17,7 @@ from panelist.bot.config.team_keys import agent_label, exact_keys
 from panelist.bot.config.templates import template
 from panelist.bot.config.text_file import read_text
 from panelist.bot.config.toml_text import parse_toml
-from panelist.bot.config.wording import complaint
+from panelist.bot.config.validation_messages import describe_validation_error
 from panelist.core.support.errors import ConfigError, PanelistError
 from panelist.core.team import Team
 
@@ -27,7 +27,7 @@ _log = logging.getLogger(__name__)
 
 
 def load_team(path: Path) -> Team:
-    """The team in that file. `ConfigError` names the file, the key and the fix."""
+    """Load the team in that file. A `ConfigError` names the file, the key and the fix."""
     document = parse_toml(read_text(path), path)
     folder = path.absolute().parent
     try:
@@ -37,13 +37,21 @@ def load_team(path: Path) -> Team:
             raise ValueError("agents: the list is empty; remove it to get the built-in team")
         with _importing_from(folder):
             team = Team.model_validate(document)
-        files = tuple(_beside(folder, file) for file in team.shared_files)
+        files = tuple(_shared_file(folder, file) for file in team.shared_files)
     except ValidationError as error:
         first = error.errors()[0]
-        raise ConfigError(f"{path}: {_place(first['loc'], document)}{complaint(first)}") from None
+        place = _place(first["loc"], document)
+        raise ConfigError(f"{path}: {place}{describe_validation_error(first)}") from None
     except ValueError as error:
         raise ConfigError(f"{path}: {error}") from None
     return team.model_copy(update={"shared_files": files})
+
+
+class _FileVersion(NamedTuple):
+    size: int
+    modified_at: int
+    changed_at: int
+    inode: int
 
 
 class TeamFile:
@@ -52,7 +60,7 @@ class TeamFile:
     def __init__(self, settings: Settings) -> None:
         self.path = (settings.config or DEFAULT_PATH).expanduser()
         self._required = settings.config is not None
-        self._loaded: tuple[int, ...] | None = None
+        self._loaded: _FileVersion | None = None
 
     def load(self) -> Team:
         self._loaded = self._version()
@@ -66,9 +74,9 @@ class TeamFile:
         return Team.model_validate(_built_in())
 
     async def watch(self, apply: Callable[[Team], Awaitable[None]], interval: float = 0.5) -> None:
-        """Hand each good edit since `load` to `apply`, until cancelled.
+        """Call `apply` with the new team after each valid edit since `load`, until cancelled.
 
-        Polling works on network and container mounts, where change notices do not.
+        This polls, because change notifications do not work on network and container mounts.
         """
         seen = self._loaded
         while True:
@@ -79,7 +87,7 @@ class TeamFile:
                 continue
             self._loaded = seen
             try:
-                if not seen or not seen[0]:
+                if not seen or not seen.size:
                     raise ConfigError(f"{self.path}: the file is empty or gone")
                 team = await asyncio.to_thread(load_team, self.path)
                 await apply(team)
@@ -89,12 +97,12 @@ class TeamFile:
             else:
                 _log.info("reloaded %s: %s", self.path, ", ".join(team.names))
 
-    def _version(self) -> tuple[int, ...] | None:
+    def _version(self) -> _FileVersion | None:
         try:
             stat = self.path.stat()
         except OSError:
             return None
-        return stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino
+        return _FileVersion(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
 
 
 def _built_in() -> dict[str, Any]:
@@ -103,8 +111,11 @@ def _built_in() -> dict[str, Any]:
 
 @contextmanager
 def _importing_from(folder: Path) -> Iterator[None]:
-    """The folder comes first for the team's own modules. Afterwards it comes last, so that they
-    find their neighbours, and a stray `discord.py` there cannot replace the library."""
+    """Put the folder first on `sys.path` while the team's own modules are imported.
+
+    Afterwards it stays last on the path. Those modules can still import their neighbours, but a
+    file there that has a library's name cannot replace the library.
+    """
     entry = str(folder)
     if entry not in sys.path:
         sys.path.append(entry)
@@ -116,7 +127,7 @@ def _importing_from(folder: Path) -> Iterator[None]:
         sys.path.remove(entry)
 
 
-def _beside(folder: Path, file: Path) -> Path:
+def _shared_file(folder: Path, file: Path) -> Path:
     found = folder / file.expanduser()
     if not found.exists():
         raise ValueError(
@@ -127,6 +138,7 @@ def _beside(folder: Path, file: Path) -> Path:
 
 
 def _place(location: tuple[int | str, ...], document: dict[str, Any]) -> str:
+    """Describe where in the file a pydantic error is, as in `agent critic: temperature: `."""
     prefix = ""
     if len(location) > 1 and location[0] == "agents" and isinstance(location[1], int):
         prefix = agent_label(location[1], document["agents"][location[1]]) + ": "

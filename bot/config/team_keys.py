@@ -6,8 +6,7 @@ from typing import Any, get_args
 from pydantic import BaseModel
 
 from panelist.core.support.errors import nearest
-from panelist.core.team import Agent, Defaults, Manager, McpServer, Team
-from panelist.core.team.policy import Access, Limits
+from panelist.core.team import Access, Agent, Defaults, Limits, Manager, McpServer, Team
 
 TABLES: dict[str, type[BaseModel]] = {
     "defaults": Defaults,
@@ -17,7 +16,7 @@ TABLES: dict[str, type[BaseModel]] = {
     "access": Access,
     "limits": Limits,
 }
-# What other tools call the same thing.
+# The names that other tools use for our keys.
 _SYNONYMS = {
     "systemprompt": "prompt",
     "instructions": "prompt",
@@ -33,14 +32,14 @@ def header(table: str) -> str:
 
 
 def agent_label(index: int, agent: Any) -> str:
-    """An agent's place in the file, for an error."""
+    """Return the words by which an error refers to an agent."""
     keys = agent if isinstance(agent, dict) else {}
-    name = next((value for key, value in keys.items() if _plain(key) == "name"), None)
+    name = next((value for key, value in keys.items() if _normalised(key) == "name"), None)
     return f"agent {name}" if name and isinstance(name, str) else f"agent number {index + 1}"
 
 
 def exact_keys(document: dict[str, Any]) -> dict[str, Any]:
-    """The document with each key spelt as its field. `ValueError` names one that has none."""
+    """Return the document with each key spelt as its field. An unknown key raises `ValueError`."""
     team = _matched(document, Team, "")
     for name, model in TABLES.items():
         value = team.get(name)
@@ -50,7 +49,10 @@ def exact_keys(document: dict[str, Any]) -> dict[str, Any]:
                     "agents: start each agent with [[agents]], in double brackets, "
                     'and give its name = "..." below'
                 )
-            team[name] = [_matched(a, model, f"{agent_label(i, a)}: ") for i, a in enumerate(value)]
+            team[name] = [
+                _matched(agent, model, f"{agent_label(index, agent)}: ")
+                for index, agent in enumerate(value)
+            ]
         elif name == "mcp" and isinstance(value, dict):
             team[name] = {
                 server: _matched(keys, model, f"mcp.{server}.") if isinstance(keys, dict) else keys
@@ -61,15 +63,15 @@ def exact_keys(document: dict[str, Any]) -> dict[str, Any]:
     return team
 
 
-def _plain(key: str) -> str:
+def _normalised(key: str) -> str:
     return re.sub(r"[\s_-]", "", key.casefold())
 
 
 def _matched(table: dict[str, Any], model: type[BaseModel], place: str) -> dict[str, Any]:
-    fields = {_plain(field): field for field in model.model_fields}
+    fields = {_normalised(field): field for field in model.model_fields}
     matched: dict[str, Any] = {}
     for key, value in table.items():
-        field = fields.get(_plain(key))
+        field = fields.get(_normalised(key))
         if field is None:
             raise ValueError(f"{place}{key}: no such key. {_hint(key, model)}")
         if field in matched:
@@ -83,15 +85,15 @@ def _matched(table: dict[str, Any], model: type[BaseModel], place: str) -> dict[
 
 
 def _hint(key: str, model: type[BaseModel]) -> str:
-    plain = _plain(key)
+    plain = _normalised(key)
     if plain.endswith(("apikey", "token", "secret")) and not nearest(key, model.model_fields, 0.85):
         return "Keys and tokens go in .env; api_key_env names a model's variable"
     if _SYNONYMS.get(plain) in model.model_fields:
         return f"Did you mean {_SYNONYMS[plain]}?"
-    if plain in map(_plain, Team.model_fields):
+    if plain in map(_normalised, Team.model_fields):
         return "It belongs at the top of the file, above the first [table]"
     for name, other in TABLES.items():
-        if plain in map(_plain, other.model_fields):
+        if plain in map(_normalised, other.model_fields):
             return f"It belongs under {header(name)}"
     if match := nearest(key, model.model_fields, cutoff=0.6):
         return f"Did you mean {match}?"

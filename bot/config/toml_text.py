@@ -13,7 +13,7 @@ _KEY = re.compile(r"\s*([A-Za-z_][\w -]{0,30}?)\s*=")
 
 
 def parse_toml(text: str, path: Path) -> dict[str, Any]:
-    """Only a line that TOML refuses is mended, so the quotes inside a prompt stay as typed."""
+    """Parse the text. Only lines that TOML refuses are mended, so a prompt's quotes stay."""
     lines = text.split("\n")
     while True:
         try:
@@ -21,7 +21,7 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
         except tomllib.TOMLDecodeError as error:
             reason = str(error)
         found = re.search(r"at line (\d+)", reason)
-        index = int(found[1]) - 1 if found else _last_written(lines)
+        index = int(found[1]) - 1 if found else _last_filled_line(lines)
         if not found and (ending := _curly_ending(lines)) is not None:
             index = ending
         mended = _mended(lines[index])
@@ -34,12 +34,12 @@ def parse_toml(text: str, path: Path) -> dict[str, Any]:
             lines[ending] = _straight_triples(lines[ending])
 
 
-def _last_written(lines: list[str]) -> int:
+def _last_filled_line(lines: list[str]) -> int:
     return max(index for index, line in enumerate(lines) if line.strip() or not index)
 
 
 def _curly_ending(lines: list[str], after: int = -1) -> int | None:
-    """The next line with three curly quotes in a row, which close a text of several lines."""
+    """Find the next line with three curly quotes in a row, which close a multi-line string."""
     later = range(after + 1, len(lines))
     return next((i for i in later if _straight_triples(lines[i]) != lines[i]), None)
 
@@ -49,6 +49,7 @@ def _straight_triples(line: str) -> str:
 
 
 def _straight_quotes(line: str) -> str:
+    """Straighten the curly quotes that open or close a value, and leave those inside it."""
     for curly, straight in ((DOUBLE_CURLY, '"'), (SINGLE_CURLY, "'")):
         opened = re.sub(rf"(^\s*|[=\[{{]\s*|[{curly}\"]\s*,\s*)[{curly}]", rf"\1{straight}", line)
         if straight in opened:
@@ -61,18 +62,22 @@ def _joined_key(line: str) -> str:
     return line.replace(key[1], key[1].replace(" ", "_"), 1) if key else line
 
 
-def _lowered_switch(line: str) -> str:
+def _lowered_constant(line: str) -> str:
     return re.sub(r"(?i)=\s*(true|false|inf)(?=\s*(?:#|$))", lambda found: found[0].lower(), line)
 
 
 def _mended(line: str) -> str:
-    """One repair at a time, the mildest first: the line may need no other."""
-    repairs = (plain_spaces, _joined_key, _straight_triples, _straight_quotes, _lowered_switch)
-    return next((mended for repair in repairs if (mended := repair(line)) != line), line)
+    """Apply the mildest repair that changes the line. It may need no other."""
+    repairs = (plain_spaces, _joined_key, _straight_triples, _straight_quotes, _lowered_constant)
+    for repair in repairs:
+        mended = repair(line)
+        if mended != line:
+            return mended
+    return line
 
 
 def _explained(reason: str, line: str) -> str:
-    """The line itself is never quoted: it may hold a key."""
+    """Explain what is wrong with the line. It is never quoted, because it may hold a secret."""
     value = line.partition("=")[2].strip()
     if "Cannot overwrite" in reason or "Cannot declare" in reason or "Duplicate" in reason:
         return "given twice; remove one, or start each agent with its own [[agents]] line"

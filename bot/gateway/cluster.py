@@ -1,23 +1,22 @@
-"""Many processes on one Postgres. The only module that knows Procrastinate.
+"""Shares the rooms among several processes on one Postgres, through Procrastinate's job queue.
 
-There is one kind of job, "drain this room", with the room as its lock and its platform as its
-queue. A job carries no state: running it twice, or for an idle room, does no harm. What must
-never happen is a room with work and no job.
+There is one kind of job, "drain this room". Its lock is the room, and its queue is the room's
+platform. A job carries no state, so running it twice, or for an idle room, does no harm. A room
+that has work must always have a job.
 """
 
 import asyncio
 import logging
 from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
-from pathlib import Path
 from typing import Any
 
 from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
 from panelist.core.events import ErrorOccurred
 from panelist.core.store import Store
-from panelist.core.store.drivers.database import Database
 from panelist.core.store.drivers.postgres import NEEDS_EXTRA, Pool, Postgres
+from panelist.core.store.maintenance.queue_schema import migrate_queue
 from panelist.core.support.concurrency import backoff, cancel
 from panelist.core.support.errors import ConfigError, StoreError
 from panelist.core.team import Team
@@ -27,16 +26,15 @@ try:
     from procrastinate.exceptions import ConnectorException
     from procrastinate.jobs import Job, Status
     from procrastinate.manager import JobManager
-    from procrastinate.schema import SchemaManager
 except ImportError:
     raise ConfigError(NEEDS_EXTRA) from None
 
 ROOMS_AT_ONCE = 100
-"""For each platform, in one process."""
+"""How many rooms of each platform one process runs at the same time."""
 HEARTBEAT_SECONDS = 2
 STALLED_SECONDS = 10
 QUEUE_CONNECTIONS = 3
-# A new job wakes the workers, but the next job of a room whose last one ends does not.
+# Workers are notified of a new job, but not when a waiting job's room becomes free.
 _POLL_SECONDS = 0.25
 _WAIT_SECONDS = 2
 _DRAIN = "drain"
@@ -49,58 +47,41 @@ _log = logging.getLogger(__name__)
 async def clustered_engine(
     team: Team, database: str, grace: float, worked: Mapping[str, asyncio.Event]
 ) -> AsyncIterator[Engine]:
-    """An engine whose rooms are drained by whichever worker is free.
+    """Yield an engine whose rooms are drained by whichever worker is free.
 
-    This process works for each platform in `worked`, from when its event is set. At the end,
-    discussions get `grace` seconds, and other workers take up what is left.
+    This process takes the jobs of each platform in `worked`, once that platform's event is set. On
+    exit, running discussions get `grace` seconds, and other workers take up what is left.
     """
     async with AsyncExitStack() as stack:
         store = await Store.open(database)
         stack.push_async_callback(store.close)
         assert isinstance(store.db, Postgres)
         await migrate_queue(store.db)
-        # A pool of its own, so that heartbeats never wait behind the rooms' queries.
+        # The queue has its own pool, so that heartbeats never wait behind the rooms' queries.
         pool = Pool(store.db.options, QUEUE_CONNECTIONS, _WAIT_SECONDS)
         await pool.open()
         stack.push_async_callback(pool.close, 1)
         connector = PsycopgConnector()
         await connector.open_async(pool)
-        node = _Node(store, store.db, team, connector, works=bool(worked))
+        node = _ClusterMember(store, store.db, team, connector, works=bool(worked))
         stack.push_async_callback(node.close, grace)
         node.start(worked)
         yield node.engine
-
-
-async def migrate_queue(db: Database) -> None:
-    """Create Procrastinate's tables, or apply its newer migrations, of which it keeps no record."""
-    files = sorted(Path(SchemaManager.get_migrations_path()).glob("*.sql"))
-    while True:
-        async with db.transaction("schema"):
-            await db.query("CREATE TABLE IF NOT EXISTS queue_version (migration TEXT NOT NULL)")
-            applied = [name for (name,) in await db.query("SELECT migration FROM queue_version")]
-            if not applied:
-                script, name = SchemaManager.get_schema(), files[-1].name
-            elif newer := [file for file in files if file.name > max(applied)]:
-                script, name = newer[0].read_text("utf-8"), newer[0].name
-            else:
-                return
-            await db.query(script)
-            await db.query("INSERT INTO queue_version VALUES (:name)", name=name)
 
 
 class _Unfinished(Exception):
     """The room still has work, so its job must run again."""
 
 
-class _Always(BaseRetryStrategy):
+class _AlwaysRetry(BaseRetryStrategy):
     def get_retry_decision(self, *, exception: BaseException, job: Job) -> RetryDecision:
         failed = isinstance(exception, Exception) and not isinstance(exception, _Unfinished)
         pause = backoff(job.attempts) if failed else 0
         return RetryDecision(retry_in={"milliseconds": int(pause * 1000)})
 
 
-class _Jobs(JobManager):
-    """One worker's way to the queue."""
+class _JobManager(JobManager):
+    """One worker's access to the queue. It takes no new job once the process is stopping."""
 
     def __init__(self, connector: PsycopgConnector, closing: asyncio.Event) -> None:
         super().__init__(connector)
@@ -108,24 +89,30 @@ class _Jobs(JobManager):
         self._failure: ConnectorException | None = None
 
     async def fetch_job(self, queues: Iterable[str] | None, worker_id: int) -> Job | None:
-        """Procrastinate's own graceful stop ends the heartbeat first, and others would take over
-        the rooms that we are finishing. So the worker runs on, and finds no more jobs."""
+        """Find no job while stopping, so that the worker can keep running.
+
+        Procrastinate's own graceful stop ends the heartbeat first. Other workers would then take
+        over the rooms that this one is still finishing.
+        """
         if self._failure:
             raise self._failure
         return None if self._closing.is_set() else await super().fetch_job(queues, worker_id)
 
     async def finish_job(self, job: Job, status: Status, delete_job: bool) -> None:
-        with self._letting_go():
+        with self._releasing_job():
             await super().finish_job(job, status, delete_job)
 
     async def retry_job(self, job: Job, *args: Any, **kwargs: Any) -> None:
-        with self._letting_go():
+        with self._releasing_job():
             await super().retry_job(job, *args, **kwargs)
 
     @contextmanager
-    def _letting_go(self) -> Iterator[None]:
-        """A job that is gone was replaced by a sweep. After any other failure it would keep its
-        room locked for as long as this worker lives, so the worker must end."""
+    def _releasing_job(self) -> Iterator[None]:
+        """Handle a failure to finish or retry a job.
+
+        If the job is gone, a sweep replaced it, and all is well. After any other failure the job
+        would lock its room for as long as this worker lives, so the next fetch ends the worker.
+        """
         try:
             yield
         except ConnectorException as error:
@@ -133,7 +120,7 @@ class _Jobs(JobManager):
                 self._failure = error
 
 
-class _Node:
+class _ClusterMember:
     """This process's part in the cluster."""
 
     def __init__(
@@ -148,7 +135,9 @@ class _Node:
         self._drains: set[asyncio.Task[Any]] = set()
 
     def start(self, worked: Mapping[str, asyncio.Event]) -> None:
-        self._loops = [asyncio.create_task(self._work(*platform)) for platform in worked.items()]
+        self._loops = [
+            asyncio.create_task(self._work(platform, opened)) for platform, opened in worked.items()
+        ]
         if worked:
             self._loops.append(asyncio.create_task(self._sweep()))
 
@@ -164,9 +153,9 @@ class _Node:
 
     def _new_app(self) -> App:
         app = App(connector=self._connector)
-        app.job_manager = _Jobs(self._connector, self._closing)
+        app.job_manager = _JobManager(self._connector, self._closing)
 
-        @app.task(name=_DRAIN, retry=_Always())
+        @app.task(name=_DRAIN, retry=_AlwaysRetry())
         async def drain(room: str) -> None:
             await self._drain(Room.parse(room))
 
@@ -184,9 +173,13 @@ class _Node:
                     raise error.__cause__ or error from None
 
     async def _drain(self, room: Room) -> None:
-        """A failure goes back through the queue. Trying again here would claim the room anew,
-        although a pause may have passed it to another worker."""
-        store, task = self.engine.store, asyncio.current_task()
+        """Run a room's work. After a failure the job goes back to the queue.
+
+        A retry here would claim the room again, although it may have passed to another worker while
+        this process was paused.
+        """
+        store = self.engine.store
+        task = asyncio.current_task()
         assert task
         self._drains.add(task)
         task.add_done_callback(self._drains.discard)
@@ -203,7 +196,7 @@ class _Node:
             raise _Unfinished
 
     async def _work(self, platform: str, opened: asyncio.Event) -> None:
-        """A worker ends at its first failed query. Its rooms go back to the queue."""
+        """Keep a worker running. A failed query ends it, and returns its rooms to the queue."""
         await opened.wait()
         while not self._closing.is_set():
             try:
@@ -213,7 +206,7 @@ class _Node:
                     fetch_job_polling_interval=_POLL_SECONDS,
                     abort_job_polling_interval=3600,
                     update_heartbeat_interval=HEARTBEAT_SECONDS,
-                    # Only tidies the list of workers. A paused one needs its entry when it wakes.
+                    # This only prunes the list of workers. A paused worker still needs its entry.
                     stalled_worker_timeout=86_400,
                     shutdown_graceful_timeout=0,
                     delete_jobs="successful",
@@ -227,8 +220,8 @@ class _Node:
     async def _sweep(self) -> None:
         """Give the rooms of silent workers to others.
 
-        Each gets a new job, and the old one is deleted. Were it retried, a paused worker that
-        woke would finish it under its successor: Procrastinate never checks a job's owner.
+        Each room gets a new job, and the old job is deleted. Procrastinate never checks who owns a
+        job, so if it were retried, a paused worker could wake and finish it while another runs it.
         """
         jobs = self._queue.job_manager
         while not self._closing.is_set():
@@ -236,13 +229,14 @@ class _Node:
             try:
                 for job in await jobs.get_stalled_jobs(seconds_since_heartbeat=STALLED_SECONDS):
                     _log.warning("taking %s from a worker that has gone silent", job.lock)
-                    # Not in the room's transaction, whose lock that worker may still hold.
+                    # This avoids the room's transaction, whose lock that worker may still hold.
                     await jobs.defer_job_async(job.evolve(id=None, scheduled_at=None, attempts=0))
                     await jobs.finish_job(job, Status.ABORTED, delete_job=True)
             except ConnectorException as error:
                 _log.debug("the sweep failed: %s", self._cause(error))
 
     def _cause(self, error: Exception) -> str:
+        """Describe a failure of the queue, without the password."""
         try:
             with self._db.failures():
                 raise error.__cause__ or error

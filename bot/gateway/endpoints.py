@@ -1,22 +1,20 @@
-"""The gateway's HTTP listener: health, readiness, metrics and Slack's events."""
+"""The gateway's HTTP listener: health, readiness, metrics and the platforms' events."""
 
 import asyncio
 import logging
 import os
 from collections.abc import AsyncIterator
 from contextlib import asynccontextmanager, suppress
-from typing import TYPE_CHECKING, cast
+from functools import partial
+from typing import Protocol, cast
 
 from aiohttp import web
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from panelist.bot.gateway.connections import Connection
 from panelist.bot.gateway.metrics import Metrics
-from panelist.bot.gateway.platforms import Link
 from panelist.core.engine import Engine
 from panelist.core.support.errors import ConfigError, StoreError
-
-if TYPE_CHECKING:
-    from panelist.adapters.slack.adapter import SlackAdapter
 
 _DATABASE_SECONDS = 2
 _START_SECONDS = 30
@@ -24,21 +22,28 @@ _START_SECONDS = 30
 _log = logging.getLogger(__name__)
 
 
-class Endpoints:
-    """Listens from before the engine is prepared, since a first model download takes minutes."""
+class _ReceivesHttp(Protocol):
+    """The adapter of a platform whose descriptor has an event route."""
 
-    def __init__(self, engine: Engine, links: list[Link], *, slack_events: bool) -> None:
+    async def handle(self, request: web.Request) -> web.StreamResponse: ...
+
+
+class Endpoints:
+    """Serves the routes. It starts before the engine is prepared, which can take minutes."""
+
+    def __init__(self, engine: Engine, connections: list[Connection]) -> None:
         self.stopping = False
         self._engine = engine
-        self._links = {link.name: link for link in links}
-        self._metrics = Metrics(list(self._links))
+        self._connections = connections
+        self._metrics = Metrics([connection.name for connection in connections])
         engine.listeners.append(self._metrics.count)
         self._app = web.Application()
         self._app.router.add_get("/healthz", self._health)
         self._app.router.add_get("/readyz", self._readiness)
         self._app.router.add_get("/metrics", self._series)
-        if slack_events:
-            self._app.router.add_post("/slack/events", self._slack_event)
+        for connection in connections:
+            if connection.events_path:
+                self._app.router.add_post(connection.events_path, partial(self._event, connection))
 
     @asynccontextmanager
     async def listening(self, host: str, port: int) -> AsyncIterator[None]:
@@ -48,7 +53,7 @@ class Endpoints:
             try:
                 await web.TCPSite(runner, host, port, backlog=1024).start()
             except OSError as error:
-                code = error.errno or 0  # negative for a name that does not resolve
+                code = error.errno or 0  # It is negative for a name that does not resolve.
                 cause = os.strerror(code) if code > 0 else error.strerror
                 raise ConfigError(
                     f"cannot listen on {host}:{port} ({cause}); "
@@ -64,31 +69,32 @@ class Endpoints:
         return web.Response(text="ok\n")
 
     async def _readiness(self, _: web.Request) -> web.Response:
-        platforms = {name: link.state for name, link in self._links.items()}
+        platforms = {connection.name: connection.state for connection in self._connections}
         database = "down" if await self._queue_depth() is None else "up"
-        ready = not self.stopping and {database, *platforms.values()} == {"up"}
+        all_up = database == "up" and all(state == "up" for state in platforms.values())
+        ready = all_up and not self.stopping
         body = {"ready": ready, "database": database, "platforms": platforms}
         return web.json_response(body, status=200 if ready else 503)
 
     async def _series(self, _: web.Request) -> web.Response:
         depth = await self._queue_depth()
         self._metrics.queue_depth.set(float("nan") if depth is None else depth)
-        for name, link in self._links.items():
-            self._metrics.platform_up.labels(name).set(link.state == "up")
+        for connection in self._connections:
+            self._metrics.platform_up.labels(connection.name).set(connection.state == "up")
         body = generate_latest(self._metrics.registry)
         return web.Response(body=body, headers={"Content-Type": CONTENT_TYPE_PLAIN_0_0_4})
 
     async def _queue_depth(self) -> int | None:
+        """Return the number of open tasks, or None if the database does not answer."""
         with suppress(StoreError, TimeoutError):
             return await asyncio.wait_for(self._engine.queue_depth(), _DATABASE_SECONDS)
         return None
 
-    async def _slack_event(self, request: web.Request) -> web.StreamResponse:
-        link = self._links["slack"]
-        if link.adapter is None and not link.refusal:
-            # Slack's next attempts come after one and five minutes; a start takes seconds.
+    async def _event(self, connection: Connection, request: web.Request) -> web.StreamResponse:
+        if connection.adapter is None and not connection.refusal:
+            # A start takes seconds, and the platform may wait minutes before it tries again.
             with suppress(TimeoutError):
-                await asyncio.wait_for(link.opened.wait(), _START_SECONDS)
-        if link.adapter is None or link.refusal or self.stopping:
+                await asyncio.wait_for(connection.opened.wait(), _START_SECONDS)
+        if connection.adapter is None or connection.refusal or self.stopping:
             raise web.HTTPServiceUnavailable
-        return await cast("SlackAdapter", link.adapter).handle(request)
+        return await cast(_ReceivesHttp, connection.adapter).handle(request)

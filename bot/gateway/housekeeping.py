@@ -15,18 +15,20 @@ _RETENTION_SECONDS = 3600
 _log = logging.getLogger(__name__)
 
 
-async def keep_house(engine: Engine) -> None:
+async def run_housekeeping(engine: Engine) -> None:
     """Run until cancelled. Several processes may do it at once."""
-    store, due = engine.store, 0.0
+    store = engine.store
+    retention_due_at = 0.0
     while True:
         await store.scrub.if_due()
         days = engine.team.limits.retention_days
-        if days < inf and time.monotonic() >= due:
+        if days < inf and time.monotonic() >= retention_due_at:
             try:
-                if deleted := await store.retention.expire(int(max(0, now() - days * DAY))):
+                oldest_kept = int(max(0, now() - days * DAY))
+                if deleted := await store.retention.expire(oldest_kept):
                     _log.info("retention: deleted %d records older than %g days", deleted, days)
                     await store.scrub.flush()
-                due = time.monotonic() + _RETENTION_SECONDS
+                retention_due_at = time.monotonic() + _RETENTION_SECONDS
             except StoreError as error:
                 _log.warning("retention will be tried again: %s", error)
         await asyncio.sleep(_TICK_SECONDS)

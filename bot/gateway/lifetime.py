@@ -1,4 +1,4 @@
-"""Starting and stopping, as every command that runs the engine does it."""
+"""Starts and stops the engine, in the same way for every command that runs one."""
 
 import asyncio
 import logging
@@ -23,7 +23,7 @@ _SIGNALS = (signal.SIGTERM, signal.SIGINT)
 
 @asynccontextmanager
 async def opened_engine(team: Team, database: str, grace: float = 2) -> AsyncIterator[Engine]:
-    """An engine on that database. At the end, discussions get `grace` seconds."""
+    """Yield an engine on that database. On exit, running discussions get `grace` seconds."""
     store = await Store.open(database)
     try:
         engine = Engine(store, team)
@@ -36,7 +36,7 @@ async def opened_engine(team: Team, database: str, grace: float = 2) -> AsyncIte
 
 
 async def prepare(engine: Engine, team: Team) -> None:
-    """Say on stderr which model answers, before any download, and get it ready."""
+    """Print on stderr which model will answer, and then get it ready, which may download it."""
     for line in engine.models.describe(team):
         print(redact(line), file=sys.stderr)
     await engine.prepare()
@@ -44,7 +44,7 @@ async def prepare(engine: Engine, team: Team) -> None:
 
 @asynccontextmanager
 async def local_engine(settings: Settings) -> AsyncIterator[Engine]:
-    """A prepared engine for the owner's own use, which follows the team file."""
+    """Yield a prepared engine for `chat` or `web`. It follows edits to the team file."""
     team_file = TeamFile(settings)
     team = team_file.load()
     async with opened_engine(team, settings.database) as engine:
@@ -59,10 +59,11 @@ async def local_engine(settings: Settings) -> AsyncIterator[Engine]:
 async def until_signal(work: Coroutine[Any, Any, T], *, exit_after: float = 0) -> T | None:
     """Run `work`. SIGTERM or SIGINT cancels it, and the result is None once it has cleaned up.
 
-    A second signal hurries the cleaning up. `exit_after` ends the whole process that many
-    seconds after the first, whatever still hangs; the store makes that as safe as any crash.
+    A second signal cuts the cleaning up short. With `exit_after`, the process exits that many
+    seconds after the first signal, even if something hangs. As after a crash, no work is lost.
     """
-    loop, task = asyncio.get_running_loop(), asyncio.ensure_future(work)
+    loop = asyncio.get_running_loop()
+    task = asyncio.ensure_future(work)
     signalled = False
 
     def stop() -> None:
@@ -77,7 +78,7 @@ async def until_signal(work: Coroutine[Any, Any, T], *, exit_after: float = 0) -
     handled = []
     if threading.current_thread() is threading.main_thread():
         for number in _SIGNALS:
-            with suppress(NotImplementedError):  # Windows: Ctrl-C cancels through asyncio.run
+            with suppress(NotImplementedError):  # On Windows, asyncio.run handles Ctrl-C.
                 loop.add_signal_handler(number, stop)
                 handled.append(number)
     try:

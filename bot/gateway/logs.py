@@ -11,7 +11,7 @@ from panelist.core.support.secrets import redact
 
 
 def one_line(text: str) -> str:
-    """`text` with its control characters spelt out, so it cannot pass for another line."""
+    """Spell out the control characters, so that the text cannot pass for another line."""
     return re.sub(r"[\x00-\x1f\x7f-\x9f\u2028\u2029]", lambda found: ascii(found[0])[1:-1], text)
 
 
@@ -36,13 +36,15 @@ class Formatter(logging.Formatter):
 
 
 def configure_logs(form: str, level: str) -> None:
-    """Log to stderr. Only Panelist's own loggers go below `warning`: at `debug`, the platform
-    libraries print whole events."""
+    """Log to stderr.
+
+    Only Panelist's own loggers go below `warning`. At `debug`, the libraries print whole events.
+    """
     handler = logging.StreamHandler(sys.stderr)
     handler.setFormatter(Formatter(form))
     number = logging.getLevelNamesMapping()[level.upper()]
     floor = max(number, logging.WARNING)
-    # A library may lower its own logger's level, so the handler holds the line as well.
+    # A library may lower its own logger's level, so the handler filters by level too.
     handler.addFilter(lambda record: record.levelno >= floor or _is_ours(record.name))
     logging.basicConfig(handlers=[handler], level=floor, force=True)
     logging.getLogger("panelist").setLevel(number)

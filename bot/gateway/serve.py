@@ -49,7 +49,7 @@ def serve(team: Team | HasTeam) -> None:
 
 
 def _serve_beside_loop(team: Team | HasTeam) -> None:
-    """This thread's loop is busy with the caller, so the gateway gets a thread of its own."""
+    """Run the gateway on its own thread, because the caller is blocking this thread's loop."""
     ended: Future[None] = Future()
     stop: Future[None] = Future()
 
@@ -77,7 +77,7 @@ def _serve_beside_loop(team: Team | HasTeam) -> None:
 
 @contextmanager
 def _signals_call(handler: Callable[..., None]) -> Iterator[None]:
-    """The caller's own handlers may need its loop, which cannot run until we return."""
+    """Send SIGTERM and SIGINT to `handler`. The caller's handlers may need its blocked loop."""
     on_main = threading.current_thread() is threading.main_thread()
     numbers = (signal.SIGTERM, signal.SIGINT) if on_main else ()
     before = {number: signal.signal(number, handler) for number in numbers}

@@ -13,7 +13,7 @@ from panelist.core.store.turns import Turn
 from panelist.core.support.secrets import storable
 
 END = 2**62
-"""A cut-off after everything."""
+"""A cut-off that is later than every position."""
 
 
 class Entry(NamedTuple):
@@ -46,10 +46,16 @@ SOURCES = (
     "also_in = :room AND also_in <> '' AND position <= :cutoff",
     "room = :other AND position <= :other_cutoff",
 )
-"""A room's own messages; its channel's turns that it shows; and either its channel up to the
-fork, or the thread that its running discussion is posted in."""
+"""The three sources of a room's history:
 
-# Each source comes in its index's order. To merge them, the database would copy every text again.
+1. The room's own messages.
+2. For a thread, the turns of its channel's discussions that were posted in the thread.
+3. For a thread, its channel up to the point where the thread began. For a channel, the thread in
+   which its running discussion is posted.
+"""
+
+# Each source is read in the order of its index. They are merged in Python, because the database
+# would copy every text once more to sort them.
 _LATEST = " UNION ALL ".join(
     f"""SELECT * FROM (SELECT {COLUMNS} FROM messages WHERE {source} AND {SHOWN}
                        ORDER BY position DESC LIMIT :limit) AS source{number}"""
@@ -59,7 +65,7 @@ _BY_POSITION = itemgetter(Entry._fields.index("position"))
 
 
 def visibility(state: RoomState, cutoff: int, hears: Room | None) -> dict[str, Any]:
-    """The values for `SOURCES` and `SHOWN`."""
+    """Return the values for the placeholders in `SOURCES` and `SHOWN`."""
     room = state.room
     other, other_cutoff = "", 0
     if room.thread:
@@ -85,13 +91,17 @@ class History(Queries):
         after: int = 0,
         hears: Room | None = None,
     ) -> list[Entry]:
-        """The last `limit` messages that the room sees past position `after`, oldest first."""
+        """Return the last `limit` messages that the room sees, oldest first.
+
+        Their positions are above `after` and at most `cutoff`. `hears` is the thread in which a
+        channel's running discussion is posted.
+        """
         values = visibility(state, cutoff, hears) | {"floor": max(state.floor, after)}
         rows = await self._db.quick(_LATEST, limit=limit, **values)
-        return list(map(Entry._make, sorted(rows, key=_BY_POSITION)[-limit:]))
+        return [Entry._make(row) for row in sorted(rows, key=_BY_POSITION)[-limit:]]
 
     async def get(self, room: Room, message_id: str) -> Entry | None:
-        """A stored message of the room's channel, of any kind."""
+        """Return a stored message of the room's channel, of any kind."""
         rows = await self._db.quick(
             f"SELECT {COLUMNS} FROM messages WHERE channel = :channel AND id = :id",
             channel=room.top.key,
@@ -100,25 +110,32 @@ class History(Queries):
         return Entry._make(rows[0]) if rows else None
 
     async def add(self, message: Message, kind: str, position: int) -> None:
-        """Store a person's message. One that was only read as context takes the new kind."""
+        """Store a person's message. If it is stored as context already, only its kind changes."""
         files = [
             asdict(file) | {"name": storable(file.name), "media_type": storable(file.media_type)}
             for file in message.attachments
         ]
         entry = Entry(
-            message.id,
-            position,
-            kind,
-            message.author.id,
-            storable(message.author.name),
-            storable(message.text),
-            json.dumps(files) if files else "",
+            id=message.id,
+            position=position,
+            kind=kind,
+            author=message.author.id,
+            name=storable(message.author.name),
+            text=storable(message.text),
+            files=json.dumps(files) if files else "",
         )
         await self._insert(message.room, entry, message.sent_at, message.room)
 
     async def add_turn(self, turn: Turn) -> None:
-        name = turn.agent
-        entry = Entry(turn.id, turn.position, "agent", name, name, turn.text, task=turn.task)
+        entry = Entry(
+            id=turn.id,
+            position=turn.position,
+            kind="agent",
+            author=turn.agent,
+            name=turn.agent,
+            text=turn.text,
+            task=turn.task,
+        )
         await self._insert(turn.room, entry, turn.ended_at, turn.reply_room)
 
     async def _insert(self, room: Room, entry: Entry, sent_at: int, also_in: Room) -> None:
@@ -158,6 +175,7 @@ class History(Queries):
         )
 
     async def drop(self, room: Room, message_id: str) -> None:
+        """Empty a deleted message. Its row stays, so that it cannot be delivered again."""
         await self._db.quick(
             """UPDATE messages SET kind = 'gone', author = '', name = '', text = '', files = '',
                                    file_text = ''
@@ -176,8 +194,12 @@ class History(Queries):
             keep=keep,
         )
 
+    async def rooms_with_messages(self) -> set[Room]:
+        rows = await self._db.query("SELECT DISTINCT room FROM messages WHERE kind <> 'gone'")
+        return {Room.parse(key) for (key,) in rows}
+
     async def thread_voices(self, thread: Room) -> tuple[set[str], str]:
-        """The people who have written in a thread, and the agent that spoke there last."""
+        """Return the people who have written in a thread, and the agent that spoke there last."""
         rows = await self._db.query(
             """SELECT kind, author, max(position) AS last FROM messages
                WHERE kind IN ('person', 'context', 'agent') AND (room = :room

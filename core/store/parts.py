@@ -1,4 +1,4 @@
-"""Parts: the platform messages of each turn, and how far each has got."""
+"""The platform messages that show each turn, and how far the posting of each has got."""
 
 import json
 from dataclasses import dataclass
@@ -18,8 +18,9 @@ class StoredPart:
     state: Literal["pending", "posting", "posted", "failed"] = "pending"
     platform_id: str = ""
     body: Part | None = None
-    """None for a preview. Stored so that a restart splits the reply in the same places."""
+    """None for a preview. It is stored so that a restart splits the reply in the same places."""
     since: int = 0
+    """When the first attempt to post it began."""
 
 
 class Parts(Queries):
@@ -52,11 +53,11 @@ class Parts(Queries):
         )
 
     async def known(self, room: Room, limit: int = 500) -> frozenset[str]:
-        """The platform ids of our latest posts in the room's channel and its threads."""
+        """Return the platform ids of our latest posts in the room's channel and its threads."""
         rows = await self._db.quick(
             """SELECT platform_id FROM parts WHERE channel = :channel AND platform_id <> ''
                ORDER BY since DESC LIMIT :limit""",
             channel=room.top.key,
             limit=limit,
         )
-        return frozenset(row[0] for row in rows)
+        return frozenset(platform_id for (platform_id,) in rows)

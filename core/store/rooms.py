@@ -3,7 +3,7 @@
 import json
 from collections.abc import Sequence
 from dataclasses import dataclass, field
-from typing import Any
+from typing import Any, NamedTuple
 
 from panelist.core.chat.messages import Room
 from panelist.core.store.drivers.database import Queries
@@ -19,16 +19,22 @@ class Fenced(Exception):
 class RoomState:
     room: Room
     position: int = 0
+    """The last position in the room's history that was given out."""
     fork: int = 0
+    """A thread sees its channel's history up to this position."""
     floor: int = 0
+    """A reset hides the history up to this position."""
     seen: bool = False
+    """True once the messages from before Panelist joined the room were read."""
     addressed: bool = False
+    """True once the room's channel, or any of its threads, has had a task."""
     latest_sent: int = 0
     summary: str = ""
     summary_upto: int = 0
     ignored: str = ""
+    """Why the latest message got no answer, if it got none."""
     settings: dict[str, Any] = field(default_factory=dict)
-    """A thread has its channel's settings, each until it is given its own."""
+    """A thread inherits each of its channel's settings, until it is given its own."""
     exists: bool = False
 
     @property
@@ -37,41 +43,75 @@ class RoomState:
         return muted
 
     def present(self, team: Team) -> list[Agent]:
-        """The agents who are not muted here."""
+        """Return the agents who are not muted here."""
         return [agent for agent in team.agents if agent.name not in self.muted]
 
     def addressable(self, team: Team) -> list[str]:
-        """The names of those present whom people may address."""
+        """Return the names of the agents who are not muted and whom people may address."""
         return [agent.name for agent in self.present(team) if agent.entry]
+
+
+class _Row(NamedTuple):
+    key: str
+    position: int
+    fork: int
+    floor: int
+    seen: int
+    addressed: int
+    latest_sent: int
+    summary: str
+    summary_upto: int
+    ignored: str
+    settings: str
+
+
+_SELECT = f"SELECT {', '.join(_Row._fields)} FROM rooms"
+
+
+def _summary_source(own: _Row, channel: _Row) -> _Row:
+    """Return the row whose summary a room uses.
+
+    A thread without a summary borrows its channel's, if that covers only what the thread sees.
+    """
+    thread_sees_it = channel.floor <= own.floor < channel.summary_upto <= own.fork
+    return channel if thread_sees_it and not own.summary else own
 
 
 class Rooms(Queries):
     async def get(self, room: Room) -> RoomState:
         rows = await self._db.quick(
-            """SELECT key, position, fork, floor, seen, addressed, latest_sent, summary,
-                      summary_upto, ignored, settings
-               FROM rooms WHERE key IN (:room, :channel)""",
-            room=room.key,
-            channel=room.top.key,
+            f"{_SELECT} WHERE key IN (:room, :channel)", room=room.key, channel=room.top.key
         )
-        found = {row[0]: row[1:] for row in rows}
-        own, top = found.get(room.key), found.get(room.top.key)
-        settings = json.loads(top[9]) if top else {}
+        by_key = {row.key: row for row in map(_Row._make, rows)}
+        own = by_key.get(room.key)
+        channel = by_key.get(room.top.key)
+        settings = json.loads(channel.settings) if channel else {}
         if own is None:
             return RoomState(room, settings=settings)
-        position, fork, floor, seen, addressed, latest, summary, upto, ignored, _ = own
-        if room.thread and top:
-            settings |= json.loads(own[9])
-            addressed = top[4]
-            if not summary and top[2] <= floor < top[7] <= fork:
-                summary, upto = top[6], top[7]
+        summarised = own
+        if room.thread and channel:
+            settings |= json.loads(own.settings)
+            summarised = _summary_source(own, channel)
         return RoomState(
-            room, position, fork, floor, bool(seen), bool(addressed), latest, summary, upto,
-            ignored, settings, exists=True,
-        )  # fmt: skip
+            room=room,
+            position=own.position,
+            fork=own.fork,
+            floor=own.floor,
+            seen=bool(own.seen),
+            addressed=bool((channel or own).addressed),
+            latest_sent=own.latest_sent,
+            summary=summarised.summary,
+            summary_upto=summarised.summary_upto,
+            ignored=own.ignored,
+            settings=settings,
+            exists=True,
+        )
 
     async def ensure(self, room: Room, started_at: int = 0, *, seen: bool = False) -> RoomState:
-        """The room, made if it is new. `started_at` places a thread whose start we never saw."""
+        """Return the room's state, after creating the room if it is new.
+
+        `started_at` is when a thread began. It is used if the thread's first message is not stored.
+        """
         state = await self.get(room)
         if state.exists:
             return state
@@ -94,7 +134,7 @@ class Rooms(Queries):
         return await self.get(room)
 
     async def _position_of(self, thread: Room) -> int:
-        """Where the thread's first message, a person's or a persona's, stands in the channel."""
+        """Return the position of the thread's first message in its channel, or 0 if unknown."""
         rows = await self._db.quick(
             """SELECT position FROM messages WHERE channel = :channel AND id = :id
                UNION ALL
@@ -108,7 +148,7 @@ class Rooms(Queries):
     async def heard(
         self, room: Room, position: int, sent_at: int, ignored: str, *, addressed: bool
     ) -> None:
-        """Note a new message, and why it got no answer if it got none."""
+        """Record a new message, and why it got no answer if it got none."""
         await self._db.quick(
             """UPDATE rooms SET position = :position, latest_sent = :sent_at, ignored = :ignored
                WHERE key = :key""",
@@ -123,7 +163,7 @@ class Rooms(Queries):
             )
 
     async def reserve(self, room: Room, reply_room: Room, count: int) -> int:
-        """Give out `count` positions, after everything in both rooms; return the one before."""
+        """Reserve `count` positions after everything in both rooms. Return the one before them."""
         rows = await self._db.quick(
             """UPDATE rooms SET position = :count + (
                    SELECT max(position) FROM rooms WHERE key IN (:room, :reply_room))
@@ -140,21 +180,23 @@ class Rooms(Queries):
         return last - count
 
     async def configure(self, room: Room, changes: dict[str, Any]) -> None:
-        """Change some of the room's own settings. None drops one."""
+        """Change some of the room's own settings. A value of None removes the setting."""
         async with self._db.transaction(room.top.key, durable=True):
             await self.ensure(room)
             rows = await self._db.quick("SELECT settings FROM rooms WHERE key = :key", key=room.key)
             settings = json.loads(rows[0][0]) | changes
+            kept = {name: value for name, value in settings.items() if value is not None}
             await self._db.quick(
                 "UPDATE rooms SET settings = :settings WHERE key = :key",
                 key=room.key,
-                settings=json.dumps({k: v for k, v in settings.items() if v is not None}),
+                settings=json.dumps(kept),
             )
 
     async def reset(self, room: Room) -> None:
         """Hide the history so far from agents."""
         async with self._db.transaction(room.top.key, durable=True):
-            floor = max((await self.ensure(room)).position, now())
+            state = await self.ensure(room)
+            floor = max(state.position, now())
             await self._db.quick(
                 """UPDATE rooms SET floor = :floor, position = :floor, seen = 1, summary = '',
                                     summary_upto = 0
@@ -164,7 +206,7 @@ class Rooms(Queries):
             )
 
     async def mark_seen(self, room: Room, upto: int) -> None:
-        """Note that what came before us was read, and stored at positions up to that one."""
+        """Record that the room's earlier messages were read, and stored at positions to `upto`."""
         await self._db.quick(
             """UPDATE rooms SET seen = 1,
                                 position = CASE WHEN position < :upto THEN :upto ELSE position END
@@ -194,7 +236,7 @@ class Rooms(Queries):
         )
 
     async def recent(self, platform: str, since: int = 0, limit: int = 1000) -> list[Room]:
-        """Most recently active first."""
+        """Return the rooms that were active after `since`, the most recently active first."""
         rows = await self._db.query(
             """SELECT key FROM rooms WHERE platform = :platform AND position > :since
                ORDER BY position DESC LIMIT :limit""",
@@ -202,10 +244,10 @@ class Rooms(Queries):
             since=since,
             limit=limit,
         )
-        return [Room.parse(row[0]) for row in rows]
+        return [Room.parse(key) for (key,) in rows]
 
     async def claim(self, room: Room) -> int:
-        """Become the room's one runner; return the epoch that its writes must show."""
+        """Become the room's only runner. Return the epoch to pass to `check_claim`."""
         async with self._db.transaction(room.top.key):
             rows = await self._db.quick(
                 "UPDATE rooms SET epoch = epoch + 1 WHERE key = :key RETURNING epoch", key=room.key
@@ -213,6 +255,7 @@ class Rooms(Queries):
         return int(rows[0][0]) if rows else 0
 
     async def check_claim(self, room: Room, epoch: int) -> None:
+        """Raise `Fenced` if another runner has claimed the room since."""
         rows = await self._db.quick("SELECT epoch FROM rooms WHERE key = :key", key=room.key)
         if rows and rows[0][0] != epoch:
             raise Fenced(room.key)

@@ -10,12 +10,13 @@ class Amount(NamedTuple):
     tokens: int = 0
     unpriced_tokens: int = 0
     micros: int = 0
+    """Millionths of a dollar."""
 
 
 class Spend(Queries):
     async def add(self, day: int, scopes: Sequence[str], amount: Amount) -> dict[str, Amount]:
         """Add to each scope, in one statement, and return their new totals."""
-        # Sorted, so that two processes lock the rows in the same order.
+        # The scopes are sorted, so that two processes lock the rows in the same order.
         names = {f"scope{number}": scope for number, scope in enumerate(sorted(scopes))}
         rows = ", ".join(f"(:day, :{name}, :tokens, :unpriced_tokens, :micros)" for name in names)
         totals = await self._db.quick(
@@ -28,7 +29,7 @@ class Spend(Queries):
             **names,
             **amount._asdict(),
         )
-        return {row[0]: Amount(*row[1:]) for row in totals}
+        return {scope: Amount(*total) for scope, *total in totals}
 
     async def get(self, day: int, scope: str) -> Amount:
         rows = await self._db.quick(

@@ -1,8 +1,8 @@
-"""Tasks: each room's queue."""
+"""Tasks. The unfinished tasks of a room are its queue."""
 
 import json
 import secrets
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, fields
 
 from panelist.core.chat.messages import Room
 from panelist.core.chat.options import TaskOptions
@@ -11,7 +11,7 @@ from panelist.core.support.clock import now
 
 
 def new_id() -> str:
-    """18 characters that rise with time, which keeps inserts at the end of each index."""
+    """Return a new id of 18 characters. Ids rise with time, so inserts go at an index's end."""
     return f"{now() // 1_000_000:08x}{secrets.token_hex(5)}"
 
 
@@ -32,23 +32,30 @@ class Task:
     mode: str = ""
     ending: str = ""
     tokens: int = 0
+    """What the manager and summaries used. Each turn records its own tokens and cost."""
     micros: int = 0
+    """Their cost, in millionths of a dollar."""
     sent_at: int = 0
     created_at: int = field(default_factory=now)
     ended_at: int = 0
 
 
-_SELECT = """SELECT id, room, reply_room, message, author, bot, addressed, options, state, stopped,
-                    mode, ending, tokens, micros, sent_at, created_at, ended_at FROM tasks"""
+_NAMES = [column.name for column in fields(Task)]
+_SELECT = f"SELECT {', '.join(_NAMES)} FROM tasks"
 _OPEN = "channel = :channel AND state <> 'done'"
 
 
 def _task(row: Row) -> Task:
-    id_, room, reply_room, message, author, bot, addressed, options, state, stopped, *rest = row
-    return Task(
-        id_, Room.parse(room), Room.parse(reply_room), message, author, bool(bot),
-        tuple(json.loads(addressed)), json.loads(options), state, bool(stopped), *rest,
-    )  # fmt: skip
+    values = dict(zip(_NAMES, row, strict=True))
+    values.update(
+        room=Room.parse(values["room"]),
+        reply_room=Room.parse(values["reply_room"]),
+        bot=bool(values["bot"]),
+        addressed=tuple(json.loads(values["addressed"])),
+        options=json.loads(values["options"]),
+        stopped=bool(values["stopped"]),
+    )
+    return Task(**values)
 
 
 class Tasks(Queries):
@@ -76,7 +83,7 @@ class Tasks(Queries):
         return _task(rows[0]) if rows else None
 
     async def open_in(self, room: Room) -> list[Task]:
-        """The unfinished tasks of the room's channel and all its threads, in the order to run."""
+        """Return the open tasks of the room's channel and its threads, in running order."""
         rows = await self._db.quick(
             f"{_SELECT} WHERE {_OPEN} ORDER BY state DESC, sent_at, created_at",
             channel=room.top.key,
@@ -84,13 +91,14 @@ class Tasks(Queries):
         return [_task(row) for row in rows]
 
     async def next_in(self, room: Room) -> Task | None:
-        """The task to run now. A thread waits while its channel has a discussion to post there."""
-        held = """AND NOT EXISTS (SELECT 1 FROM tasks WHERE channel = :channel AND state <> 'done'
-                                  AND room = :channel AND reply_room = :room)
-                  AND NOT EXISTS (SELECT 1 FROM turns WHERE delivery = 'pending'
-                                  AND room = :channel AND reply_room = :room)"""
+        """Return the task to run now. A thread waits while its channel has more to post in it."""
+        not_held = """
+            AND NOT EXISTS (SELECT 1 FROM tasks WHERE channel = :channel AND state <> 'done'
+                            AND room = :channel AND reply_room = :room)
+            AND NOT EXISTS (SELECT 1 FROM turns WHERE delivery = 'pending'
+                            AND room = :channel AND reply_room = :room)"""
         rows = await self._db.quick(
-            f"""{_SELECT} WHERE {_OPEN} AND room = :room {held if room.thread else ""}
+            f"""{_SELECT} WHERE {_OPEN} AND room = :room {not_held if room.thread else ""}
                 ORDER BY state DESC, sent_at, created_at LIMIT 1""",
             channel=room.top.key,
             room=room.key,
@@ -98,7 +106,7 @@ class Tasks(Queries):
         return _task(rows[0]) if rows else None
 
     async def last_in(self, room: Room) -> Task | None:
-        """The latest discussion that ran in the room or was shown there."""
+        """Return the latest task whose discussion ran in the room or was shown there."""
         rows = await self._db.quick(
             f"""{_SELECT} WHERE channel = :channel AND state <> 'queued'
                 AND (room = :room OR reply_room = :room) ORDER BY created_at DESC LIMIT 1""",
@@ -108,8 +116,8 @@ class Tasks(Queries):
         return _task(rows[0]) if rows else None
 
     async def load(self, room: Room, author: str, since: int, until: int) -> tuple[int, int, int]:
-        """The tasks that a person sent between two times; those open in the room; and in all."""
-        rows = await self._db.quick(
+        """Count the author's tasks between two times, the room's open tasks, and all open ones."""
+        [(by_author, in_room, in_total)] = await self._db.quick(
             f"""SELECT (SELECT count(*) FROM tasks WHERE author = :author
                         AND sent_at > :since AND sent_at <= :until),
                        (SELECT count(*) FROM tasks WHERE {_OPEN} AND room = :room),
@@ -120,21 +128,23 @@ class Tasks(Queries):
             since=since,
             until=until,
         )
-        return rows[0][0], rows[0][1], rows[0][2]
+        return by_author, in_room, in_total
 
     async def count_open(self) -> int:
-        return int((await self._db.quick("SELECT count(*) FROM tasks WHERE state <> 'done'"))[0][0])
+        [(count,)] = await self._db.quick("SELECT count(*) FROM tasks WHERE state <> 'done'")
+        return int(count)
 
     async def busy_rooms(self, platform: str) -> list[Room]:
-        """The rooms with anything left to discuss or to post."""
+        """Return the rooms that have anything left to discuss or to post."""
         rows = await self._db.query(
             """SELECT room FROM tasks WHERE state <> 'done'
                UNION SELECT room FROM turns WHERE delivery = 'pending'"""
         )
-        return [room for row in rows if (room := Room.parse(row[0])).platform == platform]
+        rooms = [Room.parse(key) for (key,) in rows]
+        return [room for room in rooms if room.platform == platform]
 
     async def start(self, task: Task) -> None:
-        """Store what was settled at the start, so that a restart goes on in the same way."""
+        """Mark the task as running. Its mode, agents and room are stored, for a restart."""
         await self._db.quick(
             """UPDATE tasks SET state = 'running', mode = :mode, addressed = :addressed,
                                 reply_room = :reply_room, options = :options
@@ -155,7 +165,7 @@ class Tasks(Queries):
         )
 
     async def stop(self, task: Task) -> None:
-        """Mark the task and its open turns. The room's runner cancels them and ends it."""
+        """Mark the task and its open turns as stopped. The room's runner then ends them."""
         await self._db.quick("UPDATE tasks SET stopped = 1 WHERE id = :id", id=task.id)
         await self._db.quick(
             """UPDATE turns SET state = 'stopped', ended_at = :now
@@ -173,8 +183,11 @@ class Tasks(Queries):
         )
 
     async def chain_before(self, task: Task, since: int) -> tuple[int, list[str]]:
-        """The turns and the endings of the channel's tasks from the last person's up to this one,
-        going back no further than `since`."""
+        """Return the number of turns, and the endings, of the tasks that led up to this one.
+
+        These are the channel's earlier tasks, back to the last one that a person sent rather than
+        a bot, and no further back than `since`.
+        """
         rows = await self._db.query(
             """SELECT bot, ending,
                       (SELECT count(*) FROM turns WHERE task = tasks.id AND kind <> 'notice')

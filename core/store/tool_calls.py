@@ -1,4 +1,4 @@
-"""Tool calls, each recorded before it runs so that a restart never repeats one unawares."""
+"""Tool calls. Each is recorded before it runs, so that a restart knows which may have run."""
 
 from dataclasses import asdict, dataclass, field, fields
 from typing import Literal
@@ -16,7 +16,9 @@ class ToolCall:
     step: int
     number: int
     said: str
+    """What the agent wrote before this step's calls."""
     model_id: str
+    """The provider's id for the call."""
     name: str
     arguments: str
     state: CallState = "ready"
@@ -30,9 +32,9 @@ _SELECT = f"SELECT {', '.join(_NAMES)} FROM tool_calls"
 
 class ToolCalls(Queries):
     async def add(self, call: ToolCall) -> None:
-        places = ", ".join(f":{name}" for name in _NAMES)
+        listed = ", ".join(f":{name}" for name in _NAMES)
         await self._db.quick(
-            f"INSERT INTO tool_calls ({', '.join(_NAMES)}) VALUES ({places})", **asdict(call)
+            f"INSERT INTO tool_calls ({', '.join(_NAMES)}) VALUES ({listed})", **asdict(call)
         )
 
     async def get(self, call_id: str) -> ToolCall | None:
@@ -46,7 +48,7 @@ class ToolCalls(Queries):
         return [ToolCall(*row) for row in rows]
 
     async def move(self, call_id: str, old: CallState, new: CallState, result: str = "") -> bool:
-        """Change the call's state. False if it was not in the `old` one."""
+        """Change the call's state. Return False if it was not in the `old` one."""
         rows = await self._db.quick(
             """UPDATE tool_calls SET state = :new, result = :result
                WHERE id = :id AND state = :old RETURNING id""",

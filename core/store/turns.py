@@ -1,4 +1,7 @@
-"""Turns: planned, then written, passed, failed or stopped. Notices queue among them."""
+"""Turns. A turn is planned, and then written, passed, failed or stopped.
+
+A notice is stored as a turn too, so that it is posted in order with the replies.
+"""
 
 import json
 from dataclasses import asdict, dataclass, field, fields
@@ -11,6 +14,7 @@ from panelist.core.store.tasks import Task
 from panelist.core.support.clock import now
 
 UNPRICED = -1
+"""The value of `Turn.micros` when the model's price is unknown."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -23,11 +27,14 @@ class Turn:
     buttons: tuple[Button, ...] = ()
     agent: str = ""
     round: int = 0
+    """Turns with the same number are written at the same time."""
     position: int = 0
     cutoff: int = 0
+    """The turn's prompt holds the history up to this position."""
     reason: str = ""
     instruction: str = ""
     caller: str = ""
+    """For a consult, the agent that asked."""
     depth: int = 0
     state: Literal["planned", "written", "passed", "failed", "stopped"] = "planned"
     text: str = ""
@@ -36,19 +43,29 @@ class Turn:
     model: str = ""
     tokens: int = 0
     micros: int = 0
+    """The cost in millionths of a dollar, or `UNPRICED`."""
     created_at: int = field(default_factory=now)
     ended_at: int = 0
 
 
 _NAMES = [column.name for column in fields(Turn)]
 _SELECT = f"SELECT {', '.join(f'turns.{name}' for name in _NAMES)} FROM turns"
-_INSERT = f"INSERT INTO turns ({', '.join(_NAMES)}) VALUES ({', '.join(f':{n}' for n in _NAMES)})"
+_PLACEHOLDERS = ", ".join(f":{name}" for name in _NAMES)
+_INSERT = f"INSERT INTO turns ({', '.join(_NAMES)}) VALUES ({_PLACEHOLDERS})"
+
+
+def buttons_from_json(stored: str) -> tuple[Button, ...]:
+    return tuple(Button(**button) for button in json.loads(stored)) if stored else ()
 
 
 def _turn(row: Row) -> Turn:
-    id_, task, room, reply_room, kind, buttons, *rest = row
-    controls = tuple(Button(**button) for button in json.loads(buttons)) if buttons else ()
-    return Turn(id_, task, Room.parse(room), Room.parse(reply_room), kind, controls, *rest)
+    values = dict(zip(_NAMES, row, strict=True))
+    values.update(
+        room=Room.parse(values["room"]),
+        reply_room=Room.parse(values["reply_room"]),
+        buttons=buttons_from_json(values["buttons"]),
+    )
+    return Turn(**values)
 
 
 class Turns(Queries):
@@ -63,14 +80,14 @@ class Turns(Queries):
         return _turn(rows[0]) if rows else None
 
     async def of(self, task_id: str) -> list[Turn]:
-        """In speaking order, each consult after the turn that asked for it."""
+        """Return a task's turns in speaking order. A consult follows the turn that asked for it."""
         rows = await self._db.quick(
             f"{_SELECT} WHERE task = :task ORDER BY position, depth, created_at", task=task_id
         )
         return [_turn(row) for row in rows]
 
     async def end(self, turn: Turn) -> bool:
-        """Store the outcome. False if the turn had ended already, as after a stop."""
+        """Store the outcome. Return False if the turn had already ended, as after a stop."""
         rows = await self._db.quick(
             """UPDATE turns SET state = :state, text = :text, model = :model, tokens = :tokens,
                                 micros = :micros, ended_at = :ended_at
@@ -86,7 +103,7 @@ class Turns(Queries):
         return bool(rows)
 
     async def pending(self, room: Room) -> list[Turn]:
-        """What the room's sender has yet to settle, in posting order."""
+        """Return the turns that the room's sender has not finished with, in posting order."""
         rows = await self._db.quick(
             f"{_SELECT} WHERE delivery = 'pending' AND room = :room ORDER BY position",
             room=room.key,
@@ -99,7 +116,7 @@ class Turns(Queries):
         )
 
     async def behind(self, room: Room, message_id: str) -> Turn | None:
-        """The turn that one of our posts shows."""
+        """Return the turn that one of our posts shows."""
         rows = await self._db.quick(
             f"""{_SELECT} JOIN parts ON parts.turn = turns.id
                 WHERE parts.channel = :channel AND platform_id = :id""",
@@ -109,7 +126,7 @@ class Turns(Queries):
         return _turn(rows[0]) if rows else None
 
     async def consults(self, task: Task, caller: str, agent: str, floor: int) -> list[Turn]:
-        """The latest consults from one agent to another in the task's room, oldest first."""
+        """Return the room's latest consults from `caller` to `agent`, oldest first."""
         rows = await self._db.quick(
             f"""{_SELECT} WHERE kind = 'consult' AND room = :room AND caller = :caller
                 AND agent = :agent AND position > :floor ORDER BY created_at DESC LIMIT 6""",

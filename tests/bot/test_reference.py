@@ -6,7 +6,7 @@ from pathlib import Path
 
 import pytest
 
-from panelist.bot.cli import build_parser
+from panelist.bot.cli.parser import build_parser
 from panelist.bot.config.env_file import read_env_file
 from panelist.bot.config.settings import VARIABLES
 from panelist.bot.config.team_keys import TABLES, header

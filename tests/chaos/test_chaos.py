@@ -18,6 +18,7 @@ def check(report):
     assert report.counts["kills"] == 5
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(("harsh", "on_postgres"), [(True, "discord"), (False, "slack")])
 async def test_nothing_is_lost_repeated_or_out_of_order(harsh, on_postgres):
     """The runs mostly wait, for timeouts and look-ups, so they go side by side."""
@@ -31,6 +32,7 @@ async def test_nothing_is_lost_repeated_or_out_of_order(harsh, on_postgres):
         check(report)
 
 
+@pytest.mark.slow
 async def test_a_gateway_that_forgets_everything_at_each_start_fails(monkeypatch):
     monkeypatch.setattr(runs, "STALL_SECONDS", 15)
     forgetful = {"PANELIST_DATABASE": ":memory:"}

@@ -5,6 +5,8 @@ import re
 import signal
 from contextlib import AsyncExitStack, asynccontextmanager
 
+import pytest
+
 from panelist.core.store import Store
 from panelist.core.store.tables import KEYS
 from tests.chaos.forked import ForkedGateway
@@ -12,7 +14,9 @@ from tests.servers.discord import DiscordServer
 from tests.servers.model import Reply
 from tests.servers.postgres import sql
 from tests.servers.slack import SlackServer
-from tests.support import clear_of_midnight, until
+from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 AGENTS = ("analyst", "critic", "writer")
 
@@ -160,7 +164,7 @@ async def test_a_paused_worker_changes_nothing_and_its_late_post_is_removed(mode
         assert len(model.by("writer")) == 1
 
 
-async def test_stop_modes_new_agents_and_budgets_hold_across_processes(model, postgres_url):
+async def test_stop_modes_new_agents_and_budgets_hold_across_processes(model, postgres_url, clock):
     settings = "stream = false\n[limits]\ntotal_tokens = 100_000"
     async with (
         SlackServer(rate_limits=False) as slack,
@@ -191,7 +195,6 @@ async def test_stop_modes_new_agents_and_budgets_hold_across_processes(model, po
         assert "You rhyme." in model.requests[-1].system
 
         # One worker spends most of the budget and leaves. The other must know.
-        await clear_of_midnight()
         model.script = lambda request: Reply(["<think>", "x" * 400_000, "</think>Done."])
         await speakers("@analyst at length", channel="random")
         assert await caller(model.requests[-1], processes).terminate() == 0

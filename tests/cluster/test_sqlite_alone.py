@@ -2,9 +2,13 @@
 
 import subprocess
 
+import pytest
+
 from tests.servers.gateway import PANELIST, GatewayProcess
 from tests.servers.slack import SlackServer
 from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 
 async def test_the_gateway_and_the_data_commands_never_import_it(model, tmp_path):

@@ -2,6 +2,8 @@
 
 import asyncio
 import json
+import sqlite3
+from contextlib import closing
 from pathlib import Path
 
 from panelist.core.chat.messages import Attachment, Room
@@ -18,6 +20,8 @@ def look_up(customer: str) -> str:
     return f"{customer} pays yearly"
 
 
+FORMATS = Path(__file__).with_name("formats")
+"""A database of each released format, with its export."""
 AGENTS = [{"name": "analyst", "tools": [look_up]}, "critic"]
 
 
@@ -33,7 +37,7 @@ async def fill(rig):
 
     rig.model.script = script
     await rig.start(AGENTS, stream=False)
-    await rig.store.search.index_file("handbook.md", "digest", ["Refunds take ten days."])
+    await rig.store.passages.index_file("handbook.md", "digest", ["Refunds take ten days."])
     await rig.command('agent add poet prompt="You rhyme."')
     await rig.command("instructions Answer in euros.")
     await rig.command("speaker priority")
@@ -84,3 +88,8 @@ def bytes_of(database):
     """The SQLite file with its WAL."""
     files = Path(database), Path(f"{database}-wal")
     return b"".join(file.read_bytes() for file in files if file.exists())
+
+
+def run_sql(path, script):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.executescript(script)

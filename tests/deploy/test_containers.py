@@ -26,6 +26,8 @@ from tests.servers.ports import free_port
 from tests.servers.slack import SlackServer
 from tests.support import require
 
+pytestmark = pytest.mark.slow
+
 
 def instructions():
     text = (ROOT / "deploy/Dockerfile").read_text().replace("\\\n", " ")

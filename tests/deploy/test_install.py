@@ -75,6 +75,7 @@ def host(tmp_path):
     shutil.rmtree(host.prefix / "opt", ignore_errors=True)
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 async def test_install_upgrade_roll_back_and_uninstall(host, model):
     assert "panelist init" in await host.install()

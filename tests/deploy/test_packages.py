@@ -7,6 +7,8 @@ import pytest
 
 from tests.deploy.hosts import ASK, LOCAL_TEAM, PYTHON, assert_one_turn, checkout, run
 
+pytestmark = pytest.mark.slow
+
 TOP_LEVEL = """
 from importlib.metadata import files
 from importlib.util import find_spec

@@ -10,6 +10,7 @@ from tests.support import require
 PACE = ROOT / "deploy/pace.sh"
 
 
+@pytest.mark.slow
 async def test_shellcheck():
     shellcheck = require(shutil.which("shellcheck"), "shellcheck")
     await run(shellcheck, *ROOT.glob("deploy/**/*.sh"), ROOT / ".ci/setup/deploy.sh")
@@ -34,6 +35,7 @@ def clock(tmp_path, monkeypatch):
     return waited
 
 
+@pytest.mark.slow
 async def test_a_crash_loop_stays_under_a_thousand_logins_a_day(clock):
     now, waits = 10**9, []
     while now < 10**9 + 2 * 3600:

@@ -8,6 +8,7 @@ import pytest
 from tests.deploy.hosts import ASK, LOCAL_TEAM, PYTHON, ROOT, assert_one_turn, checkout, run
 
 
+@pytest.mark.slow
 @pytest.mark.timeout(900)
 async def test_start_and_test_set_up_only_what_is_missing(tmp_path):
     clone = checkout(tmp_path / "my clone")
@@ -43,6 +44,7 @@ async def test_start_and_test_set_up_only_what_is_missing(tmp_path):
     shutil.rmtree(clone)
 
 
+@pytest.mark.slow
 async def test_a_lock_without_hashes_is_refused_every_time(tmp_path):
     clone = checkout(tmp_path / "clone")
     (clone / "deploy/requirements/base.txt").write_text("editables==0.6\n")

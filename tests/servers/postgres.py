@@ -133,3 +133,7 @@ def database(request, tmp_path):
     else:
         with shared_server().database() as url:
             yield url
+
+
+only_sqlite = pytest.mark.parametrize("database", ["sqlite"], indirect=True)
+"""Runs a test that uses `database` on SQLite alone."""

@@ -27,12 +27,12 @@ except ImportError:
 Connection = psycopg.AsyncConnection[Any]
 
 CONNECTIONS = 10
-# No transaction spans a network call, so one that idles this long is a paused or cut-off process.
-# The server then ends its session, well before those who wait for its locks give up.
+# No transaction makes a network call, so one that is idle this long belongs to a process that is
+# paused or cut off. The server ends its session well before others give up waiting for its locks.
 IDLE_SECONDS = 8
 _LOCK_SECONDS = 20
 _WAIT_SECONDS = 10
-# The URL may override these. They notice a server that vanished without closing its sockets.
+# The URL may override these. They detect a server that vanished without closing its sockets.
 _DEFAULTS = {
     "application_name": "panelist",
     "connect_timeout": 5,
@@ -45,7 +45,7 @@ _PLACEHOLDER = re.compile(r"'[^']*'|::|:(\w+)")
 
 
 class Pool(AsyncConnectionPool[Connection]):
-    """Connections in autocommit, so that nothing is held between two statements."""
+    """A pool of connections in autocommit mode, which hold no lock between two statements."""
 
     def __init__(self, options: dict[str, Any], size: int, wait: float) -> None:
         super().__init__(
@@ -55,16 +55,16 @@ class Pool(AsyncConnectionPool[Connection]):
             open=False,
             timeout=wait,
             configure=_configure,
-            # Giving up early keeps the pauses between attempts short: the next query starts anew.
+            # The pool's pauses grow until it gives up. The next query then starts from a short one.
             reconnect_timeout=2,
         )
 
     async def getconn(self, timeout: float | None = None) -> Connection:
-        """Skips connections that the server has closed, which costs no round trip to see."""
+        """Return a connection that the server has not closed. The check needs no round trip."""
         while True:
             connection = await super().getconn(timeout)
             try:
-                # The first read takes the server's goodbye, and the second finds the end.
+                # The first read gets the server's last message. The second finds the socket closed.
                 connection.pgconn.consume_input()
                 connection.pgconn.consume_input()
             except psycopg.OperationalError:
@@ -82,7 +82,7 @@ class _Transaction:
 
 
 class Postgres(Database):
-    """Every commit is durable: other processes may act on it at once."""
+    """Makes every commit durable, because other processes may act on it at once."""
 
     dialect = "postgres"
     shared = True
@@ -91,47 +91,49 @@ class Postgres(Database):
         self.options = options
         self._pool = Pool(options, CONNECTIONS, _WAIT_SECONDS)
         self._open: dict[asyncio.Task[Any] | None, _Transaction] = {}
-        # Our own tasks queue here, in order and without taking up a connection each.
+        # This process's tasks wait for a lock here, in order and without using a connection each.
         self._queues: WeakValueDictionary[str, asyncio.Lock] = WeakValueDictionary()
 
     @classmethod
     async def connect(cls, url: str) -> Self:
         db = cls(_options(url))
         with db.failures():
-            # The pool would only say that it timed out, and never why.
+            # A direct connection reports why it failed. The pool would only report a timeout.
             await (await Connection.connect(**db.options)).close()
             await db._pool.open()
         return db
 
     @property
     def connection(self) -> Connection:
-        """That of the calling task's transaction."""
+        """The connection of the calling task's transaction."""
         return self._open[asyncio.current_task()].connection
 
     async def query(self, sql: str, /, **values: Any) -> Sequence[Row]:
         if current := self._open.get(asyncio.current_task()):
             return await self._run(current.connection, sql, values)
-        async with self._borrowed() as connection:
+        async with self._borrowed_connection() as connection:
             return await self._run(connection, sql, values)
 
     @asynccontextmanager
     async def transaction(self, lock: str, *, durable: bool = False) -> AsyncIterator[None]:
         if current := self._open.get(asyncio.current_task()):
             if lock not in current.locks:
-                await self.query(_locking(lock))
+                await self.query(_lock_statement(lock))
                 current.locks.add(lock)
             yield
             return
         begin = f"""BEGIN ISOLATION LEVEL READ COMMITTED;
                     SET LOCAL idle_in_transaction_session_timeout = '{IDLE_SECONDS}s';
-                    SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'; {_locking(lock)}"""
-        async with self._queues.setdefault(lock, asyncio.Lock()), self._begun(begin, {lock}):
+                    SET LOCAL lock_timeout = '{_LOCK_SECONDS}s'; {_lock_statement(lock)}"""
+        async with (
+            self._queues.setdefault(lock, asyncio.Lock()),
+            self._in_transaction(begin, {lock}),
+        ):
             yield
 
     @asynccontextmanager
     async def snapshot(self) -> AsyncIterator[None]:
-        """The calling task reads the database as of one moment, and holds up nobody."""
-        async with self._begun("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", set()):
+        async with self._in_transaction("BEGIN ISOLATION LEVEL REPEATABLE READ READ ONLY", set()):
             yield
 
     def after_commit(self, action: Callable[[], None]) -> None:
@@ -145,7 +147,7 @@ class Postgres(Database):
 
     @contextmanager
     def failures(self) -> Iterator[None]:
-        """Turns psycopg's errors into a `StoreError`, without the password or a row's values."""
+        """Raise psycopg's errors as a `StoreError`, without the password or a row's values."""
         try:
             yield
         except PoolTimeout:
@@ -157,11 +159,11 @@ class Postgres(Database):
             raise StoreError("the database cannot store text that is not valid Unicode") from None
 
     @asynccontextmanager
-    async def _begun(self, begin: str, locks: set[str]) -> AsyncIterator[None]:
+    async def _in_transaction(self, begin: str, locks: set[str]) -> AsyncIterator[None]:
         task = asyncio.current_task()
         actions: list[Callable[[], None]] = []
         try:
-            async with self._borrowed() as connection:
+            async with self._borrowed_connection() as connection:
                 current = self._open[task] = _Transaction(connection, locks)
                 await self._run(connection, begin, {})
                 yield
@@ -170,7 +172,7 @@ class Postgres(Database):
                     raise self._failure("a statement of the transaction failed", "")
                 try:
                     await self._run(connection, "COMMIT", {})
-                except asyncio.CancelledError:  # it may have gone through
+                except asyncio.CancelledError:  # The commit may have succeeded.
                     actions = current.after_commit
                     raise
                 actions = current.after_commit
@@ -180,7 +182,7 @@ class Postgres(Database):
                 action()
 
     @asynccontextmanager
-    async def _borrowed(self) -> AsyncIterator[Connection]:
+    async def _borrowed_connection(self) -> AsyncIterator[Connection]:
         with self.failures():
             connection = await self._pool.getconn()
         try:
@@ -198,8 +200,8 @@ class Postgres(Database):
     async def _run(self, connection: Connection, sql: str, values: dict[str, Any]) -> list[Row]:
         with self.failures():
             if values:
-                cursor = await connection.execute(_converted(sql), values)
-            else:  # may be several statements, which cannot be prepared
+                cursor = await connection.execute(_with_psycopg_placeholders(sql), values)
+            else:  # This may be several statements, which cannot be prepared.
                 cursor = await connection.execute(sql.encode(), prepare=False)
             return await cursor.fetchall() if cursor.rownumber is not None else []
 
@@ -218,17 +220,23 @@ class Postgres(Database):
 
 
 async def _configure(connection: Connection) -> None:
-    """Unless it is told to look, the server runs a statement to its end for a client that has gone,
-    and keeps its locks. psycopg hangs up on a statement that missed its cancellation."""
+    """Turn on autocommit, and have the server check that this client is still connected.
+
+    psycopg closes the connection when it fails to cancel a statement. Without the check, the server
+    would run that statement to its end and keep its locks until then.
+    """
     await connection.set_autocommit(True)
-    # Servers before version 14, and those on Windows, cannot look.
+    # Servers before version 14, and those on Windows, do not have this check.
     with suppress(psycopg.errors.UndefinedObject, psycopg.errors.InvalidParameterValue):
         await connection.execute("SET client_connection_check_interval = '1s'")
 
 
 def _options(url: str) -> dict[str, Any]:
-    """libpq quotes a URL that it cannot read, and takes the rest of a password with an @ or a /
-    for the server's name. Neither may reach an error's text."""
+    """Parse the URL into connection options, and keep its password out of every error.
+
+    libpq's own error quotes a URL that it cannot read. If a password holds an @ or a /, libpq takes
+    the rest of the password for the server's name, and would report that name.
+    """
     try:
         given = conninfo_to_dict(url)
     except (psycopg.Error, UnicodeError):
@@ -242,12 +250,16 @@ def _options(url: str) -> dict[str, Any]:
     return {**_DEFAULTS, **given, "client_encoding": "utf8"}
 
 
-def _locking(lock: str) -> str:
+def _lock_statement(lock: str) -> str:
     number = int.from_bytes(blake2b(lock.encode(), digest_size=8).digest()) >> 1
     return f"SELECT pg_advisory_xact_lock({number})"
 
 
 @lru_cache(maxsize=256)
-def _converted(sql: str) -> bytes:
-    escaped = sql.replace("%", "%%")
-    return _PLACEHOLDER.sub(lambda m: f"%({m[1]})s" if m[1] else m[0], escaped).encode()
+def _with_psycopg_placeholders(sql: str) -> bytes:
+    """Turn each `:name` into `%(name)s`. Quoted text and `::` casts stay as they are."""
+
+    def convert(match: re.Match[str]) -> str:
+        return f"%({match[1]})s" if match[1] else match[0]
+
+    return _PLACEHOLDER.sub(convert, sql.replace("%", "%%")).encode()

@@ -1,8 +1,9 @@
 """The SQLite driver: one connection, WAL, one transaction at a time.
 
-Whatever may wait or take long runs on aiosqlite's thread. Quick statements run on the event loop,
-on the same connection: each takes microseconds, while a trip to the thread holds the lock for a
-whole turn of a busy loop, and acknowledgements would queue behind discussions for seconds.
+A statement that may wait or take long runs on aiosqlite's thread. A quick statement takes only
+microseconds, so it runs on the event loop, on the same connection. Sending it to the thread would
+hold the lock for a whole pass of the loop. On a busy loop, acknowledgements would then wait behind
+discussions for seconds.
 """
 
 import asyncio
@@ -19,10 +20,17 @@ from panelist.core.store.drivers.database import Database, Row
 from panelist.core.store.drivers.wal import WalSync
 from panelist.core.support.errors import ConfigError, StoreError
 
-# Short enough that a locked database fails a slash command within its three seconds.
+SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
+"""What SQLite adds to a database's name for each of its files."""
+# On a locked database, a slash command must fail within the three seconds that it is given.
 _BUSY_SECONDS = 2
-# SQLite's own checkpoints would run inside a commit, on the event loop.
+# We run the checkpoints, because SQLite's automatic ones would run in a commit, on the event loop.
 _COMMITS_PER_CHECKPOINT = 400
+
+
+def sqlite_error_name(error: BaseException | None) -> str:
+    """Return SQLite's name for the error, such as `SQLITE_BUSY`, or "" for any other error."""
+    return str(getattr(error, "sqlite_errorname", ""))
 
 
 class Sqlite(Database):
@@ -32,7 +40,7 @@ class Sqlite(Database):
     def __init__(
         self, connection: aiosqlite.Connection, path: str, direct: sqlite3.Connection | None = None
     ) -> None:
-        """`direct` is the connection that aiosqlite wraps. Without it, nothing is quick."""
+        """`direct` is the connection that aiosqlite wraps. Without it, all runs on the thread."""
         self.path = path
         self._connection = connection
         self._direct = direct
@@ -49,7 +57,7 @@ class Sqlite(Database):
             if path != ":memory:":
                 file = Path(path).expanduser()
                 file.parent.mkdir(parents=True, exist_ok=True)
-                if not file.is_file():  # chats are private, so the file is the owner's alone
+                if not file.is_file():  # Chats are private, so only the owner may read the file.
                     os.close(os.open(file, os.O_CREAT | os.O_WRONLY, 0o600))
                 path = str(file)
             direct = sqlite3.connect(path, timeout=0, isolation_level=None, check_same_thread=False)
@@ -58,6 +66,11 @@ class Sqlite(Database):
                 f"cannot open the database {path} ({error}); name a file in a writable folder"
             ) from None
         return cls(await aiosqlite.Connection(lambda: direct, iter_chunk_size=64), path, direct)
+
+    @classmethod
+    async def connect_read_only(cls, file: Path) -> Self:
+        address = f"{file.resolve().as_uri()}?mode=ro"
+        return cls(await aiosqlite.connect(address, uri=True, isolation_level=None), str(file))
 
     async def query(self, sql: str, /, **values: Any) -> Sequence[Row]:
         if self._owner is asyncio.current_task():
@@ -77,7 +90,7 @@ class Sqlite(Database):
             yield
             return
         async with self._lock:
-            await self._upkeep()
+            await self._configure_or_checkpoint()
             self._owner = asyncio.current_task()
             actions = self._after_commit = []
             try:
@@ -85,7 +98,7 @@ class Sqlite(Database):
                 yield
                 await self._on_loop("COMMIT", {})
             except BaseException:
-                with suppress(StoreError):  # there may be nothing left to roll back
+                with suppress(StoreError):  # SQLite may have rolled back already.
                     await self._on_loop("ROLLBACK", {})
                 raise
             finally:
@@ -95,6 +108,15 @@ class Sqlite(Database):
             action()
         if durable and self._wal:
             await self._wal.wait()
+
+    @asynccontextmanager
+    async def snapshot(self) -> AsyncIterator[None]:
+        """No other task may use this connection until the block ends."""
+        await self.query("BEGIN")
+        try:
+            yield
+        finally:
+            await self.query("ROLLBACK")
 
     def after_commit(self, action: Callable[[], None]) -> None:
         if self._owner is asyncio.current_task():
@@ -106,12 +128,12 @@ class Sqlite(Database):
         async with self._lock:
             await self._connection.close()
 
-    async def _upkeep(self) -> None:
+    async def _configure_or_checkpoint(self) -> None:
         if not self._commits:
             await self._on_loop("PRAGMA synchronous=NORMAL", {})
             await self._on_loop("PRAGMA wal_autocheckpoint=0", {})
         elif self._commits % _COMMITS_PER_CHECKPOINT == 0:
-            with suppress(StoreError):  # the log keeps everything until the next one
+            with suppress(StoreError):  # Nothing is lost: the WAL grows until the next checkpoint.
                 await self._on_thread("PRAGMA wal_checkpoint(PASSIVE)", {})
 
     async def _on_loop(self, sql: str, values: dict[str, Any]) -> Sequence[Row]:
@@ -119,26 +141,27 @@ class Sqlite(Database):
             try:
                 return self._direct.execute(sql, values).fetchall()
             except sqlite3.Error as error:
-                if not getattr(error, "sqlite_errorname", "").startswith("SQLITE_BUSY"):
+                if not sqlite_error_name(error).startswith("SQLITE_BUSY"):
                     raise self._failure(error) from error
         return await self._on_thread(sql, values)
 
     async def _on_thread(self, sql: str, values: dict[str, Any]) -> Sequence[Row]:
-        """Only here may a statement wait for another program's lock."""
+        """Run a statement on aiosqlite's thread, where it may wait for another program's lock."""
         try:
-            self._wait_when_busy(_BUSY_SECONDS)
+            self._set_busy_timeout(_BUSY_SECONDS)
             running = asyncio.ensure_future(self._connection.execute_fetchall(sql, values))
             try:
                 return cast("list[Row]", await asyncio.shield(running))
             finally:
-                while not running.done():  # cancelled: the thread still has the connection
+                # If this task was cancelled, the thread is still using the connection.
+                while not running.done():
                     with suppress(asyncio.CancelledError):
                         await asyncio.wait([running])
-                self._wait_when_busy(0)
+                self._set_busy_timeout(0)
         except (sqlite3.Error, ValueError) as error:
             raise self._failure(error) from error
 
-    def _wait_when_busy(self, seconds: int) -> None:
+    def _set_busy_timeout(self, seconds: int) -> None:
         if self._direct is not None:
             self._direct.execute(f"PRAGMA busy_timeout={seconds * 1000}").fetchall()
 
@@ -149,5 +172,5 @@ class Sqlite(Database):
             "SQLITE_NOTADB": "it is no SQLite file, so name another",
             "SQLITE_READONLY": "make the file and its folder writable",
         }
-        fix = fixes.get(getattr(error, "sqlite_errorname", ""), "check the disk and the file")
+        fix = fixes.get(sqlite_error_name(error), "check the disk and the file")
         return StoreError(f"the database {self.path} failed ({error}): {fix}")

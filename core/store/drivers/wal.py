@@ -1,4 +1,4 @@
-"""Makes SQLite's commits durable, with one sync for all that are waiting."""
+"""Makes SQLite's commits durable. All commits that are waiting share one sync of the WAL."""
 
 import asyncio
 import os
@@ -8,36 +8,39 @@ from panelist.core.support.errors import StoreError
 
 
 class WalSync:
-    """Does what `synchronous=FULL` does, sync the log after a commit, but outside the write lock.
+    """Syncs the WAL after a commit, as `synchronous=FULL` does, but outside the write lock.
 
-    SQLite holds no lock on the log itself, so opening and closing it here releases none.
+    docs/data.md compares the two. Closing a file releases the process's POSIX locks on it, which
+    is safe here because SQLite holds no lock on the WAL itself.
     """
 
     def __init__(self, database: str) -> None:
         self._log = f"{os.path.realpath(database)}-wal"
-        self._asked = self._done = 0
+        self._requested = 0
+        self._completed = 0
         self._running: asyncio.Task[None] | None = None
 
     async def wait(self) -> None:
         """Return once everything committed so far is on the disk."""
-        self._asked += 1
-        mine = self._asked
-        while self._done < mine:  # a sync that was already under way may have missed our commit
+        self._requested += 1
+        our_request = self._requested
+        # A sync that was already running may have missed our commit, so this can take two.
+        while self._completed < our_request:
             if self._running is None or self._running.done():
                 self._running = asyncio.create_task(self._run())
             await asyncio.shield(self._running)
 
     async def _run(self) -> None:
-        covered = self._asked
+        covered = self._requested
         try:
             await asyncio.to_thread(self._sync)
-        except RuntimeError:  # the interpreter is exiting, and lends no more threads
+        except RuntimeError:  # The interpreter is exiting, and starts no more threads.
             self._sync()
-        self._done = covered
+        self._completed = covered
 
     def _sync(self) -> None:
         try:
-            # With no log, the file has a rollback journal, and its commits sync themselves.
+            # A database without a WAL has a rollback journal, and SQLite syncs those commits.
             with suppress(FileNotFoundError), open(self._log, "r+b", buffering=0) as log:
                 os.fsync(log)
         except OSError as error:

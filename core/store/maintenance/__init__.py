@@ -1,1 +1,1 @@
-"""Work on the store as a whole: export, copying, erasure and retention."""
+"""Work on the store as a whole: backups, export, copying, erasure and retention."""

@@ -1,21 +1,19 @@
 """Copies a whole installation between SQLite and Postgres, in either direction."""
 
-from collections.abc import AsyncIterator, Sequence
-from contextlib import asynccontextmanager
+from collections.abc import Sequence
 from hashlib import blake2b
 
-from panelist.core.store import connect
-from panelist.core.store.drivers.database import Database, Row
-from panelist.core.store.drivers.postgres import Postgres
-from panelist.core.store.schema import VERSION, migrate, version_of
-from panelist.core.store.tables import KEYS, pages, places, table_names
+from panelist.core.store.connecting import connect
+from panelist.core.store.drivers.database import Database, Row, placeholders
+from panelist.core.store.schema import VERSION, migrate, table_names, version_of
+from panelist.core.store.tables import KEYS, pages
 from panelist.core.support.errors import ConfigError, StoreError
 
 
 async def copy_into(location: str, source: Database) -> dict[str, int]:
-    """Fill an empty database: with everything, read back and compared, or else with nothing.
+    """Copy every table into an empty database, and return the number of rows in each.
 
-    Returns the number of rows in each table.
+    The rows are read back and compared before the commit. After any failure, no row is kept.
     """
     if await version_of(source) != VERSION:
         raise ConfigError("the database is not up to date; run `panelist migrate` first")
@@ -24,7 +22,7 @@ async def copy_into(location: str, source: Database) -> dict[str, int]:
         await _require_empty(target)
         await migrate(target)
         sqlite = source if source.dialect == "sqlite" else target
-        async with _snapshot(source), target.transaction("schema", durable=True):
+        async with source.snapshot(), target.transaction("schema", durable=True):
             await _require_empty(target)
             return {
                 table: await _copy(table, await _columns(sqlite, table), source, target)
@@ -35,9 +33,10 @@ async def copy_into(location: str, source: Database) -> dict[str, int]:
 
 
 async def _require_empty(db: Database) -> None:
-    names = await table_names(db)
-    ours = await version_of(db) > 0
-    used = [n for n in sorted(names) if not ours or (n in KEYS and await _has_rows(db, n))]
+    """Accept a database with no tables, or with our own tables and no rows in them."""
+    used = sorted(await table_names(db))
+    if await version_of(db) > 0:
+        used = [table for table in used if table in KEYS and await _has_rows(db, table)]
     if used:
         raise ConfigError(
             f"the target database is not empty (see its table {used[0]}), so nothing was copied; "
@@ -50,22 +49,9 @@ async def _has_rows(db: Database, table: str) -> bool:
 
 
 async def _columns(sqlite: Database, table: str) -> list[str]:
-    """SQLite's row numbers are for its search index alone, and are given out anew."""
+    """Return the columns to copy. `row_id` only serves SQLite's search index, so it is left out."""
     rows = await sqlite.query("SELECT name FROM pragma_table_info(:table)", table=table)
     return [name for (name,) in rows if name != "row_id"]
-
-
-@asynccontextmanager
-async def _snapshot(db: Database) -> AsyncIterator[None]:
-    if isinstance(db, Postgres):
-        async with db.snapshot():
-            yield
-        return
-    await db.query("BEGIN")
-    try:
-        yield
-    finally:
-        await db.query("ROLLBACK")
 
 
 async def _copy(table: str, columns: list[str], source: Database, target: Database) -> int:
@@ -74,13 +60,14 @@ async def _copy(table: str, columns: list[str], source: Database, target: Databa
         tuples: list[str] = []
         values: dict[str, object] = {}
         for number, row in enumerate(rows):
-            listed, named = places(row, f"r{number}c")
+            listed, named = placeholders(row, f"r{number}c")
             tuples.append(f"({listed})")
             values |= named
         await target.query(
             f"INSERT INTO {table} ({', '.join(columns)}) VALUES {', '.join(tuples)}", **values
         )
-        count, checksum = count + len(rows), checksum + _checksum(rows)
+        count += len(rows)
+        checksum += _checksum(rows)
     async for rows in pages(target, f"{table} WHERE TRUE", columns, KEYS[table]):
         checksum -= _checksum(rows)
     if checksum:
@@ -92,5 +79,5 @@ async def _copy(table: str, columns: list[str], source: Database, target: Databa
 
 
 def _checksum(rows: Sequence[Row]) -> int:
-    """A sum, because the two databases sort text differently."""
+    """Add up the rows' hashes. A sum ignores order, and the two databases sort text differently."""
     return sum(int.from_bytes(blake2b(ascii(tuple(row)).encode()).digest()) for row in rows)

@@ -1,8 +1,8 @@
-"""Erases for good.
+"""Erases a room, or what one person wrote, for good.
 
-A message keeps an empty row, and each erasure leaves a dated tombstone, so that neither a
-redelivered event nor reading the platform's history brings anything back. Turns and parts keep
-their rows too, without their text: the sender knows our own posts by them.
+An erased message keeps an empty row, and each erasure leaves a dated tombstone. These stop a
+redelivered event or the platform's history from bringing the text back. Turns and parts also keep
+their rows without the text, because the sender uses them to recognise our own posts.
 """
 
 import json
@@ -11,7 +11,7 @@ from collections.abc import Collection
 
 from panelist.core.chat.messages import Message, Room
 from panelist.core.store.drivers.database import Database, Queries
-from panelist.core.store.facts import Facts
+from panelist.core.store.key_values import KeyValues
 from panelist.core.store.maintenance.scrub import Scrub
 from panelist.core.store.rooms import Rooms
 from panelist.core.store.tasks import Tasks
@@ -19,6 +19,7 @@ from panelist.core.support.clock import DAY, now
 
 NOBODY = "[erased]"
 
+_NO_MATCH = re.compile("(?!)")
 _THEIRS = "kind <> 'agent' AND author = :person"
 _TASKS = "SELECT id FROM tasks WHERE channel = :channel"
 _TURNS = f"""(task IN ({_TASKS})
@@ -29,41 +30,46 @@ class Erasure(Queries):
     def __init__(self, db: Database, scrub: Scrub) -> None:
         super().__init__(db)
         self._scrub = scrub
-        self._facts, self._rooms, self._tasks = Facts(db), Rooms(db), Tasks(db)
+        self._key_values = KeyValues(db)
+        self._rooms = Rooms(db)
+        self._tasks = Tasks(db)
 
     async def room(self, room: Room) -> tuple[int, list[Room]]:
         """Erase a thread, or a channel with its threads.
 
-        Returns how many messages went, and the rooms whose discussions were stopped and that
-        need waking.
+        Return the number of erased messages, and the rooms in which a discussion was stopped. The
+        caller should wake those rooms.
         """
         channel = room.top.key
-        said, shown, own, values = "TRUE", "TRUE", "TRUE", {"channel": channel}
+        values = {"channel": channel}
+        which_messages = which_discussions = which_rooms = "TRUE"
         if room.thread:
-            said = "(room = :room OR also_in = :room OR id = :first)"
-            shown, own = "(room = :room OR reply_room = :room)", "key = :room"
+            which_messages = "(room = :room OR also_in = :room OR id = :first)"
+            which_discussions = "(room = :room OR reply_room = :room)"
+            which_rooms = "key = :room"
             values |= {"room": room.key, "first": room.thread}
         async with self._db.transaction(channel, durable=True):
-            await self._facts.set(_tombstone(room), str(now()))
-            count = await self._messages(said, values)
-            busy = await self._discussions(shown, shown, values)
-            await self._notes(channel)
-            for key, _ in await self._briefs(f"channel = :channel AND {own}", values):
+            await self._key_values.set(_tombstone(room), str(now()))
+            count = await self._erase_messages(which_messages, values)
+            busy = await self._erase_discussions(which_discussions, which_discussions, values)
+            await self._erase_working_notes(channel)
+            for key, _ in await self._briefs(f"channel = :channel AND {which_rooms}", values):
                 await self._set_brief(key, None)
             await self._scrub.request()
         return count, busy
 
     async def person(self, home: str | None, person: str) -> tuple[int, list[Room]]:
-        """Erase what one person wrote, in one workspace or in all. Returns as `room` does."""
+        """Erase what one person wrote, in one workspace or in all. Return the same as `room`."""
         platform, _, workspace = (home or "").partition(":")
         prefix = Room(platform, workspace, "").key.removesuffix(":") if home else ""
-        at_home = "substr(channel, 1, length(:prefix)) = :prefix"
+        in_workspace = "substr(channel, 1, length(:prefix)) = :prefix"
         count, busy = 0, []
         async with self._db.transaction("erasure", durable=True):
-            await self._facts.set(_person_tombstone(home or "", person), str(now()))
+            await self._key_values.set(_person_tombstone(home or "", person), str(now()))
             found = await self._db.query(
-                f"""SELECT channel, name FROM messages WHERE {_THEIRS} AND {at_home}
-                    UNION SELECT channel, '' FROM tasks WHERE author = :person AND {at_home}""",
+                f"""SELECT channel, name FROM messages WHERE {_THEIRS} AND {in_workspace}
+                    UNION SELECT channel, '' FROM tasks
+                    WHERE author = :person AND {in_workspace}""",
                 person=person,
                 prefix=prefix,
             )
@@ -72,15 +78,15 @@ class Erasure(Queries):
                 values = {"channel": channel, "person": person}
                 theirs = f"kind <> 'reply' AND task IN ({_TASKS} AND author = :person)"
                 async with self._db.transaction(channel):
-                    count += await self._messages(_THEIRS, values)
-                    busy += await self._discussions("author = :person", theirs, values)
-                    await self._notes(channel)
-            await self._traces(person, names, at_home, prefix)
+                    count += await self._erase_messages(_THEIRS, values)
+                    busy += await self._erase_discussions("author = :person", theirs, values)
+                    await self._erase_working_notes(channel)
+            await self._erase_traces(person, names, in_workspace, prefix)
             await self._scrub.request()
         return count, busy
 
     async def covers(self, message: Message) -> bool:
-        """Whether the message was written before its room or its author was erased."""
+        """Return whether the message was written before its room or its author was erased."""
         room, person = message.room, message.author.id
         rows = await self._db.query(
             "SELECT value FROM facts WHERE key IN (:room, :channel, :starts, :here, :anywhere)",
@@ -92,7 +98,7 @@ class Erasure(Queries):
         )
         return any(message.sent_at <= int(erased_at) for (erased_at,) in rows)
 
-    async def _messages(self, which: str, values: dict[str, str]) -> int:
+    async def _erase_messages(self, which: str, values: dict[str, str]) -> int:
         rows = await self._db.query(
             f"""UPDATE messages SET kind = 'gone', author = '', name = '', text = '', files = '',
                                     file_text = ''
@@ -101,9 +107,15 @@ class Erasure(Queries):
         )
         return len(rows)
 
-    async def _discussions(self, tasks: str, turns: str, values: dict[str, str]) -> list[Room]:
-        """Stop those tasks and empty those turns. Returns the rooms with something to wind up."""
-        query, chosen = self._db.query, f"{_TURNS} AND {turns}"
+    async def _erase_discussions(
+        self, tasks: str, turns: str, values: dict[str, str]
+    ) -> list[Room]:
+        """Stop the tasks and empty the turns that these conditions select.
+
+        Return the rooms in which any of them was unfinished.
+        """
+        query = self._db.query
+        chosen = f"{_TURNS} AND {turns}"
         busy = await query(
             f"""SELECT room FROM tasks WHERE channel = :channel AND state <> 'done' AND {tasks}
                 UNION SELECT room FROM turns WHERE delivery = 'pending' AND {chosen}""",
@@ -121,7 +133,7 @@ class Erasure(Queries):
         return [Room.parse(key) for (key,) in busy]
 
     async def _empty_turns(self, which: str, values: dict[str, str]) -> None:
-        """One that is not posted yet counts as stopped, so the sender only closes its preview."""
+        """Empty the turns. An unposted one becomes stopped, so the sender only ends its preview."""
         await self._db.query(
             f"""UPDATE parts SET body = ''
                 WHERE body <> '' AND turn IN (SELECT id FROM turns WHERE {which})""",
@@ -134,10 +146,11 @@ class Erasure(Queries):
             **values,
         )
 
-    async def _notes(self, channel: str) -> None:
-        """Drop what the agents noted along the way: any of it may retell an erased message.
+    async def _erase_working_notes(self, channel: str) -> None:
+        """Erase the channel's summaries, tool calls, consults, reasons and instructions.
 
-        Only a turn that is still being written keeps what it needs to go on.
+        Any of them may repeat an erased message. A turn that is still being written keeps what it
+        needs to continue.
         """
         ended = f"{_TURNS} AND state <> 'planned'"
         for statement in (
@@ -153,11 +166,13 @@ class Erasure(Queries):
         ):
             await self._db.query(statement, channel=channel)
 
-    async def _traces(self, person: str, names: Collection[str], at_home: str, prefix: str) -> None:
-        """What a person leaves outside their messages, even in rooms where they never wrote."""
+    async def _erase_traces(
+        self, person: str, names: Collection[str], in_workspace: str, prefix: str
+    ) -> None:
+        """Erase a person from notices, planned turns, briefs and past spending, in every room."""
         any_name = "|".join(map(re.escape, sorted(names, key=len, reverse=True)))
-        named = re.compile(rf"(?<!\w)(?:{any_name})(?!\w)" if names else "(?!)")
-        rooms = f"room IN (SELECT key FROM rooms WHERE {at_home})"
+        named = re.compile(rf"(?<!\w)(?:{any_name})(?!\w)") if names else _NO_MATCH
+        rooms = f"room IN (SELECT key FROM rooms WHERE {in_workspace})"
         for name in names:
             for turn_id, text in await self._db.query(
                 f"""SELECT id, text FROM turns
@@ -179,14 +194,14 @@ class Erasure(Queries):
                 reason=reason,
                 instruction=instruction,
             )
-        for key, settings in await self._briefs(at_home, {"prefix": prefix}):
+        for key, settings in await self._briefs(in_workspace, {"prefix": prefix}):
             if settings.get("instructions_by") == person:
                 await self._set_brief(key, None)
-            elif named.search(brief := settings["instructions"]):
-                await self._set_brief(key, named.sub(NOBODY, brief))
-        # Today's total stays, or an erasure would be a fresh allowance.
+            elif named.search(settings["instructions"]):
+                await self._set_brief(key, named.sub(NOBODY, settings["instructions"]))
+        # Today's total stays, or an erasure would reset the person's daily budget.
         for (platform,) in await self._db.query(
-            f"SELECT DISTINCT platform FROM rooms WHERE {at_home}", prefix=prefix
+            f"SELECT DISTINCT platform FROM rooms WHERE {in_workspace}", prefix=prefix
         ):
             await self._db.query(
                 "DELETE FROM spend WHERE scope = :scope AND day < :today",
@@ -195,7 +210,7 @@ class Erasure(Queries):
             )
 
     async def _briefs(self, which: str, values: dict[str, str]) -> list[tuple[str, dict[str, str]]]:
-        """Each of those rooms that has a brief of its own, with its settings."""
+        """Return the key and the settings of each selected room that has a brief of its own."""
         rows = await self._db.query(
             f"""SELECT key, settings FROM rooms
                 WHERE {which} AND settings LIKE '%"instructions"%' ORDER BY key""",
@@ -205,8 +220,10 @@ class Erasure(Queries):
         return [(key, settings) for key, settings in parsed if settings.get("instructions")]
 
     async def _set_brief(self, key: str, brief: str | None) -> None:
-        author = {} if brief else {"instructions_by": None}
-        await self._rooms.configure(Room.parse(key), {"instructions": brief, **author})
+        changes = {"instructions": brief}
+        if not brief:
+            changes["instructions_by"] = None
+        await self._rooms.configure(Room.parse(key), changes)
 
 
 def _tombstone(room: Room) -> str:

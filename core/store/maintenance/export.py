@@ -1,4 +1,4 @@
-"""The stored conversations as JSON lines or Markdown."""
+"""Writes out the stored conversations as JSON lines or Markdown."""
 
 import json
 import re
@@ -18,20 +18,22 @@ _SOURCE = """messages LEFT JOIN turns ON turns.id = messages.id AND messages.kin
              WHERE messages.kind <> 'gone'"""
 _OWN = ("position", "id", "sent_at", "kind", "author", "name", "text", "files", "file_text")
 _COLUMNS = [f"messages.{name}" for name in _OWN] + ["also_in", "model", "tokens", "micros"]
+_ORDER = ["messages.position", "messages.id"]
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
-# HTML, a picture that a viewer would fetch, or a link definition that other messages would obey.
+# These are HTML, a picture that a viewer would fetch, and a link definition, which would apply to
+# other messages too.
 _ACTIVE = re.compile(r"<[A-Za-z/!?]|!\[|\]:")
 
 
 async def stored_rooms(db: Database) -> list[Room]:
-    """Each channel, followed by its threads."""
+    """Return each channel, followed by its threads."""
     rooms = (Room.parse(key) for (key,) in await db.query("SELECT key FROM rooms"))
     return sorted(rooms, key=lambda room: (room.top.key, room.thread))
 
 
 def room_named(name: str, rooms: Sequence[Room]) -> Room:
-    """By its key, or by a channel's or a thread's id where only one has it."""
+    """Find a room by its key, or by a channel's or a thread's id if only one room has that id."""
     found = [room for room in rooms if name == room.key]
     found = found or [room for room in rooms if name == (room.thread or room.channel)]
     if len(found) > 1:
@@ -47,9 +49,10 @@ def room_named(name: str, rooms: Sequence[Room]) -> Room:
 
 
 async def records(db: Database, rooms: Sequence[Room], only: Room | None) -> AsyncIterator[Record]:
-    """Room by room, in the order that agents see. What was deleted or erased is left out.
+    """Yield the messages room by room, in the order that agents see them, without deleted ones.
 
-    `only` is a channel, with its threads; or a thread, with what it shows of its channel's room.
+    If `only` is a channel, its threads are included. If it is a thread, so are its first message
+    and the channel's turns that were posted in it.
     """
     for room in rooms:
         which, values = "messages.room = :room", {"room": room.key}
@@ -58,7 +61,7 @@ async def records(db: Database, rooms: Sequence[Room], only: Room | None) -> Asy
             values |= {"thread": only.key, "first": only.thread}
         elif only and only not in (room, room.top):
             continue
-        async for rows in pages(db, f"{_SOURCE} AND {which}", _COLUMNS, _COLUMNS[:2], **values):
+        async for rows in pages(db, f"{_SOURCE} AND {which}", _COLUMNS, _ORDER, **values):
             for row in rows:
                 yield _record(room, row)
 
@@ -88,7 +91,7 @@ def _record(room: Room, row: Row) -> Record:
 
 def as_json(record: Record) -> str:
     line = json.dumps(record, ensure_ascii=False)
-    # Legal in JSON, but some readers end a line at them, and terminals obey them.
+    # JSON allows these characters, but some readers end a line at them and terminals obey them.
     return re.sub("[\x7f-\x9f\u2028\u2029]", lambda m: f"\\u{ord(m[0]):04x}", line) + "\n"
 
 
@@ -123,6 +126,7 @@ def _plain(text: str) -> str:
 def _quoted(text: str) -> str:
     text = _CONTROL.sub("", "\n".join(text.splitlines()))
     if _ACTIVE.search(text):
-        fence = "`" * max(3, 1 + max(map(len, re.findall("`+", text)), default=0))
+        longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
+        fence = "`" * max(3, longest_run + 1)
         text = f"{fence}\n{text}\n{fence}"
     return "\n".join(f"> {line}" if line else ">" for line in text.split("\n"))

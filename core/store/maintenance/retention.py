@@ -1,10 +1,9 @@
-"""Deletes what is older than the owner wants kept, a little at a time and never unfinished work."""
+"""Deletes records that are past the retention period, in small batches. Unfinished work stays."""
 
 from collections.abc import Sequence
 
-from panelist.core.store.drivers.database import Queries, Row
+from panelist.core.store.drivers.database import Queries, Row, placeholders
 from panelist.core.store.rooms import Rooms
-from panelist.core.store.tables import places
 from panelist.core.support.clock import DAY
 
 BATCH = 200
@@ -17,16 +16,17 @@ _UNFINISHED_TASKS = _UNFINISHED.format(column="id")
 
 class Retention(Queries):
     async def expire(self, before: int) -> int:
-        """Delete what ended before that time. Returns how many messages, tasks and notices."""
+        """Delete what ended before that time. Return the number of messages, tasks and notices."""
         total = 0
-        for (channel,) in await self._db.query(
+        channels = await self._db.query(
             """SELECT channel FROM messages WHERE sent_at < :before
                UNION SELECT channel FROM tasks WHERE state = 'done' AND ended_at < :before
                UNION SELECT channel FROM turns JOIN rooms ON rooms.key = turns.room
                WHERE task = '' AND created_at < :before""",
             before=before,
-        ):
-            for delete in (self._messages, self._tasks, self._notices):
+        )
+        for (channel,) in channels:
+            for delete in (self._delete_messages, self._delete_tasks, self._delete_notices):
                 deleted = BATCH
                 while deleted == BATCH:
                     async with self._db.transaction(channel):
@@ -38,7 +38,7 @@ class Retention(Queries):
             await self._db.query("DELETE FROM spend WHERE day = :day", day=day)
         return total
 
-    async def _messages(self, channel: str, before: int) -> int:
+    async def _delete_messages(self, channel: str, before: int) -> int:
         rows = await self._db.query(
             f"""DELETE FROM messages WHERE channel = :channel AND id IN (
                     SELECT id FROM messages WHERE channel = :channel AND sent_at < :before
@@ -52,7 +52,7 @@ class Retention(Queries):
             await Rooms(self._db).drop_summaries(channel, min(position for (position,) in rows))
         return len(rows)
 
-    async def _tasks(self, channel: str, before: int) -> int:
+    async def _delete_tasks(self, channel: str, before: int) -> int:
         rows = await self._db.query(
             f"""DELETE FROM tasks WHERE id IN (
                     SELECT id FROM tasks WHERE channel = :channel AND ended_at < :before
@@ -61,10 +61,10 @@ class Retention(Queries):
             channel=channel,
             before=before,
         )
-        return await self._turns("task", rows)
+        return await self._delete_turns("task", rows)
 
-    async def _notices(self, channel: str, before: int) -> int:
-        """Those outside any discussion."""
+    async def _delete_notices(self, channel: str, before: int) -> int:
+        """Delete the notices that belong to no task."""
         rows = await self._db.query(
             f"""SELECT id FROM turns WHERE task = '' AND delivery <> 'pending'
                 AND created_at < :before
@@ -72,11 +72,12 @@ class Retention(Queries):
             channel=channel,
             before=before,
         )
-        return await self._turns("id", rows)
+        return await self._delete_turns("id", rows)
 
-    async def _turns(self, column: str, rows: Sequence[Row]) -> int:
+    async def _delete_turns(self, column: str, rows: Sequence[Row]) -> int:
+        """Delete the turns whose `column` is among `rows`, with their parts and tool calls."""
         if rows:
-            listed, values = places([value for (value,) in rows])
+            listed, values = placeholders([value for (value,) in rows])
             turns = f"FROM turns WHERE {column} IN ({listed})"
             for table in ("parts", "tool_calls"):
                 await self._db.query(

@@ -14,7 +14,7 @@ _MERGE_PAGES = 200
 
 
 class Scrub(Queries):
-    """Does nothing on Postgres, whose files only its own vacuum can clear."""
+    """Scrubs SQLite. It does nothing on Postgres, where only the server's vacuum clears files."""
 
     def __init__(self, db: Database) -> None:
         super().__init__(db)
@@ -29,21 +29,22 @@ class Scrub(Queries):
             self._db.after_commit(self._start)
 
     async def finish(self) -> bool:
-        """Wait for the scrubs under way. False if one of them failed."""
+        """Wait for the scrubs that are running. Return False if one of them failed."""
         return all(await asyncio.gather(*map(asyncio.shield, self._running)))
 
     async def if_due(self) -> bool:
-        """Carry out an open request. False if that failed, in which case it stays open."""
+        """Scrub if a request is open. Return False if that failed; the request then stays open."""
         query = self._db.query
         try:
             if due := await query("SELECT value FROM facts WHERE key = :key", key=_DUE):
-                # A stopped discussion stores the last of its preview as it winds up.
-                winding_up = await query(
+                # A stopped discussion may still store the text of its preview, which would need
+                # another scrub.
+                still_stopping = await query(
                     """SELECT 1 FROM tasks WHERE state <> 'done' AND stopped = 1 UNION ALL
                        SELECT 1 FROM turns WHERE delivery = 'pending' AND state = 'stopped'"""
                 )
                 await self.flush(rebuild=True)
-                if not winding_up:
+                if not still_stopping:
                     await query(
                         "DELETE FROM facts WHERE key = :key AND value = :id", key=_DUE, id=due[0][0]
                     )
@@ -55,22 +56,23 @@ class Scrub(Queries):
     async def flush(self, *, rebuild: bool = False) -> None:
         """Drop deleted words from the index, and old pages from the WAL.
 
-        `secure_delete` zeroes a deleted row, but not the copy that it left behind when a page was
-        once split. Only a `rebuild`, which writes the whole file anew, removes those.
+        `secure_delete` zeroes a deleted row, but not a copy that the row left behind when its page
+        was split. Only a `rebuild`, which rewrites the whole file, removes such copies.
         """
         if self._db.dialect != "sqlite":
             return
-        # The index's "optimize" in steps: a negative size begins it, and a positive one goes on.
+        # This is FTS5's "optimize" in small steps. A negative size starts it; a positive continues.
         size = -_MERGE_PAGES
         while await self._merge(size):
             size = _MERGE_PAGES
         if rebuild:
             await self._db.query("VACUUM")
-        if (await self._db.query("PRAGMA wal_checkpoint(TRUNCATE)"))[0][0]:
+        [(blocked, _, _)] = await self._db.query("PRAGMA wal_checkpoint(TRUNCATE)")
+        if blocked:
             raise StoreError("another program is reading the database")
 
     async def _merge(self, size: int) -> bool:
-        """Whether there was anything to do."""
+        """Merge some pages of the index, and return whether there were any to merge."""
         query = self._db.query
         async with self._db.transaction("scrub"):
             [(before,)] = await query("SELECT total_changes()")

@@ -8,8 +8,8 @@ import os
 import tempfile
 from pathlib import Path
 
-from panelist.bot.cli.backups import back_up
 from panelist.core.store import Store
+from panelist.core.store.maintenance.backups import back_up
 from panelist.core.store.maintenance.export import as_json, records, stored_rooms
 from panelist.core.store.schema import VERSION
 from tests.core.rig import Rig

@@ -1,0 +1,188 @@
+import asyncio
+import random
+import sqlite3
+from contextlib import closing
+from dataclasses import replace
+
+import pytest
+
+from panelist.core.adapter import RetryLater
+from panelist.core.chat.messages import Attachment, Message, Person, Room
+from panelist.core.store import Store
+from panelist.core.support.clock import now
+from tests.core.rig import ALICE, GENERAL
+from tests.data.sample import RANDOM, bytes_of, everything, look_up
+from tests.servers.model import Reply
+from tests.servers.postgres import only_sqlite
+from tests.support import until
+
+ZED = Person("U9", "Zebulon", admin=True)
+THREAD = replace(GENERAL, thread="first")
+
+
+async def traces(store, database, *words):
+    """Those of the words that are still in a row or, on SQLite, anywhere in the files."""
+    await store.scrub.finish()
+    stored = str(await everything(store)).encode()
+    if store.db.dialect == "sqlite":
+        stored += bytes_of(database)
+    return [word for word in words if word.lower().encode() in stored.lower()]
+
+
+async def spread(rig, reply):
+    """Zebulon's words reach a file's text, a tool call, a consult, a summary and the brief."""
+
+    def script(request):
+        if request.agent == "analyst" and not request.tool_results:
+            consult = {"recipient": "critic", "message": "check xconsultx"}
+            return Reply(calls=[("look_up", {"customer": "xtoolx"}), ("SendMessage", consult)])
+        return "xanswerx" if request.agent == "critic" else reply
+
+    rig.model.script = script
+    await rig.start([{"name": "analyst", "tools": [look_up], "can_call": ["critic"]}, "critic"])
+    rig.board.files["f"] = b"xfilex"
+    files = Attachment("notes.txt", "text/plain", 6, "f"), Attachment("xnamex.exe", "", 1, "g")
+    await rig.ask("@analyst xtextx", by=ZED, attachments=files, options={"instructions": "xoptx"})
+    await rig.say("@panel instructions xbriefx", by=ZED)
+    await rig.say("xthreadx", by=ZED, room=THREAD)
+    await rig.say("xkeptx", room=RANDOM)
+    await rig.settled()
+    state = await rig.store.rooms.get(GENERAL)
+    await rig.store.rooms.set_summary(state, "xsummaryx", state.position)
+    await rig.store.db.query("UPDATE turns SET reason = 'xreasonx'")
+    said = "text file name opt tool consult answer brief thread summary reason"
+    return ["Zebulon", *(f"x{word}x" for word in said.split())]
+
+
+async def test_erasing_a_room_leaves_nothing_of_it(rig, store, database):
+    words = [*await spread(rig, "xreplyx"), "xreplyx"]
+    assert await traces(store, database, *words) == words
+    assert "erased 4 stored" in (await rig.command("erase room confirm")).text
+    assert await traces(store, database, *words, "xkeptx") == ["xkeptx"]
+
+    assert await rig.ask("@critic and now?") == ["critic"]
+    assert not any(word in str(rig.model.requests[-1].body) for word in words)
+
+
+async def test_erasing_a_person_leaves_the_others_and_the_replies(rig, store, database):
+    words = await spread(rig, "xreplyx")
+    await rig.say("xalicex")
+    await rig.command("instructions Copy Zebulon on xinvoicesx", room=RANDOM)
+    await rig.say("xelsewherex", by=ZED, room=Room("test", "W2", "general"))
+
+    assert "erased 3 stored" in (await rig.command("erase person U9 confirm")).text
+    kept = ["xreplyx", "xalicex", "xinvoicesx", "xelsewherex"]
+    assert await traces(store, database, *words[1:], *kept) == kept
+    assert (await store.erasure.person(None, "U9"))[0] == 1
+    assert await traces(store, database, *words, "xelsewherex") == []
+
+
+async def test_erasing_a_thread_takes_what_it_shows_and_spares_its_channel(rig, store, database):
+    rig.model.script = lambda request: "xsecondx" if "other" in request.last else "xreplyx"
+    await rig.start(reply_in="thread")
+    await rig.ask("@analyst xfirstx", id="first")
+    await rig.say("xthreadx", room=THREAD, by=ZED)
+    await rig.ask("@analyst xotherx")
+    await rig.command("erase room confirm", room=THREAD)
+    found = await traces(store, database, "xfirstx", "xreplyx", "xthreadx", "xotherx", "xsecondx")
+    assert found == ["xotherx", "xsecondx"]
+
+
+@pytest.mark.parametrize("what", ["room", "person U9"])
+async def test_open_tasks_stop_and_their_preview_is_not_kept(rig, store, database, what):
+    rig.model.script = lambda request: Reply(["xdraftx and more ", asyncio.Event()])
+    rig.board.preview_interval = 0.02
+    await rig.start()
+    await rig.say("@analyst @critic xonex", by=ZED)
+    await rig.say("@writer xtwox", by=ZED)
+    await until(lambda: rig.board.shown)
+    await rig.command(f"erase {what} confirm")
+    await rig.settled()
+    await until(lambda: rig.model.requests[0].cancelled)
+
+    assert len(rig.model.requests) == 1
+    assert [shown.final for shown in rig.board.shown] == [True]
+    await store.scrub.if_due()
+    assert await traces(store, database, "xdraftx", "xonex", "xtwox") == []
+
+
+async def test_a_reply_that_was_waiting_for_the_platform_is_dropped(rig, store, database):
+    rig.model.script = lambda request: "xreplyx"
+    rig.board.faults = [(RetryLater(600), False)]
+    await rig.start()
+    await rig.say("@analyst go")
+    await until(lambda: not rig.board.faults)
+    await rig.close()
+    await store.erasure.room(GENERAL)
+    await rig.restart()
+    await rig.settled()
+    assert (rig.board.shown, await traces(store, database, "xreplyx")) == ([], [])
+
+
+@pytest.mark.parametrize("what", ["room", "person U9"])
+async def test_nothing_comes_back_from_the_platform(rig, store, database, what):
+    await rig.start()
+    stored = await rig.say("xstoredx", by=ZED)
+    missed = rig.message("@analyst xmissedx", by=ZED)
+    rig.board.before = [rig.message("xearlierx", by=ZED, room=THREAD)]
+    await rig.command(f"erase {what} confirm")
+
+    for message, live in [(stored, True), (stored, False), (missed, False)]:
+        assert (await rig.engine.inbox.receive(message, live=live)).outcome == "duplicate"
+    await rig.engine.inbox.edited(GENERAL, stored.id, "xeditedx")
+    await rig.ask("@analyst what now?", room=THREAD)
+    await rig.say("xlaterx", by=ZED, live=False)
+    words = "xstoredx", "xmissedx", "xearlierx", "xeditedx", "xlaterx"
+    assert await traces(store, database, *words) == ["xlaterx"]
+
+
+@only_sqlite
+async def test_no_copy_survives_in_pages_that_were_split_or_merged(store, database, monkeypatch):
+    monkeypatch.setattr("panelist.core.store.maintenance.scrub._MERGE_PAGES", 2)
+    chance, theirs = random.Random(1), []
+    await store.rooms.ensure(GENERAL)
+    for start in range(0, 1500, 50):
+        async with store.db.transaction(GENERAL.key):
+            for number in range(start, start + 50):
+                word, by = f"q{chance.getrandbits(64):016x}q", chance.choice((ALICE, ZED))
+                text = word + " filler" * chance.choice((0, 4, 30))
+                await store.history.add(Message(GENERAL, str(number), by, text), "person", now())
+                theirs += [word[4:]] * (by is ZED)  # the index leaves out shared beginnings
+                # A row that grows pushes its neighbours to other pages.
+                read = "f" * chance.choice((0, 50, 400, 1500))
+                await store.history.set_files(GENERAL, str(chance.randint(0, number)), (), read)
+    await store.erasure.person(None, ZED.id)
+    assert await store.scrub.finish()
+    left = bytes_of(database)
+    assert [word for word in (*theirs, "Zebulon") if word.encode() in left] == []
+    await store.db.query("INSERT INTO messages_index (messages_index) VALUES ('integrity-check')")
+
+
+@pytest.mark.slow
+@only_sqlite
+async def test_a_scrub_that_a_reader_blocked_is_done_after_a_restart(database):
+    store = await Store.open(database)
+    await store.rooms.ensure(GENERAL)
+    await store.history.add(Message(GENERAL, "m", ZED, "xtextx"), "person", 1)
+    with closing(sqlite3.connect(database, isolation_level=None)) as reader:
+        reader.executescript("BEGIN; SELECT * FROM messages")
+        await store.erasure.room(GENERAL)
+        assert not await store.scrub.finish()
+        await store.close()
+        reader.execute("ROLLBACK")
+        store = await Store.open(database)
+        await store.scrub.if_due()
+        assert await traces(store, database, "xtextx") == []
+        await store.close()
+
+
+@pytest.mark.slow
+async def test_the_command_line_erases_beside_a_running_engine(rig, store, database, panelist):
+    words = await spread(rig, "xreplyx")
+    for line, hint in [("room general", "--yes"), ("room generl -y", "Did you mean general?")]:
+        assert hint in (await panelist("erase", *line.split(), on=database, status=2)).error
+    assert "xtextx" in str(await everything(store))
+
+    assert "Erased 3" in (await panelist("erase", "person", "U9", "-y", on=database)).out
+    assert "Erased 1" in (await panelist("erase", "room", "random", "-y", on=database)).out
+    assert await traces(store, database, *words, "xkeptx", "xreplyx") == ["xreplyx"]
