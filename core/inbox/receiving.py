@@ -59,7 +59,7 @@ class Receiver:
 
     async def start(self, platform: str) -> None:
         """Record when the platform was first served. No older message is ever answered."""
-        self._first_starts[platform] = await self._store.facts.first_start(platform)
+        self._first_starts[platform] = await self._store.key_values.first_start(platform)
 
     async def receive(
         self, message: Message, *, live: bool = True, addressed: Sequence[str] | None = None
@@ -217,10 +217,10 @@ class Receiver:
         return await self._store.rooms.recent(platform, now() - 7 * DAY)
 
     async def recall(self, key: str) -> str | None:
-        return await self._store.facts.get(key)
+        return await self._store.key_values.get(key)
 
     async def remember(self, key: str, value: str) -> None:
-        await self._store.facts.set(key, value)
+        await self._store.key_values.set(key, value)
 
     def _oldest_answered(self, platform: str) -> int:
         age = int(self._rosters.team.limits.catch_up_minutes * 60 * SECOND)
