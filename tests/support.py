@@ -94,12 +94,6 @@ async def until(condition, seconds=60):
         await asyncio.sleep(0.01)
 
 
-async def clear_of_midnight(seconds=60):
-    """Budgets start afresh at 00:00 UTC. If that is due so soon, wait until it has passed."""
-    if (left := -time.time() % 86_400) < seconds:
-        await asyncio.sleep(left + 1)
-
-
 def require(found, what):
     """Skip a test that needs a program which is not installed. In CI, fail it."""
     if not found:

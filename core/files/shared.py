@@ -48,7 +48,7 @@ async def load_shared_files(store: Store, paths: Sequence[Path]) -> SharedFiles:
     characters_left = _SMALL_FILES_TOTAL
     for path, name, text in await asyncio.to_thread(lambda: list(_read_all(paths))):
         digest = hashlib.sha256(text.encode()).hexdigest()
-        await store.search.index_file(path, digest, _split_into_passages(name, text))
+        await store.passages.index_file(path, digest, _split_into_passages(name, text))
         shared.names[path] = name
         if len(text) <= min(_SMALL_FILE_CHARACTERS, characters_left):
             shared.small[name] = text
