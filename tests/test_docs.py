@@ -20,7 +20,7 @@ from tests.support import until
 
 ROOT = Path(__file__).parent.parent
 TYPED = "@panel say hello\nexit\n"
-"""For a sample that opens the terminal chat."""
+"""What a sample reads from stdin if it opens the terminal chat."""
 
 
 def samples(*languages):
@@ -70,7 +70,7 @@ class Script:
 
 @pytest.fixture(scope="module")
 def runner():
-    """It inherits no setting or key of the owner's."""
+    """The process that runs the samples. It inherits none of the developer's settings or keys."""
     kept = {k: v for k, v in os.environ.items() if k in ("PATH", "HOME", "LANG", "TMPDIR")}
     command = [sys.executable, "-u", "-P", str(ROOT / "tests/adapters/python/sample_runner.py")]
     pipes = {"stdin": subprocess.PIPE, "stdout": subprocess.PIPE}
@@ -99,6 +99,7 @@ def started(runner, model, tmp_path):
 
 
 @pytest.mark.parametrize("source", samples("python", "py"))
+@pytest.mark.slow
 async def test_a_python_sample_runs(source, started, model):
     if re.search(r"\ba?serve\(", source):
         async with SlackServer() as slack, started(source, **slack.environment()) as script:
@@ -117,6 +118,7 @@ async def test_a_python_sample_runs(source, started, model):
             script.signal(signal.SIGINT)
 
 
+@pytest.mark.slow
 async def test_a_sample_that_fails_is_noticed(started):
     with pytest.raises(AssertionError, match="ImportError"):
         async with started("from panelist import Nothing"):

@@ -1,1 +1,1 @@
-"""The Python API: thin fronts on the engine."""
+"""The Python API. Each class builds a team, and runs it on an engine of its own."""

@@ -11,17 +11,11 @@ from pathlib import Path
 from queue import SimpleQueue
 from typing import Any, TypedDict, Unpack
 
-from panelist.adapters.python.agent import (
-    AGENT_KEYS,
-    Participant,
-    build_team,
-    fields_of,
-    name_of,
-    require_text,
-    team_file_keys,
-)
+from panelist.adapters.python.agent import AGENT_KEYS, team_file_keys
+from panelist.adapters.python.checks import require_text
 from panelist.adapters.python.files import Source, listed, read_files
 from panelist.adapters.python.local import LocalEngine, require_reply
+from panelist.adapters.python.participants import Participant, build_team, fields_of, name_of
 from panelist.adapters.python.session import Session
 from panelist.adapters.python.streams import Handler, Streams
 from panelist.adapters.python.teams import AgencyTeam
@@ -38,12 +32,12 @@ _ASYNC_MODES = (None, "threading", "tools_threading")
 
 
 class Options(TypedDict, total=False):
-    """For one task alone."""
+    """The options of a completion. They apply to that task only."""
 
     recipient_agent: Participant | str | None
     additional_instructions: str | None
     tool_choice: str | Mapping[str, Any] | None
-    """In OpenAI's form. It binds the recipient's first step."""
+    """OpenAI's `tool_choice`. It applies to the recipient's first model call."""
     attachments: Iterable[Source] | None
 
 
@@ -72,7 +66,7 @@ class Agency:
             raise ConfigError(f"{async_mode!r} is no async_mode; use threading or tools_threading")
         self.name = name
         self.shared_instructions = shared_instructions
-        self.shared_files = [_absolute(path) for path in listed(shared_files)]
+        self.shared_files = [_absolute_path(path) for path in listed(shared_files)]
         self.async_mode = async_mode
         self.max_turns = max_turns
         self.agents: list[Participant] = []
@@ -80,9 +74,9 @@ class Agency:
         self._edges: list[tuple[int, int]] = []
         self._defaults = _agent_defaults(defaults)
         self._read_chart(agency_chart)
-        _ = self.team  # a mistake in the chart or the defaults is raised here
+        _ = self.team  # Building the team raises any mistake in the chart or the defaults.
         self.settings_path = (
-            None if settings_path in (None, "", ":memory:") else _absolute(settings_path)
+            None if settings_path in (None, "", ":memory:") else _absolute_path(settings_path)
         )
         self._session = Session(self.settings_path, name or "agency")
         if self.settings_path:
@@ -90,15 +84,15 @@ class Agency:
 
     @property
     def team(self) -> AgencyTeam:
-        """The agency as it stands, for `serve`."""
+        """The team that the current attributes describe. `serve` runs it."""
         agents = [fields_of(agent) for agent in self.agents]
         for index, fields in enumerate(agents):
             fields["entry"] = index in self._entries
             callees = dict.fromkeys(callee for caller, callee in self._edges if caller == index)
             fields["can_call"] = [agents[callee]["name"] for callee in callees]
-        # However deep or wide the chart, the default limits let work reach all of it.
+        # The default limits grow with the chart, so that work can reach every agent in it.
         depth = max(Limits().consult_depth, len(agents) - 1)
-        enough = max(Team.model_fields["max_turns"].default, 2 * len(agents))
+        default_max_turns = max(Team.model_fields["max_turns"].default, 2 * len(agents))
         return build_team(
             AgencyTeam,
             agents,
@@ -108,23 +102,26 @@ class Agency:
             instructions=self.shared_instructions or "",
             shared_files=self.shared_files,
             defaults=self._defaults,
-            max_turns=enough if self.max_turns is None else self.max_turns,
+            max_turns=default_max_turns if self.max_turns is None else self.max_turns,
             limits={"consult_depth": depth},
         )
 
     def get_completion(self, message: str, **options: Unpack[Options]) -> str:
-        """The reply of `recipient_agent`, else of an entry agent that the message mentions, else
-        of the first. Raises `PanelistError` if it cannot answer."""
+        """Return an entry agent's reply, or raise `PanelistError` if it cannot answer.
+
+        `recipient_agent` answers if it is given. Otherwise the first entry agent that the message
+        mentions does, or the first in the chart.
+        """
         return blocking(self.aget_completion(message, **options))
 
     async def aget_completion(self, message: str, **options: Unpack[Options]) -> str:
-        """As `get_completion`. Cancelling it stops the discussion."""
+        """The async form of `get_completion`. Cancelling it stops the discussion."""
         return await self._complete(message, (), **options)
 
     def get_completion_stream(
         self, message: str, event_handler: Handler, **options: Unpack[Options]
     ) -> str:
-        """As `get_completion`, while the handler, on this thread, hears every agent write."""
+        """Like `get_completion`, and also call the handler on this thread as agents write."""
         jobs: SimpleQueue[Job | None] = SimpleQueue()
         work = self._complete(message, [Streams(event_handler, jobs.put)], **options)
         try:
@@ -135,7 +132,7 @@ class Agency:
     async def aget_completion_stream(
         self, message: str, event_handler: Handler, **options: Unpack[Options]
     ) -> str:
-        """As `get_completion_stream`. The handler runs on the caller's loop."""
+        """The async form of `get_completion_stream`. The handler runs on the caller's loop."""
         jobs: asyncio.Queue[Job | None] = asyncio.Queue()
         loop = asyncio.get_running_loop()
         streams = Streams(
@@ -187,15 +184,16 @@ class Agency:
             raise ConfigError("the chart is a list of agents and flows, as in [ceo, [ceo, dev]]")
         for item in chart:
             if not isinstance(item, list | tuple):
-                self._entries.append(self._place(item))
+                self._entries.append(self._index_of(item))
                 continue
-            edges = list(pairwise(map(self._place, item)))
+            edges = list(pairwise(map(self._index_of, item)))
             if not edges or any(caller == callee for caller, callee in edges):
                 raise ConfigError("a flow in the chart lists different agents, as in [ceo, dev]")
             self._edges += edges
         self._entries = self._entries or [0]
 
-    def _place(self, agent: Any) -> int:
+    def _index_of(self, agent: Any) -> int:
+        """Return the agent's position in `agents`, adding the agent if it is new."""
         if agent not in self.agents:
             self.agents.append(agent)
         return self.agents.index(agent)
@@ -209,9 +207,9 @@ class Agency:
     ) -> str:
         team, text = self.team, require_text(message)
         extras = _task_options(options)
-        named = _named(text, team, options.get("recipient_agent"))
-        to = team.assign(named, team.entries, team.speaker, app=False)
-        address = Assignment(to.agents, {**to.options, **extras})
+        named = _recipients(text, team, options.get("recipient_agent"))
+        assigned = team.assign(named, team.entries, team.speaker, app=False)
+        address = Assignment(assigned.agents, {**assigned.options, **extras})
         files = await read_files(listed(options.get("attachments")))
 
         async def work(engine: LocalEngine) -> list[Turn]:
@@ -264,7 +262,9 @@ def _task_options(options: Options) -> TaskOptions:
     return chosen
 
 
-def _named(message: str, team: AgencyTeam, recipient: Participant | str | None) -> Sequence[str]:
+def _recipients(
+    message: str, team: AgencyTeam, recipient: Participant | str | None
+) -> Sequence[str]:
     if recipient is None:
         return read_mentions(message, team).agents
     name, entries = name_of(recipient), team.entries
@@ -281,7 +281,7 @@ def _named(message: str, team: AgencyTeam, recipient: Participant | str | None) 
     return [agent.name]
 
 
-def _absolute(path: object) -> Path:
+def _absolute_path(path: object) -> Path:
     if not isinstance(path, str | PathLike) or path == "":  # "" would be the working folder
         raise ConfigError(f"settings_path and shared_files take paths, not {path!r:.80}")
     if "://" in fspath(path):

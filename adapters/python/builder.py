@@ -4,17 +4,10 @@ from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
 from typing import Any, Self
 
-from panelist.adapters.python.agent import (
-    Participant,
-    agent_list,
-    build_team,
-    fields_of,
-    name_of,
-    require_arity,
-    require_text,
-)
+from panelist.adapters.python.checks import agent_list, require_arity, require_text
 from panelist.adapters.python.local import USER, require_reply
 from panelist.adapters.python.managers import agent_as_manager, manager_fields
+from panelist.adapters.python.participants import Participant, build_team, fields_of, name_of
 from panelist.adapters.python.session import Session, run_once
 from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
@@ -30,13 +23,13 @@ class Result:
     """One run of a built chat. Iterating gives its messages; `str` gives the transcript."""
 
     messages: list[ChatMessage]
-    """The task, then each reply."""
+    """The task, followed by each reply."""
     output: list[ChatMessage] | None
     """The messages, unless `intermediate_output_from` was used."""
     intermediate_output: list[ChatMessage] | None
-    """The messages, if it was."""
+    """The messages, if `intermediate_output_from` was used."""
     notices: list[str]
-    """Why a turn failed, and that the cap was reached."""
+    """Notices from the app, such as why a turn failed or that the turn limit was reached."""
 
     @property
     def text(self) -> str:
@@ -70,9 +63,9 @@ class BuiltChat:
         return blocking(self.arun(task))
 
     async def arun(self, task: str) -> Result:
-        """As `run`. Cancelling it stops the discussion."""
+        """The async form of `run`. Cancelling it stops the discussion."""
         mentions = read_mentions(require_text(task), self.team)
-        # Here a task needs no mention, so `@property` is just a word. A near miss is a typo.
+        # A task needs no mention here, so `@property` is plain text. Only a likely typo is refused.
         if any(near_miss(name, self.team) for name in mentions.unknown):
             require_known(mentions, self.team)
         address = Assignment(mentions.agents or self.team.names)
@@ -86,15 +79,18 @@ class BuiltChat:
         return Result(messages, messages, None, notices)
 
     async def _reply(self, transcript: str) -> str:
-        """A turn in another chat. The transcript holds that room's whole history, and no other
-        room's may show, so each turn starts afresh."""
+        """Take a turn in another chat.
+
+        Each turn starts with an empty history, so that nothing leaks from one room to another. The
+        transcript already holds the history of the room that is asking.
+        """
         address = Assignment(self.team.names)
         turns = await run_once(self.team, lambda engine: engine.discuss(transcript, address))
         return "".join(turn.text for turn in require_reply(turns)[-1:])
 
 
 class GroupChatBuilder:
-    """Builds a chat that a manager runs; by default, one that goes round the participants.
+    """Builds a chat that a manager runs. Without a manager, the participants speak in turn.
 
     chat = GroupChatBuilder().participants([writer, reviewer]).max_rounds(4).build()
     print(chat.run("Draft the release note."))
@@ -118,7 +114,7 @@ class GroupChatBuilder:
         return self
 
     def participant_described(self, name: str, description: str, agent: Participant) -> Self:
-        """The description is what a manager reads when it chooses."""
+        """Add a participant, with a description that the manager reads when it chooses."""
         self._participants.append((agent, {"name": name, "description": description}))
         return self
 
@@ -126,7 +122,7 @@ class GroupChatBuilder:
         self,
         participants: Mapping[str, Participant] | Iterable[tuple[str, Participant] | Participant],
     ) -> Self:
-        """A mapping, pairs of name and agent, or agents under their own names."""
+        """Add several participants: a mapping, (name, agent) pairs, or agents that have names."""
         several = participants.items() if isinstance(participants, Mapping) else participants
         for item in agent_list(several):
             if not isinstance(item, tuple | list):
@@ -155,17 +151,17 @@ class GroupChatBuilder:
         return self
 
     def manager_name(self, name: str) -> Self:
-        """The name on the manager's closing message."""
+        """Set the name on the manager's closing message."""
         self._manager_name = name
         return self
 
     def max_rounds(self, max_rounds: int) -> Self:
-        """The most turns of one run."""
+        """Limit the number of turns in one run."""
         self._max_rounds = max_rounds
         return self
 
     def termination_condition(self, condition: Callable[[list[ChatMessage]], Any]) -> Self:
-        """Asked before each turn, with this run's messages. True ends the run."""
+        """The condition gets this run's messages before each turn. If it is true, the run ends."""
         self._settings["termination"] = condition
         return self
 
@@ -184,7 +180,7 @@ class GroupChatBuilder:
         return self
 
     def build(self) -> BuiltChat:
-        """Check everything, or raise `ConfigError`. The builder can be used again."""
+        """Return the chat, or raise `ConfigError`. The builder can be used again afterwards."""
         if not isinstance(self._max_rounds, int) or self._max_rounds < 1:
             raise ConfigError(f"max_rounds must be 1 or more, not {self._max_rounds!r}")
         if not self._participants:
@@ -192,11 +188,13 @@ class GroupChatBuilder:
         if condition := self._settings.get("termination"):
             require_arity(condition, "a termination condition", "the messages")
         manager = self._manager() if self._manager else {}
+        if self._manager_name:
+            manager["name"] = self._manager_name
         team = build_team(
             RoundTeam,
             [fields_of(agent) | given for agent, given in self._participants],
             speaker="manager" if self._manager else "round-robin",
-            manager=manager | ({"name": self._manager_name} if self._manager_name else {}),
+            manager=manager,
             max_turns=self._max_rounds,
             max_loops=self._max_rounds,
             **self._settings,

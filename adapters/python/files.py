@@ -28,6 +28,7 @@ class File:
 
 
 def listed(sources: Source | Iterable[Source] | None) -> list[Source]:
+    """Accept one source, several or None, and return a list."""
     if isinstance(sources, Iterable) and not isinstance(sources, str | bytes | dict):
         return list(sources)
     return [] if sources is None else [cast(Source, sources)]
@@ -43,20 +44,21 @@ async def read_files(sources: Iterable[Source], *, pictures: bool = False) -> li
         name, media_type, data = await _read(fspath(source))
         if len(data) > MAX_BYTES:
             raise ConfigError(f"{name} is too large; the limit is {MAX_BYTES // 2**20} MB")
-        # A picture's real format is told from its bytes, so it needs no suffix.
+        # The core reads a picture's real format from its bytes, so any image type will do here.
         media_type = "image/png" if pictures else media_type
         files.append(File(Attachment(name, media_type, len(data), uuid4().hex), data))
     return files
 
 
 async def _read(source: str) -> tuple[str, str, bytes]:
+    """Return the file's name, its media type (if known) and its bytes."""
     if source.startswith("data:"):
-        return _decode(source)
+        return _decode_data_url(source)
     if source.lower().startswith(("http://", "https://")):
         return await _download(source)
     path = Path(source).expanduser()
     try:
-        return path.name, "", await asyncio.to_thread(_head, path)
+        return path.name, "", await asyncio.to_thread(_read_start, path)
     except (OSError, ValueError) as error:
         cause = getattr(error, "strerror", None) or error
         raise ConfigError(
@@ -64,12 +66,12 @@ async def _read(source: str) -> tuple[str, str, bytes]:
         ) from None
 
 
-def _head(path: Path) -> bytes:
+def _read_start(path: Path) -> bytes:
     with path.open("rb") as file:
         return file.read(MAX_BYTES + 1)
 
 
-def _decode(url: str) -> tuple[str, str, bytes]:
+def _decode_data_url(url: str) -> tuple[str, str, bytes]:
     header, _, payload = url.removeprefix("data:").partition(",")
     media_type = header.partition(";")[0] or "text/plain"
     data = unquote_to_bytes(payload)
@@ -84,7 +86,7 @@ def _decode(url: str) -> tuple[str, str, bytes]:
 async def _download(url: str) -> tuple[str, str, bytes]:
     import aiohttp
 
-    # The rest of an address may hold a signature or a password, so only the name is ever shown.
+    # A URL may hold a signature or a password, so errors show only the file's name.
     try:
         name = PurePosixPath(unquote(urlsplit(url).path)).name or "file"
     except ValueError:
@@ -96,8 +98,10 @@ async def _download(url: str) -> tuple[str, str, bytes]:
             client.get(url, raise_for_status=True) as response,
         ):
             data = bytearray()
-            while len(data) <= MAX_BYTES and (piece := await response.content.readany()):
+            async for piece in response.content.iter_any():
                 data += piece
+                if len(data) > MAX_BYTES:
+                    break
             return name, response.content_type, bytes(data)
     except (aiohttp.ClientError, TimeoutError) as error:
         cause = getattr(error, "status", None) or type(error).__name__

@@ -1,4 +1,4 @@
-"""`GroupChat`: a list of agents and a list of messages, both the caller's to change."""
+"""`GroupChat`: a list of agents and a list of messages, which the caller may change at any time."""
 
 import logging
 import warnings
@@ -6,16 +6,10 @@ from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
 from typing import Any
 
-from panelist.adapters.python.agent import (
-    Participant,
-    agent_list,
-    build_team,
-    fields_of,
-    name_of,
-    require_text,
-)
+from panelist.adapters.python.checks import agent_list, require_text
 from panelist.adapters.python.local import LocalEngine, require_reply
-from panelist.adapters.python.managers import agent_as_manager, understand
+from panelist.adapters.python.managers import agent_as_manager, parse_directive
+from panelist.adapters.python.participants import Participant, build_team, fields_of, name_of
 from panelist.adapters.python.session import run_once
 from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
@@ -55,18 +49,18 @@ class GroupChat:
 
     @property
     def team(self) -> Team:
-        """The chat as it stands, for `serve`."""
+        """The team that the current attributes describe. `serve` runs it."""
         return self._team()
 
     def reset(self) -> None:
         self.messages.clear()
 
     def agent_by_name(self, name: str) -> Any:
-        """The agent of that name, in any letter case. `ValueError` if there is none."""
+        """Return the agent of that name, in any letter case, or raise `ValueError`."""
         return self.agents[self._index(name_of(name))]
 
     def next_agent(self, agent: Participant) -> Any:
-        """The one after it in the list; after the last, the first."""
+        """Return the agent after this one in the list. The first comes after the last."""
         return self.agents[(self._index(name_of(agent)) + 1) % len(self.agents)]
 
     def select_speaker_msg(self) -> str:
@@ -77,17 +71,17 @@ class GroupChat:
         )
 
     def select_speaker(self, last_speaker: Participant, selector: Participant) -> Any:
-        """The agent that `selector` names, asked twice if need be; else the next in the list."""
+        """Ask `selector` who speaks next. After two useless answers, take the next in the list."""
         self._warn_if_small()
         return blocking(self._select(last_speaker, selector))
 
     async def aselect_speaker(self, last_speaker: Participant, selector: Participant) -> Any:
-        """As `select_speaker`."""
+        """The async form of `select_speaker`."""
         self._warn_if_small()
         return await self._select(last_speaker, selector)
 
     def format_history(self, messages: Iterable[Mapping[str, Any]]) -> str:
-        return "\n".join(f"{role}: {content}" for role, content in _said(messages))
+        return "\n".join(f"{role}: {content}" for role, content in _names_and_texts(messages))
 
     def run(self, task: str, selector: Participant | None = None) -> list[dict[str, Any]]:
         """Add the task and up to `max_round` replies to `messages`, and return `messages`.
@@ -97,9 +91,9 @@ class GroupChat:
         return blocking(self.arun(task, selector))
 
     async def arun(self, task: str, selector: Participant | None = None) -> list[dict[str, Any]]:
-        """As `run`. Cancelling it stops the discussion."""
+        """The async form of `run`. Cancelling it stops the discussion."""
         team, text = self._team(selector), require_text(task)
-        said = _said(self.messages)
+        said = _names_and_texts(self.messages)
 
         async def work(engine: LocalEngine) -> list[Turn]:
             await engine.recall(said)
@@ -155,7 +149,8 @@ class GroupChat:
                     if turn.state == "failed":
                         log.warning("The next agent in the list is taken, since %s", turn.text)
                         return None
-                    if (directive := understand(turn.text, names)) and directive.agent_name:
+                    directive = parse_directive(turn.text, names)
+                    if directive and directive.agent_name:
                         return directive.agent_name
             return None
 
@@ -166,7 +161,7 @@ class GroupChat:
         return self.agent_by_name(name) if name else fallback
 
 
-def _said(messages: Iterable[Mapping[str, Any]]) -> list[tuple[str, str]]:
+def _names_and_texts(messages: Iterable[Mapping[str, Any]]) -> list[tuple[str, str]]:
     try:
         return [(str(message["role"]), str(message["content"])) for message in messages]
     except (KeyError, TypeError):

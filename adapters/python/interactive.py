@@ -7,19 +7,14 @@ from typing import Any
 from uuid import uuid4
 
 from panelist.adapters.python import speakers
-from panelist.adapters.python.agent import (
-    Participant,
-    agent_list,
-    build_team,
-    fields_of,
-    require_text,
-)
+from panelist.adapters.python.checks import agent_list, require_text
 from panelist.adapters.python.files import Source, listed, read_files
 from panelist.adapters.python.local import USER, LocalEngine
 from panelist.adapters.python.managers import manager_fields
-from panelist.adapters.python.output import SYSTEM, Record, form
+from panelist.adapters.python.output import SYSTEM, Record, formatter
+from panelist.adapters.python.participants import Participant, build_team, fields_of
 from panelist.adapters.python.session import Session
-from panelist.adapters.python.speakers import CUSTOM, Custom, round_robin_speaker
+from panelist.adapters.python.speakers import CUSTOM, CustomSpeaker, round_robin_speaker
 from panelist.adapters.python.teams import InteractiveTeam
 from panelist.adapters.python.threads import blocking
 from panelist.core.speakers import mode_of, state_key
@@ -83,13 +78,13 @@ class InteractiveGroupChat:
 
     @property
     def team(self) -> InteractiveTeam:
-        """The chat as it stands, for `serve`."""
+        """The team that the current attributes describe. `serve` runs it."""
         mode = self._mode
         state = speakers.checked_state(self.speaker_state, mode)
         agents = [fields_of(agent) for agent in self.agents]
         settings: dict[str, Any] = {}
         if callable(self.speaker_function) and mode == CUSTOM:
-            settings["speakers"] = {CUSTOM: Custom(self.speaker_function, state)}
+            settings["speakers"] = {CUSTOM: CustomSpeaker(self.speaker_function, state)}
         else:
             weights = {fold(name): weight for name, weight in state.get("priorities", {}).items()}
             for fields in agents:
@@ -98,7 +93,9 @@ class InteractiveGroupChat:
             settings |= {key: state[key] for key in ("strategy", "weighted") if key in state}
         if not isinstance(self.max_loops, int) or self.max_loops < 1:
             raise ConfigError(f"max_loops must be 1 or more, not {self.max_loops!r}")
-        enough = max(Team.model_fields["max_turns"].default, len(agents) * self.max_loops)
+        default_max_turns = max(
+            Team.model_fields["max_turns"].default, len(agents) * self.max_loops
+        )
         return build_team(
             InteractiveTeam,
             agents,
@@ -106,7 +103,7 @@ class InteractiveGroupChat:
             description="" if self.description == _DEFAULT_DESCRIPTION else self.description,
             speaker=mode,
             max_loops=self.max_loops,
-            max_turns=enough if self.max_turns is None else self.max_turns,
+            max_turns=default_max_turns if self.max_turns is None else self.max_turns,
             manager=self._manager,
             **settings,
         )
@@ -120,9 +117,9 @@ class InteractiveGroupChat:
     async def arun(
         self, task: str, img: Source | None = None, imgs: Iterable[Source] | None = None
     ) -> Any:
-        """As `run`. Cancelling it stops the discussion."""
-        team, shape = self.team, form(self.output_type)
-        # Blank text is a task that mentions nobody, whoever would pick.
+        """The async form of `run`. Cancelling it stops the discussion."""
+        team, format_history = self.team, formatter(self.output_type)
+        # A blank task is refused as mentioning nobody, even if a speaker function could choose.
         if isinstance(task, str) and not task.strip():
             raise self._nobody_mentioned(team)
         mentions = read_mentions(require_text(task), team)
@@ -138,31 +135,32 @@ class InteractiveGroupChat:
         pictures = await read_files(listed(img) + listed(imgs), pictures=True)
 
         async def work(engine: LocalEngine) -> list[Record]:
-            await self._give_state(engine)
-            self._history.append(Record(USER, task, now(), asked=True))
+            await self._push_state(engine)
+            self._history.append(Record(USER, task, now(), is_task=True))
             turns = await engine.discuss(task, picked or Assignment(mentions.agents), pictures)
             for turn in turns:
                 spoke = turn.kind == "reply" and turn.state == "written"
-                role, time = turn.agent if spoke else SYSTEM, turn.ended_at or turn.created_at
-                self._history.append(Record(role, turn.text, time, turn.kind == "notice"))
-            await self._take_state(engine)
+                role = turn.agent if spoke else SYSTEM
+                time = turn.ended_at or turn.created_at
+                self._history.append(Record(role, turn.text, time, is_notice=turn.kind == "notice"))
+            await self._pull_state(engine)
             return list(self._history)
 
-        return shape(await self._session.run(team, work))
+        return format_history(await self._session.run(team, work))
 
     def start_interactive_session(self) -> None:
         """Talk to the agents in the terminal, until `exit` or the end of the input."""
         blocking(self.astart_interactive_session())
 
     async def astart_interactive_session(self) -> None:
-        """As `start_interactive_session`."""
+        """The async form of `start_interactive_session`."""
         from panelist.adapters.terminal.chat import chat
 
         if not self.interactive:
             raise InteractiveGroupChatError("Make the chat with interactive=True, or use run().")
 
         async def work(engine: LocalEngine) -> None:
-            await self._give_state(engine)
+            await self._push_state(engine)
             start = (await engine.store.rooms.get(engine.room)).position
             try:
                 await engine.host(lambda: chat(engine, engine.room))
@@ -170,9 +168,9 @@ class InteractiveGroupChat:
                 room = await engine.store.rooms.get(engine.room)
                 for entry in await engine.store.history.latest(room, END, after=start):
                     self._history.append(
-                        Record(entry.name, entry.text, entry.position, asked=not entry.by_agent)
+                        Record(entry.name, entry.text, entry.position, is_task=not entry.by_agent)
                     )
-                await self._take_choices(engine)
+                await self._pull_settings(engine)
 
         await self._session.run(self.team, work)
 
@@ -188,40 +186,42 @@ class InteractiveGroupChat:
         mode = speakers.mode_for(speaker_function)
         state = self.speaker_state | speakers.checked_state(speaker_state, mode)
         if callable(speaker_function) and mode == CUSTOM:
-            Custom(speaker_function, state).check(self.team.names)
+            CustomSpeaker(speaker_function, state).check(self.team.names)
         elif mode in speakers.BUILT_IN:
-            speaker_function = speakers.BUILT_IN[mode][1]
+            speaker_function = speakers.BUILT_IN[mode].function
         self.speaker_function, self.speaker_state, self._manager = speaker_function, state, manager
 
     def get_available_speaker_functions(self) -> list[str]:
-        return [name for name, _ in speakers.BUILT_IN.values()]
+        return [speaker.name for speaker in speakers.BUILT_IN.values()]
 
     def get_current_speaker_function(self) -> str:
-        """A built-in function's name, or `custom`."""
+        """Return the name of a built-in speaker function, or `custom`."""
         mode = self._mode
-        return speakers.BUILT_IN[mode][0] if mode in speakers.BUILT_IN else mode
+        return speakers.BUILT_IN[mode].name if mode in speakers.BUILT_IN else mode
 
     def set_priorities(self, priorities: Mapping[str, float]) -> None:
-        """Replace the weights of `priority_speaker`. Names of no agent are kept, unused."""
+        """Replace the weights of `priority_speaker`. Unknown names are kept but have no effect."""
         self.speaker_state["priorities"] = speakers.checked_priorities(priorities)
 
     def set_dynamic_strategy(self, strategy: str) -> None:
-        """Whether those that a reply mentions speak one at a time or all at once."""
+        """Choose whether the agents that a reply mentions speak one at a time or all at once."""
         self.speaker_state["strategy"] = speakers.checked_strategy(strategy)
 
     @property
     def _mode(self) -> str:
         return speakers.mode_for(self.speaker_function)
 
+    # swarms documents the next five methods, so they keep their names.
+
     def _extract_mentions(self, task: str) -> list[str]:
         return list(read_mentions(require_text(task) if task != "" else "", self.team).agents)
 
     def _validate_initialization(self) -> None:
-        form(self.output_type)
+        formatter(self.output_type)
         self._update_agent_prompts()
 
     def _update_agent_prompts(self) -> None:
-        """A prompt is made from the roster at each turn, so a sound roster is all it takes."""
+        """Prompts are built from the roster at each turn, so this only validates the roster."""
         self._roster = self.team.agents
 
     def _setup_conversation_context(self) -> None:
@@ -233,7 +233,7 @@ class InteractiveGroupChat:
         self._history[:1] = [Record(SYSTEM, "\n".join(lines), now())]
 
     def _get_speaking_order(self, mentioned_agents: Sequence[str]) -> list[str]:
-        """An order that one pass could take. It calls no model and changes no state."""
+        """Return an order that one pass could take, without calling a model or changing state."""
         waiting, mode = list(dict.fromkeys(mentioned_agents)), self._mode
         state = speakers.checked_state(self.speaker_state, mode)
         if mode in ("random", "dynamic"):
@@ -246,7 +246,7 @@ class InteractiveGroupChat:
 
     def _pick(self, waiting: list[str], mode: str, state: dict[str, Any]) -> object:
         if callable(self.speaker_function) and mode == CUSTOM:
-            pick = Custom(self.speaker_function, state).ask(waiting)
+            pick = CustomSpeaker(self.speaker_function, state).ask(waiting)
             if inspect.iscoroutine(pick):
                 pick.close()
             return pick
@@ -257,21 +257,24 @@ class InteractiveGroupChat:
             return speakers.priority_speaker(waiting, weights)
         return max(waiting, key=lambda name: weights.get(name, 1))
 
-    async def _give_state(self, engine: LocalEngine) -> None:
-        """The weights and the strategy come with the team; these two change as agents speak."""
+    async def _push_state(self, engine: LocalEngine) -> None:
+        """Copy the speaker state into the room, for the two modes that change it as agents speak.
+
+        The weights and the strategy of the other modes are part of the team.
+        """
         if (mode := engine.team.speaker) in ("round-robin", CUSTOM):
             await engine.store.rooms.configure(engine.room, {state_key(mode): self.speaker_state})
 
-    async def _take_state(self, engine: LocalEngine) -> None:
+    async def _pull_state(self, engine: LocalEngine) -> None:
         if (mode := engine.team.speaker) in ("round-robin", CUSTOM):
             state = (await engine.store.rooms.get(engine.room)).settings[state_key(mode)]
             # Another thread may have called a setter during the discussion.
             kept = () if mode == CUSTOM else ("priorities", "strategy")
-            self.speaker_state.update({k: v for k, v in state.items() if k not in kept})
+            self.speaker_state.update({key: state[key] for key in state if key not in kept})
 
-    async def _take_choices(self, engine: LocalEngine) -> None:
-        """Keep what was chosen in the terminal, and let the attributes rule again."""
-        await self._take_state(engine)
+    async def _pull_settings(self, engine: LocalEngine) -> None:
+        """Move the settings chosen in the terminal out of the room and into this chat."""
+        await self._pull_state(engine)
         settings = (await engine.store.rooms.get(engine.room)).settings
         if (mode := mode_of(settings, engine.team)) != self._mode:
             self.set_speaker_function(mode)

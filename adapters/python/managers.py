@@ -1,16 +1,18 @@
-"""Turns what the caller offers as a manager into the team's."""
+"""Turns the caller's manager (an agent, a function or an object) into the team's `manager`."""
 
 from collections.abc import Callable, Iterable
 from dataclasses import dataclass
 from typing import Any
 
-from panelist.adapters.python.agent import Agent, build_team, fields_of, require_arity
+from panelist.adapters.python.agent import Agent
+from panelist.adapters.python.checks import require_arity
+from panelist.adapters.python.participants import build_team, fields_of
 from panelist.core.speakers.directives import GroupChatDirective, GroupChatState, read_directive
 from panelist.core.support.errors import ConfigError, PanelistError
 from panelist.core.support.owner_code import call
 from panelist.core.team import Team
 
-_ASK = """\
+_QUESTION = """\
 Choose who speaks next in this discussion, or end it. The agents:
 {roster}
 
@@ -21,7 +23,7 @@ Answer with JSON: {{"next": "NAME", "instruction": "..."}} or {{"finish": true, 
 
 
 def manager_fields(manager: Any) -> dict[str, Any]:
-    """For an `Agent`, or for a function or `GroupChatManager` that takes the state."""
+    """Describe an `Agent`, or a function or `GroupChatManager` that takes the chat's state."""
     if isinstance(manager, Agent):
         return agent_as_manager(manager)
     function = manager if callable(manager) else getattr(manager, "select", None)
@@ -35,29 +37,33 @@ def manager_fields(manager: Any) -> dict[str, Any]:
 
 
 def agent_as_manager(agent: Any) -> dict[str, Any]:
-    """For an agent, which reads text and answers in text."""
+    """Describe an agent as the manager. It is asked in text and answers in text."""
     fields = {key: value for key, value in fields_of(agent).items() if key not in ("mcp", "tools")}
     if fields["name"] == "<lambda>":
         del fields["name"]
     if "function" in fields:
-        fields["function"] = _InWords(fields["function"])
+        fields["function"] = _TextManager(fields["function"])
     return fields
 
 
-def understand(answer: object, names: Iterable[str]) -> GroupChatDirective | None:
+def parse_directive(answer: object, names: Iterable[str]) -> GroupChatDirective | None:
     return read_directive(str(answer), build_team(Team, [{"name": name} for name in names]))
 
 
 @dataclass(frozen=True)
-class _InWords:
+class _TextManager:
+    """Makes a manager of a function agent, by writing the chat's state as a question."""
+
     function: Callable[..., Any]
 
     async def __call__(self, state: GroupChatState) -> GroupChatDirective:
-        question = _ASK.format(
+        question = _QUESTION.format(
             roster="\n".join(f"- {name}: {about}" for name, about in state.participants.items()),
             said="\n".join(f"{message.name}: {message.text}" for message in state.conversation),
         )
         for _ in range(2):
-            if directive := understand(await call(self.function, question), state.participants):
+            if directive := parse_directive(
+                await call(self.function, question), state.participants
+            ):
                 return directive
         raise PanelistError("it gave no usable answer in two tries")

@@ -1,4 +1,4 @@
-"""The forms in which `InteractiveGroupChat` returns its history."""
+"""The formats in which `InteractiveGroupChat` returns its history."""
 
 import json
 import re
@@ -17,13 +17,15 @@ _NOT_XML = re.compile(r"[\x00-\x08\x0b\x0c\x0e-\x1f\ud800-\udfff\ufffe\uffff]")
 
 @dataclass(frozen=True, slots=True)
 class Record:
+    """One entry of the history."""
+
     role: str
     content: str
     time: int
-    aside: bool = False
-    """A remark of the app's, such as that the cap was reached. It is never the final answer."""
-    asked: bool = False
-    """A task. The role does not tell, as an agent may have any name."""
+    is_notice: bool = False
+    """True for a remark by the app, such as a reached limit. It is never the final answer."""
+    is_task: bool = False
+    """True for a task. The role cannot show that, because an agent may be named `User`."""
 
 
 Records = Sequence[Record]
@@ -49,9 +51,9 @@ def _dicts(records: Records) -> list[dict[str, str]]:
 
 
 def _final(records: Records) -> str:
-    """Empty when every agent passed."""
-    last = next(record for record in reversed(records) if not record.aside)
-    return "" if last.asked else last.content
+    """Return the last reply, or an empty string if every agent passed."""
+    last = next(record for record in reversed(records) if not record.is_notice)
+    return "" if last.is_task else last.content
 
 
 def _yaml(records: Records) -> str:
@@ -69,7 +71,7 @@ def _xml(records: Records) -> str:
     return ElementTree.tostring(root, encoding="unicode")
 
 
-_FORMS: dict[str, Callable[[Records], Any]] = {
+_FORMATTERS: dict[str, Callable[[Records], Any]] = {
     "string": _string,
     "str": _string,
     "all": _string,
@@ -88,10 +90,11 @@ _FORMS: dict[str, Callable[[Records], Any]] = {
 }
 
 
-def form(output_type: str) -> Callable[[Records], Any]:
-    if (found := _FORMS.get(str(output_type).lower())) is None:
+def formatter(output_type: str) -> Callable[[Records], Any]:
+    """Return the function that writes a history as `output_type`."""
+    if (found := _FORMATTERS.get(str(output_type).lower())) is None:
         raise ConfigError(
-            f"{output_type!r} is no output_type.{did_you_mean(str(output_type), _FORMS)} "
-            f"Use one of {', '.join(_FORMS)}"
+            f"{output_type!r} is no output_type.{did_you_mean(str(output_type), _FORMATTERS)} "
+            f"Use one of {', '.join(_FORMATTERS)}"
         )
     return found

@@ -1,4 +1,4 @@
-"""One chat's store and engine: opened at first use, closed when it is dropped or at exit."""
+"""Opens a chat's store and engine at first use. They close when the chat is dropped, or at exit."""
 
 import asyncio
 import atexit
@@ -22,9 +22,12 @@ Work = Callable[[LocalEngine], Awaitable[T]]
 _EXIT_SECONDS = 6
 
 
-class _Holdings:
-    """What must be closed. An agent's function may refer to its own chat, so the engine is held
-    weakly: an idle one is plain garbage, unless it has MCP servers to stop."""
+class _Resources:
+    """The store and the engine that a session must close.
+
+    An agent's function may refer to its own chat, so a strong reference to the engine would keep
+    the chat alive for ever. The reference is weak unless the engine has MCP servers to stop.
+    """
 
     def __init__(self, store: Store, path: Path | None) -> None:
         self.store = store
@@ -32,13 +35,14 @@ class _Holdings:
         self.process = os.getpid()
         self.engine: Callable[[], LocalEngine | None] = lambda: None
         self._closed: Future[None] | None = None
-        _held.add(self)
+        _open_resources.add(self)
 
     @property
     def usable(self) -> bool:
         return self._closed is None and self.process == os.getpid()
 
     def release(self) -> Future[None]:
+        """Start closing, once. The future is done when everything is closed."""
         self._closed = self._closed or submit(self._close())
         return self._closed
 
@@ -51,26 +55,29 @@ class _Holdings:
         finally:
             await self.store.close()
             self.engine = lambda: None
-            _held.discard(self)
+            _open_resources.discard(self)
 
 
-_held: set[_Holdings] = set()
+_open_resources: set[_Resources] = set()
 _file_locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValueDictionary()
 
 
 @atexit.register
 def _release_all() -> None:
-    wait([held.release() for held in tuple(_held) if held.process == os.getpid()], _EXIT_SECONDS)
+    closing = [held.release() for held in tuple(_open_resources) if held.process == os.getpid()]
+    wait(closing, _EXIT_SECONDS)
 
 
 class Session:
+    """Runs one chat's calls, one at a time. Without a `path`, the history is kept in memory."""
+
     def __init__(self, path: Path | None = None, name: str = "chat") -> None:
         self._path = path
         self._room = Room(PythonAdapter.platform, "", name)
-        self._holdings: _Holdings | None = None
+        self._resources: _Resources | None = None
         self._opening: asyncio.Task[None] | None = None
         self._engine: LocalEngine | None = None
-        # Two engines in one room would both run its task.
+        # Sessions on one file share a lock, because two engines in a room would both run its task.
         self._lock = _file_locks.setdefault(path, asyncio.Lock()) if path else asyncio.Lock()
 
     async def run(self, team: Team, work: Work[T]) -> T:
@@ -78,22 +85,22 @@ class Session:
         return await asyncio.wrap_future(submit(self._run(team, work, Caller())))
 
     async def open(self) -> None:
-        await asyncio.wrap_future(submit(self._holding()))
+        await asyncio.wrap_future(submit(self._ensure_open()))
 
     async def erase(self, team: Team) -> None:
         await asyncio.wrap_future(submit(self._erase(team)))
 
     async def _run(self, team: Team, work: Work[T], caller: Caller) -> T:
         async with self._lock:
-            holdings = await self._holding()
+            resources = await self._ensure_open()
             if self._engine is None:
-                opening = LocalEngine(holdings.store, team, self._room)
-                holdings.engine = weakref.ref(opening)
+                opening = LocalEngine(resources.store, team, self._room)
+                resources.engine = weakref.ref(opening)
                 await opening.open()
                 self._engine = opening
             engine = self._engine
             if team.mcp:
-                holdings.engine = lambda: engine
+                resources.engine = lambda: engine
             await engine.adopt(team)
             engine.relay.caller = caller
             engine.charge(caller.payer)
@@ -102,38 +109,41 @@ class Session:
             finally:
                 caller.leave()
 
-    async def _holding(self) -> _Holdings:
-        if not (self._holdings and self._holdings.usable):
-            # Shielded, because a store that is abandoned while it opens would keep its thread.
+    async def _ensure_open(self) -> _Resources:
+        if not (self._resources and self._resources.usable):
+            # Opening is shielded, because a store that is abandoned halfway would leak its thread.
             self._opening = self._opening or asyncio.create_task(self._open_store())
             await asyncio.shield(self._opening)
-        assert self._holdings
-        return self._holdings
+        assert self._resources
+        return self._resources
 
     async def _open_store(self) -> None:
         try:
             store = await (open_saved(self._path) if self._path else Store.open(":memory:"))
         finally:
             self._opening = None
-        self._holdings, self._engine = _Holdings(store, self._path), None
-        weakref.finalize(self, self._holdings.release).atexit = False
+        self._resources, self._engine = _Resources(store, self._path), None
+        weakref.finalize(self, self._resources.release).atexit = False
 
     async def _erase(self, team: Team) -> None:
         async with self._lock:
             path = self._path
-            if not (path.exists() if path else self._holdings):
+            if not (path.exists() if path else self._resources):
                 return
-            holdings = await self._holding()
+            resources = await self._ensure_open()
             if self._engine:
                 await self._engine.close(grace=0)
-            emptied = path and await forget(holdings.store, self._room, team.shared_files)
-            # Another agency that kept a removed file open would write to nowhere.
-            for held in [h for h in _held if h.path == path] if emptied else [holdings]:
+            emptied = path and await forget(resources.store, self._room, team.shared_files)
+            to_close = [resources]
+            if emptied:
+                # Any agency that kept the removed file open would lose what it writes.
+                to_close = [held for held in _open_resources if held.path == path]
+            for held in to_close:
                 await asyncio.wrap_future(held.release())
             if path and emptied:
                 remove(path)
 
 
 async def run_once(team: Team, work: Work[T]) -> T:
-    """Do `work` in a room of its own, which is gone afterwards."""
+    """Do `work` in a new room, which is discarded afterwards."""
     return await Session().run(team, work)

@@ -1,7 +1,7 @@
 """The speaker functions that `InteractiveGroupChat` takes.
 
-Passed to a chat, each of the four stands for its speaker mode. Called directly, as from a custom
-speaker function, each makes one pick.
+Passing one of the four to a chat selects its speaker mode. Calling one directly, for example from
+a custom speaker function, picks one speaker.
 """
 
 import copy
@@ -13,7 +13,7 @@ from dataclasses import dataclass
 from math import isfinite
 from typing import Any
 
-from panelist.adapters.python.agent import build_team
+from panelist.adapters.python.participants import build_team
 from panelist.core.speakers.custom import accepted
 from panelist.core.speakers.ordered import weighted_draw
 from panelist.core.speakers.view import ChatMessage
@@ -26,48 +26,54 @@ CUSTOM = "custom"
 
 
 def round_robin_speaker(agents: Sequence[str], current_index: int = 0, **_: Any) -> str:
-    """The agent at `current_index`, counting round."""
+    """Return the agent at `current_index`, wrapping around at the end of the list."""
     if not isinstance(current_index, int):
         raise ConfigError(f"current_index must be a whole number, not {current_index!r}")
-    return _some(agents)[current_index % len(agents)]
+    return _require_names(agents)[current_index % len(agents)]
 
 
 def random_speaker(agents: Sequence[str], **_: Any) -> str:
-    """Any of the agents."""
-    return random.choice(_some(agents))
+    """Return one of the agents at random."""
+    return random.choice(_require_names(agents))
 
 
 def priority_speaker(
     agents: Sequence[str], priorities: Mapping[str, float] | None = None, **_: Any
 ) -> str:
-    """A draw weighted by `priorities`. The default weight is 1."""
-    return weighted_draw(_some(agents), checked_priorities(priorities or {}))
+    """Draw one agent at random, weighted by `priorities`. The default weight is 1."""
+    return weighted_draw(_require_names(agents), checked_priorities(priorities or {}))
 
 
 def random_dynamic_speaker(
     agents: Sequence[str], response: str = "", strategy: str = "parallel", **_: Any
 ) -> str | list[str]:
-    """Whom `response` @mentions: the first (`sequential`) or a list of all (`parallel`).
+    """Return the first agent that `response` mentions (`sequential`), or all of them (`parallel`).
 
-    If it mentions nobody, any one of the agents.
+    If it mentions nobody, return one agent at random.
     """
     parallel = checked_strategy(strategy) == "parallel"
-    team = build_team(Team, [{"name": name} for name in dict.fromkeys(_some(agents))])
+    team = build_team(Team, [{"name": name} for name in dict.fromkeys(_require_names(agents))])
     if called := read_mentions(response, team).agents:
         return list(called) if parallel else called[0]
     return random.choice(agents)
 
 
-BUILT_IN: dict[str, tuple[str, Callable[..., Any]]] = {
-    "round-robin": ("round-robin-speaker", round_robin_speaker),
-    "random": ("random-speaker", random_speaker),
-    "priority": ("priority-speaker", priority_speaker),
-    "dynamic": ("random-dynamic-speaker", random_dynamic_speaker),
+@dataclass(frozen=True, slots=True)
+class BuiltInSpeaker:
+    name: str
+    """The mode's name in the Python API."""
+    function: Callable[..., Any]
+
+
+BUILT_IN = {
+    "round-robin": BuiltInSpeaker("round-robin-speaker", round_robin_speaker),
+    "random": BuiltInSpeaker("random-speaker", random_speaker),
+    "priority": BuiltInSpeaker("priority-speaker", priority_speaker),
+    "dynamic": BuiltInSpeaker("random-dynamic-speaker", random_dynamic_speaker),
 }
-"""Each mode's name in this API, and its function."""
 
 
-def _some(agents: Sequence[str]) -> Sequence[str]:
+def _require_names(agents: Sequence[str]) -> Sequence[str]:
     if isinstance(agents, str):
         raise ConfigError(f"agents is a list of names, as in [{agents!r}]")
     if not agents:
@@ -76,10 +82,11 @@ def _some(agents: Sequence[str]) -> Sequence[str]:
 
 
 def mode_for(speaker: Any) -> str:
+    """Return the speaker mode that a name or a function stands for."""
     if isinstance(speaker, str):
         if mode := mode_name(speaker):
             return mode
-        names = [BUILT_IN[mode][0] if mode in BUILT_IN else mode for mode in BUILT_IN_MODES]
+        names = [BUILT_IN[mode].name if mode in BUILT_IN else mode for mode in BUILT_IN_MODES]
         raise InvalidSpeakerFunctionError(
             f"{speaker!r} is no speaker function.{did_you_mean(speaker, names)} "
             f"Use one of {', '.join(names)}, or pass a function."
@@ -88,7 +95,10 @@ def mode_for(speaker: Any) -> str:
         raise InvalidSpeakerFunctionError(
             f"A speaker function is a name or a function, not {type(speaker).__name__}."
         )
-    return next((mode for mode, (_, function) in BUILT_IN.items() if function is speaker), CUSTOM)
+    for mode, built_in in BUILT_IN.items():
+        if built_in.function is speaker:
+            return mode
+    return CUSTOM
 
 
 def checked_strategy(strategy: Any) -> str:
@@ -110,7 +120,7 @@ def _is_weight(value: Any) -> bool:
 
 
 def checked_state(state: Mapping[str, Any] | None, mode: str) -> dict[str, Any]:
-    """A copy of the state. For priority mode, bare weights stand for its `priorities`."""
+    """Return a validated copy of the state. In priority mode, the state may be just the weights."""
     try:
         state = dict(state or {})
         json.dumps(state)
@@ -120,7 +130,8 @@ def checked_state(state: Mapping[str, Any] | None, mode: str) -> dict[str, Any]:
     own = ("priorities", "strategy", "weighted", "current_index")
     if mode == "priority" and "priorities" not in state:
         bare = {key: state.pop(key) for key in list(state) if key not in own}
-        state |= {"priorities": bare} if bare else {}
+        if bare:
+            state["priorities"] = bare
     if mode != CUSTOM:
         checked_priorities(state.get("priorities", {}))
         if "strategy" in state:
@@ -131,7 +142,7 @@ def checked_state(state: Mapping[str, Any] | None, mode: str) -> dict[str, Any]:
 
 
 @dataclass(frozen=True)
-class Custom:
+class CustomSpeaker:
     """The caller's speaker function, with the state that a new room starts from."""
 
     function: Callable[..., Any]
@@ -144,11 +155,11 @@ class Custom:
         return self.function(agents, **accepted(self.function, state | offered))
 
     def ask(self, agents: Sequence[str]) -> Any:
-        """Its pick for a task with no text. Its state stays as it is."""
+        """Return the function's pick for an empty task, without changing its state."""
         return self(list(agents), context="", history=[ChatMessage("user", "User", "")], state={})
 
     def check(self, agents: Sequence[str]) -> None:
-        """Try it once, so that a mistake shows where the chat is made."""
+        """Call the function once, so that a mistake is raised where the chat is created."""
         offered = {**self.initial, "context": "", "history": [], "state": {}}
         try:
             inspect.signature(self.function).bind(agents, **accepted(self.function, offered))
@@ -159,7 +170,7 @@ class Custom:
         try:
             pick = self.ask(agents)
         except Exception:
-            return  # a sound function may need a real task
+            return  # A correct function may still fail on an empty task.
         if inspect.iscoroutine(pick):
             pick.close()
         elif not isinstance(pick, str):

@@ -1,4 +1,4 @@
-"""`AgencyEventHandler`, and how the engine's events become its calls."""
+"""`AgencyEventHandler`, and the listener that turns the engine's events into calls to it."""
 
 from collections.abc import Callable
 from dataclasses import dataclass, field, replace
@@ -19,7 +19,7 @@ class Text:
 class Function:
     name: str
     arguments: str
-    """JSON."""
+    """The arguments as JSON text."""
     output: str | None = None
 
 
@@ -42,7 +42,7 @@ class AgencyEventHandler:
         """The agent begins to write, or goes on after its tools. `text` is still empty."""
 
     def on_text_delta(self, delta: Text, snapshot: Text) -> None:
-        """A new piece, and all of this text so far."""
+        """`delta` is the new piece of text, and `snapshot` is the text so far."""
 
     def on_text_done(self, text: Text) -> None: ...
 
@@ -71,20 +71,20 @@ class _Stream:
     recipient: str
     handler: AgencyEventHandler | None = None
     draft: Callable[[], str] = str
+    """Returns the reply so far."""
     shown: str = ""
-    """As much of the reply as the handler has had."""
+    """The part of the reply that the handler has received."""
     text: str = ""
-    """The part of that since `on_text_created`."""
+    """The part that it has received since the last `on_text_created`."""
     calls: dict[str, ToolCall] = field(default_factory=dict)
 
 
 class Streams:
-    """A listener. It runs on the engines' loop, and sends each call to the caller's side."""
+    """Listens on the engines' loop, and passes each handler call to the caller's thread."""
 
     def __init__(self, handler: Handler, send: Callable[[Job], object]) -> None:
-        if not issubclass(
-            handler if isinstance(handler, type) else type(handler), AgencyEventHandler
-        ):
+        handler_class = handler if isinstance(handler, type) else type(handler)
+        if not issubclass(handler_class, AgencyEventHandler):
             raise ConfigError("event_handler must be a subclass of AgencyEventHandler")
         self._handler = handler
         self._send = send
@@ -93,7 +93,8 @@ class Streams:
     def __call__(self, event: Event) -> None:
         if isinstance(event, TurnStarted):
             self._streams[event.turn] = _Stream(event.caller or USER, event.agent)
-        if (stream := self._streams.get(getattr(event, "turn", ""))) is None:
+        stream = self._streams.get(getattr(event, "turn", ""))
+        if stream is None:
             return
         match event:
             case TurnGrew():
@@ -104,38 +105,38 @@ class Streams:
                 self._close_text(stream)
                 call = ToolCall(event.call, Function(event.name, event.arguments))
                 stream.calls[call.id] = call
-                self._tell(stream, "on_tool_call_created", call)
-                self._tell(stream, "on_tool_call_delta", call, call)
+                self._queue_call(stream, "on_tool_call_created", call)
+                self._queue_call(stream, "on_tool_call_delta", call, call)
             case ToolEnded():
                 call = stream.calls.pop(event.call)
                 done = replace(call, function=replace(call.function, output=event.result))
-                self._tell(stream, "on_tool_call_done", done)
+                self._queue_call(stream, "on_tool_call_done", done)
             case TurnEnded():
                 if event.state == "written":
                     self._show(stream, event.text)
                 self._close_text(stream)
-                self._tell(stream, "on_end")
+                self._queue_call(stream, "on_end")
 
     def _show(self, stream: _Stream, reply: str) -> None:
         reply = reply.rstrip()
         if stream.shown.startswith(reply):
             return
-        if not reply.startswith(stream.shown):  # the model call was retried, so it begins anew
+        if not reply.startswith(stream.shown):  # The model call was retried from the start.
             self._close_text(stream)
             stream.shown = ""
         piece = reply[len(stream.shown) :]
         if not stream.text:
             piece = piece.lstrip()
-            self._tell(stream, "on_text_created", Text(""))
+            self._queue_call(stream, "on_text_created", Text(""))
         stream.shown, stream.text = reply, stream.text + piece
-        self._tell(stream, "on_text_delta", Text(piece), Text(stream.text))
+        self._queue_call(stream, "on_text_delta", Text(piece), Text(stream.text))
 
     def _close_text(self, stream: _Stream) -> None:
         if stream.text:
-            self._tell(stream, "on_text_done", Text(stream.text))
+            self._queue_call(stream, "on_text_done", Text(stream.text))
             stream.text = ""
 
-    def _tell(self, stream: _Stream, method: str, *arguments: object) -> None:
+    def _queue_call(self, stream: _Stream, method: str, *arguments: object) -> None:
         self._send(partial(self._call, stream, method, arguments))
 
     def _call(self, stream: _Stream, method: str, arguments: tuple[object, ...]) -> None:

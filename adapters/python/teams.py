@@ -1,5 +1,7 @@
-"""Each class's rule for whom a task goes to. The team carries it, so it holds in Slack, Discord,
-the terminal and the web page as it does in a call."""
+"""How each class of the Python API decides who gets a task.
+
+The rule is part of the team, so it also applies in Slack, Discord, the terminal and the web page.
+"""
 
 from collections.abc import Sequence
 from typing import ClassVar
@@ -8,11 +10,11 @@ from panelist.core.team import Assignment, Team
 
 
 class AgencyTeam(Team):
-    """One entry agent answers: the first that is named, else the first in the chart."""
+    """One entry agent answers: the first one mentioned, or else the first in the chart."""
 
     relays: ClassVar[bool] = True
     entries: tuple[str, ...]
-    """In the chart's order."""
+    """The entry agents, in the chart's order."""
     waits: bool
     """Whether `SendMessage` waits for the answer."""
 
@@ -22,7 +24,7 @@ class AgencyTeam(Team):
 
 
 class RoundTeam(Team):
-    """A task that names nobody is for all, from the top of the list."""
+    """A task that mentions nobody goes to every agent, starting from the top of the list."""
 
     def assign(self, named: Sequence[str], free: Sequence[str], mode: str, app: bool) -> Assignment:
         return Assignment(tuple(named or free))

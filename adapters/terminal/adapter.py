@@ -1,4 +1,4 @@
-"""The terminal as one more platform."""
+"""The terminal's adapter. It prints what the core posts."""
 
 import asyncio
 
@@ -22,11 +22,12 @@ class TerminalAdapter(Adapter):
     def __init__(self, platform: str, screen: Screen, *, stream: bool) -> None:
         self.platform = platform
         self.preview_interval = 0.03 if stream else None
-        self.offers: asyncio.Queue[CommandReply] = asyncio.Queue()
-        """Buttons, menus and forms that wait to be put to the owner as questions."""
+        self.open_buttons: asyncio.Queue[CommandReply] = asyncio.Queue()
+        """Buttons that were posted, and that the owner has not been asked about yet."""
         self.whispered = asyncio.Event()
+        """Set when a private notice, such as a refusal, has been printed."""
         self._screen = screen
-        self._finished = ("", "")
+        self._last_printed = ("", "")
 
     async def post(self, post: Post) -> str:
         await self.finish(post, post.key)
@@ -39,16 +40,16 @@ class TerminalAdapter(Adapter):
         return message_id
 
     async def finish(self, post: Post, message_id: str) -> None:
-        # The core repeats only its latest call, and print cannot be taken back.
-        if self._finished == (message_id, post.part.text):
+        # Printed text cannot be edited, so a repeat is skipped. Only the latest call is repeated.
+        if self._last_printed == (message_id, post.part.text):
             return
-        self._finished = (message_id, post.part.text)
+        self._last_printed = (message_id, post.part.text)
         if post.persona:
             self._screen.reply(message_id, post.persona, post.part.text)
         else:
             self._screen.notice(post.part.text)
         if post.buttons:
-            self.offers.put_nowait(CommandReply("", buttons=post.buttons))
+            self.open_buttons.put_nowait(CommandReply("", buttons=post.buttons))
 
     async def remove(self, room: Room, message_id: str) -> None:
         self._screen.close()

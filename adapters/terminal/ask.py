@@ -1,11 +1,11 @@
-"""One task, for a script or a quick question."""
+"""`panelist ask`: runs one task or command, and returns how it ended."""
 
 import sys
 from collections.abc import Awaitable, Callable
 from typing import TextIO
 
 from panelist.adapters.terminal.conversation import Conversation, Outcome, command_line
-from panelist.adapters.terminal.reader import Nobody, at_keyboard, owners_reader
+from panelist.adapters.terminal.reader import NoReader, at_keyboard, open_reader
 from panelist.adapters.terminal.screen import Screen
 from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
@@ -21,16 +21,16 @@ async def ask(
     as_json: bool,
     prepare: Callable[[], Awaitable[None]],
 ) -> Outcome:
-    """`prepare` readies the models, which a command or a wrong task need not wait for."""
+    """Run `text` in `room`. `prepare` loads the models, so it is called only for a valid task."""
     screen = Screen(replies, sys.stderr, as_json=as_json)
-    reader = owners_reader() if at_keyboard() else Nobody()
-    # A pipe gets only finished replies: half of one that then fails cannot be taken back.
+    reader = open_reader() if at_keyboard() else NoReader()
+    # A pipe gets only finished replies, because half of a failed reply could not be taken back.
     stream = replies.isatty() and not as_json
     conversation = Conversation(engine, room, reader, screen, stream=stream)
     await conversation.open()
     team = await engine.inbox.team_in(room)
     if (command := command_line(text, team)) is not None:
-        return await conversation.obey(command)
+        return await conversation.run_command(command)
     mentions = read_mentions(text, team)
     require_known(mentions, team)
     await prepare()

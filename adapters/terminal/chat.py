@@ -1,9 +1,9 @@
-"""The interactive chat."""
+"""`panelist chat`: reads lines and runs each as a task or a command."""
 
 import sys
 
 from panelist.adapters.terminal.conversation import Conversation, command_line
-from panelist.adapters.terminal.reader import Cancelled, at_keyboard, owners_reader
+from panelist.adapters.terminal.reader import PromptCancelled, at_keyboard, open_reader
 from panelist.adapters.terminal.screen import Screen
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Room
@@ -12,7 +12,7 @@ from panelist.core.support.errors import InteractiveGroupChatError, StoreError
 from panelist.core.team import Team
 from panelist.core.team.mentions import read_mentions, require_known
 
-_KEYS = """\
+_HELP = """\
 @NAME TEXT      address one agent or several; Tab completes the name
 @panel TEXT     address the whole team
 speaker         choose who speaks next, from a menu
@@ -22,23 +22,26 @@ exit or quit    leave"""
 
 
 async def chat(engine: Engine, room: Room) -> None:
-    """Talk in `room` until `exit` or the end of stdin. It needs no signal handler, so it runs
-    on any thread. Its adapter replaces the one attached for the room's platform."""
-    reader, screen = owners_reader(), Screen(sys.stdout, sys.stdout)
+    """Talk in `room` until `exit` or the end of stdin.
+
+    This needs no signal handler, so it can run on any thread. It attaches its own adapter, in
+    place of the one for the room's platform.
+    """
+    reader, screen = open_reader(), Screen(sys.stdout, sys.stdout)
     conversation = Conversation(engine, room, reader, screen, stream=True)
     await conversation.open()
     screen.answer(_roster(await engine.inbox.team_in(room)))
     if at_keyboard():
         screen.notice("Write to @NAME or to the whole team. Tab completes, ? helps, exit leaves.")
-    with reader.holding():
+    with reader.exclusive():
         while not screen.broken:
             try:
                 line = (await reader.line(await engine.inbox.team_in(room))).strip()
-                if _word(line) in ("exit", "quit"):
+                if _keyword(line) in ("exit", "quit"):
                     return
                 if line:
-                    await _run(line, conversation, screen, await engine.inbox.team_in(room))
-            except Cancelled:
+                    await _run_line(line, conversation, screen, await engine.inbox.team_in(room))
+            except PromptCancelled:
                 screen.notice("Type exit, or press Ctrl-D, to leave.")
             except EOFError:
                 return
@@ -46,27 +49,28 @@ async def chat(engine: Engine, room: Room) -> None:
                 screen.notice(str(error))
 
 
-async def _run(line: str, conversation: Conversation, screen: Screen, team: Team) -> None:
-    if _word(line) in ("help", "?"):
-        screen.answer(f"{_roster(team)}\n{_KEYS}\n")
-        await conversation.obey("help")
-    elif _word(line) == "speaker":
+async def _run_line(line: str, conversation: Conversation, screen: Screen, team: Team) -> None:
+    if _keyword(line) in ("help", "?"):
+        screen.answer(f"{_roster(team)}\n{_HELP}\n")
+        await conversation.run_command("help")
+    elif _keyword(line) == "speaker":
         menu = (await conversation.command("menu")).menu
         modes = tuple(select for select in menu if select.command == "speaker")
-        await conversation.follow(CommandReply("Speaker mode:", menu=modes))
+        await conversation.show_reply(CommandReply("Speaker mode:", menu=modes))
     elif (command := command_line(line, team)) is not None:
-        await conversation.obey(command)
+        await conversation.run_command(command)
     else:
         require_known(read_mentions(line, team), team)
         await conversation.discuss(line)
 
 
-def _word(line: str) -> str:
-    """The line as one of the chat's own words, which people also type with a slash."""
+def _keyword(line: str) -> str:
+    """Normalise a line, so that `EXIT` and `/exit` both match `exit`."""
     return line.casefold().removeprefix("/")
 
 
 def _roster(team: Team) -> str:
     agents = [agent for agent in team.agents if agent.entry]
     width = max(len(agent.name) for agent in agents)
-    return "".join(f"@{a.name:<{width}}  {a.description}".rstrip() + "\n" for a in agents)
+    lines = [f"@{agent.name:<{width}}  {agent.description}".rstrip() for agent in agents]
+    return "\n".join(lines) + "\n"

@@ -1,4 +1,4 @@
-"""One terminal room: runs a line as a command or a task, and waits for what follows."""
+"""Runs a line in a terminal room, as a command or as a task, and waits until it is over."""
 
 import asyncio
 import re
@@ -9,7 +9,7 @@ from uuid import uuid4
 
 from panelist.adapters.terminal.adapter import OWNER, TerminalAdapter
 from panelist.adapters.terminal.questions import Questions
-from panelist.adapters.terminal.reader import Cancelled, Reader
+from panelist.adapters.terminal.reader import PromptCancelled, Reader
 from panelist.adapters.terminal.screen import Screen
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Message, Room
@@ -43,99 +43,104 @@ class Conversation:
         self._outcome = Outcome.DONE
 
     async def open(self) -> None:
-        # Another terminal may be in the middle of its own room on the same database.
+        # Open tasks are not resumed: another terminal may be running them on the same database.
         await self._engine.attach(self._adapter, resume=False)
 
     async def command(self, line: str, fields: dict[str, str] | None = None) -> CommandReply:
         return await self._engine.inbox.command(self._room, OWNER, line, fields)
 
-    async def obey(self, line: str) -> Outcome:
-        """Run a chat command to its end."""
+    async def run_command(self, line: str) -> Outcome:
+        """Run a chat command, with any questions or discussion that it leads to."""
         reply = await self.command(line)
         if reply.failed:
             self._screen.notice(reply.text)
             return Outcome.REFUSED
         if line.strip().lower() == "summary":  # the one command that starts a discussion
-            return await self._sit_through(self._idle())
-        await self.follow(reply)
+            return await self._wait_for_discussion(self._until_idle())
+        await self.show_reply(reply)
         return Outcome.DONE
 
-    async def follow(self, reply: CommandReply) -> None:
-        """Show a command's reply, and ask what its controls ask."""
+    async def show_reply(self, reply: CommandReply) -> None:
+        """Show a command's reply. If it has buttons, a menu or a form, ask the owner about them."""
         while True:
-            if reply.text and not (reply.form and self._reader.present):
+            if reply.text and not (reply.form and self._reader.can_answer):
                 self._screen.answer(reply.text)
             try:
-                choice = await self._questions.put(reply) if self._reader.present else None
-            except (Cancelled, EOFError):
+                choice = await self._questions.ask(reply) if self._reader.can_answer else None
+            except (PromptCancelled, EOFError):
                 return
             if choice is None:
                 return
-            reply = await self.command(*choice)
+            reply = await self.command(choice.line, choice.fields)
 
     async def discuss(self, text: str, *, whole_team: bool = False) -> Outcome:
-        """Run a task to its end."""
+        """Send a task, and wait until its discussion is over."""
         message = Message(self._room, uuid4().hex, OWNER, text, direct=True)
         self._adapter.whispered.clear()
         try:
-            return await self._sit_through(self._engine.ask(message, () if whole_team else None))
+            return await self._wait_for_discussion(
+                self._engine.ask(message, () if whole_team else None)
+            )
         except StoreError:
             raise
         except PanelistError as refusal:
-            # The engine whispers the same reason, and it should be read once.
+            # The engine usually whispers the same reason. It is printed here only if not.
             if not await wait(self._adapter.whispered, 1):
                 self._screen.notice(str(refusal))
             return Outcome.REFUSED
 
-    async def _idle(self) -> None:
+    async def _until_idle(self) -> None:
         while self._room in await self._engine.store.tasks.busy_rooms(self._room.platform):
             await asyncio.sleep(0.05)
 
-    async def _sit_through(self, discussion: Coroutine[Any, Any, object]) -> Outcome:
+    async def _wait_for_discussion(self, discussion: Coroutine[Any, Any, object]) -> Outcome:
         self._outcome = Outcome.DONE
-        self._engine.listeners.append(self._note)
+        self._engine.listeners.append(self._record_failure)
         running = asyncio.ensure_future(discussion)
         try:
             while not running.done():
-                await self._attend(running)
+                await self._handle_next_event(running)
         except asyncio.CancelledError:
-            # Left open, the task would be answered at the next start, ahead of the new one.
+            # If the task stayed open, it would be answered at the next start, before any new one.
             await self.command("stop")
             raise
         finally:
             running.cancel()
-            self._engine.listeners.remove(self._note)
+            self._engine.listeners.remove(self._record_failure)
             self._screen.close()
         running.result()
         return self._outcome
 
-    def _note(self, event: Event) -> None:
+    def _record_failure(self, event: Event) -> None:
         match event:
             case TurnEnded(state="failed", caller="") if event.room == self._room:
                 self._outcome = Outcome.FAILED
 
-    async def _attend(self, running: asyncio.Future[Any]) -> None:
-        """Wait for the discussion's end, for Ctrl-C or for a question, and deal with it."""
-        offered = asyncio.ensure_future(self._adapter.offers.get())
+    async def _handle_next_event(self, running: asyncio.Future[Any]) -> None:
+        """Wait until the discussion ends, Ctrl-C is pressed or buttons are posted, and react."""
+        offered = asyncio.ensure_future(self._adapter.open_buttons.get())
         interrupted = asyncio.ensure_future(self._reader.interruption())
-        await _first(running, offered, interrupted)
+        await _wait_for_first(running, offered, interrupted)
         if not interrupted.cancelled():
             await self._stop()
         elif not offered.cancelled():
             # An approval can run out of time while its question is on the screen.
-            await _first(running, asyncio.ensure_future(self._decide(offered.result())))
+            await _wait_for_first(
+                running, asyncio.ensure_future(self._ask_approval(offered.result()))
+            )
 
-    async def _decide(self, offer: CommandReply) -> None:
+    async def _ask_approval(self, offer: CommandReply) -> None:
         try:
-            choice = await self._questions.put(offer) if self._reader.present else None
-        except Cancelled:
+            choice = await self._questions.ask(offer) if self._reader.can_answer else None
+        except PromptCancelled:
             await self._stop()
             return
         except EOFError:
             choice = None
-        # Nobody else can press a button here, so no answer is a no.
-        refusals = [b.command for b in offer.buttons if b.command.startswith("deny ")]
-        if line := choice[0] if choice else next(iter(refusals), ""):
+        # NoReader else can press a button here, so giving no answer denies the tool call.
+        denials = [button.command for button in offer.buttons if button.command.startswith("deny ")]
+        line = choice.line if choice else next(iter(denials), "")
+        if line:
             self._screen.notice((await self.command(line)).text)
 
     async def _stop(self) -> None:
@@ -144,14 +149,17 @@ class Conversation:
 
 
 def command_line(text: str, team: Team) -> str | None:
-    """What follows `/panel`, or `@panel` if the whole line parses as a command."""
+    """Return the command in `text`, or None if it is a task.
+
+    Anything after `/panel` is a command. After `@panel`, the whole line must parse as one.
+    """
     if found := re.fullmatch(rf"/{APP_NAME}(?:\s+(.*))?", text, re.IGNORECASE | re.DOTALL):
         return found[1] or "menu"
     return typed_command(text, team)
 
 
-async def _first(kept: asyncio.Future[Any], *others: asyncio.Future[Any]) -> None:
-    """Wait until any of them is done, then end the `others`, which may hold the keyboard."""
+async def _wait_for_first(kept: asyncio.Future[Any], *others: asyncio.Future[Any]) -> None:
+    """Wait until any future is done. Then cancel the `others`, which may hold the keyboard."""
     try:
         await asyncio.wait([kept, *others], return_when=asyncio.FIRST_COMPLETED)
     finally:

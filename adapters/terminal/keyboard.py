@@ -1,4 +1,4 @@
-"""Reads a real terminal. Ctrl-C arrives as a key, so this works on any thread."""
+"""Reads from a real terminal. Ctrl-C arrives as a key and not a signal, so any thread can read."""
 
 import asyncio
 from collections.abc import Iterator
@@ -16,7 +16,7 @@ from prompt_toolkit.output import create_output
 from prompt_toolkit.output.vt100 import Vt100_Output
 
 from panelist.adapters.terminal.completion import ChatCompleter
-from panelist.adapters.terminal.reader import Cancelled, Reader
+from panelist.adapters.terminal.reader import PromptCancelled, Reader
 from panelist.core.team import Team
 
 _KEYS = KeyBindings()
@@ -24,7 +24,7 @@ _KEYS = KeyBindings()
 
 @_KEYS.add("tab", filter=~has_completions)
 def _complete(event: KeyPressEvent) -> None:
-    """The library completes in the background, and gives up if the next key comes first."""
+    """Complete at once. prompt_toolkit would do it later, and give up if another key came first."""
     buffer = event.current_buffer
     found = list(buffer.completer.get_completions(buffer.document, CompleteEvent()))
     if len(found) == 1:
@@ -38,12 +38,12 @@ class Keyboard(Reader):
         self._input = create_input()
         self._output = create_output(always_prefer_tty=True)
         if isinstance(self._output, Vt100_Output):
-            # Asking for the cursor's position stalls each prompt where nothing answers.
+            # Some terminals never report the cursor's position, and asking would delay each prompt.
             self._output.enable_cpr = False
         self._history = InMemoryHistory()
 
     @contextmanager
-    def holding(self) -> Iterator[None]:
+    def exclusive(self) -> Iterator[None]:
         with self._input.raw_mode():
             yield
 
@@ -58,7 +58,7 @@ class Keyboard(Reader):
                 reserve_space_for_menu=5,
                 input=self._input,
                 output=self._output,
-                interrupt_exception=Cancelled,
+                interrupt_exception=PromptCancelled,
             )
         )
 
@@ -67,7 +67,10 @@ class Keyboard(Reader):
         clear_typeahead(self._input)
         return await self._read(
             PromptSession(
-                question, input=self._input, output=self._output, interrupt_exception=Cancelled
+                question,
+                input=self._input,
+                output=self._output,
+                interrupt_exception=PromptCancelled,
             )
         )
 

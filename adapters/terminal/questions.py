@@ -1,15 +1,21 @@
-"""Puts buttons, menus and forms to the owner as questions. Each ends in a command line."""
+"""Asks the owner about buttons, menus and forms, and turns the answers into a command line."""
 
 import re
 from collections.abc import Sequence
+from dataclasses import dataclass
 
 from panelist.adapters.terminal.reader import Reader
-from panelist.adapters.terminal.screen import Screen, inert
+from panelist.adapters.terminal.screen import Screen, strip_escapes
 from panelist.core.chat.controls import Button, CommandReply, Form, Select
 from panelist.core.team.modes import mode_name
 
-Choice = tuple[str, dict[str, str] | None]
-"""A command line, and a form's values."""
+
+@dataclass(frozen=True, slots=True)
+class Choice:
+    """The command to run, with the values of its form if it has one."""
+
+    line: str
+    fields: dict[str, str] | None = None
 
 
 class Questions:
@@ -17,20 +23,21 @@ class Questions:
         self._reader = reader
         self._screen = screen
 
-    async def put(self, reply: CommandReply) -> Choice | None:
-        """What the owner chose among the reply's controls; None for nothing."""
+    async def ask(self, reply: CommandReply) -> Choice | None:
+        """Ask the owner to choose among the reply's controls. Return None if nothing is chosen."""
         if reply.form:
-            return reply.form.command, await self._fill(reply.form)
+            return Choice(reply.form.command, await self._fill(reply.form))
         controls: list[Select | Button] = [*reply.menu, *reply.buttons]
         if len(controls) > 1 or reply.buttons:
             labels = [control.label for control in controls]
             controls = [controls[labels.index(label)] for label in await self._pick(labels)]
         if not controls:
             return None
-        if isinstance(control := controls[0], Button):
-            return control.command, None
+        control = controls[0]
+        if isinstance(control, Button):
+            return Choice(control.command)
         picked = await self._pick(control.options, control.chosen, control.multiple)
-        return (" ".join([control.command, *picked]), None) if picked else None
+        return Choice(" ".join([control.command, *picked])) if picked else None
 
     async def _pick(
         self, options: Sequence[str], chosen: Sequence[str] = (), multiple: bool = False
@@ -55,10 +62,13 @@ class Questions:
         for field in form.fields:
             shown = " ".join(field.value.split())
             shown = shown if len(shown) <= 50 else f"{shown[:47]}..."
-            question = inert(f"{field.label} [{shown}]: " if shown else f"{field.label}: ")
+            question = strip_escapes(f"{field.label} [{shown}]: " if shown else f"{field.label}: ")
             while True:
                 typed = (await self._reader.answer(question)).strip()
-                values[field.name] = "" if typed == "-" else typed or field.value
+                if typed == "-":
+                    values[field.name] = ""
+                else:
+                    values[field.name] = typed or field.value
                 if values[field.name] or not field.required:
                     break
         return values

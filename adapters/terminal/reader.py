@@ -1,4 +1,4 @@
-"""Where the owner's lines come from."""
+"""Reads the owner's lines, from a pipe, a notebook or a keyboard."""
 
 import asyncio
 import sys
@@ -9,45 +9,45 @@ from contextlib import AbstractContextManager, nullcontext
 from panelist.core.team import Team
 
 
-class Cancelled(Exception):
+class PromptCancelled(Exception):
     """The owner pressed Ctrl-C at a prompt."""
 
 
 class Reader:
-    """Reads through `input()`: a pipe, or a notebook's box. `EOFError` is the end of the input."""
+    """Reads with `input()`, from a pipe or a notebook. It raises `EOFError` at the input's end."""
 
-    present = True
-    """Whether questions can be put."""
+    can_answer = True
+    """Whether somebody is there to answer questions."""
     _reading: Future[str] | None = None
 
-    def holding(self) -> AbstractContextManager[None]:
-        """Wraps the whole conversation."""
+    def exclusive(self) -> AbstractContextManager[None]:
+        """Keep control of the input for the whole conversation, also between prompts."""
         return nullcontext()
 
     async def line(self, team: Team) -> str:
-        """The next task or command."""
+        """Read the next task or command."""
         return await self.answer("")
 
     async def answer(self, question: str) -> str:
-        # A read cannot be called off, so the line of one that nobody awaits goes to the next.
+        # `input()` cannot be cancelled, so the next caller takes over an abandoned read.
         self._reading = self._reading or _start_reading(question)
         line = await asyncio.wrap_future(self._reading)
         self._reading = None
         return line
 
     async def interruption(self) -> None:
-        """Returns when the owner wants the discussion stopped."""
+        """Wait until the owner asks to stop the discussion."""
         await asyncio.Future()
 
 
-class Nobody(Reader):
-    """For a script, which cannot answer a question."""
+class NoReader(Reader):
+    """Stands in for the owner when a script is running, which cannot answer questions."""
 
-    present = False
+    can_answer = False
 
 
 def _start_reading(question: str) -> Future[str]:
-    """Not on the loop's executor: the process could not exit while that waits for a line."""
+    """Read on a daemon thread. A thread of the loop's executor would keep the process alive."""
     read: Future[str] = Future()
     read.set_running_or_notify_cancel()
 
@@ -68,7 +68,7 @@ def at_keyboard() -> bool:
     return sys.stdin is not None and sys.stdin.isatty()
 
 
-def owners_reader() -> Reader:
+def open_reader() -> Reader:
     if not at_keyboard():
         return Reader()
     from panelist.adapters.terminal.keyboard import Keyboard

@@ -8,7 +8,7 @@ from zlib import crc32
 
 from panelist.core.chat.posts import Persona
 
-# A sequence that is cut off by the end of the text goes too: it may be half of a streamed one.
+# This also matches a sequence that the end of the text cuts off, as happens during streaming.
 _ESCAPES = re.compile(
     r"(?:\x1b[\]PX^_]|[\x90\x98\x9d-\x9f])[^\x07\x1b\x9c\n]*(?:\x07|\x1b\\|\x9c)?"
     r"|(?:\x1b\[|\x9b)[0-?]*[ -/]*[@-~]?"
@@ -19,30 +19,30 @@ _COLOURS = ("1;31", "1;32", "1;33", "1;34", "1;35", "1;36")
 _DIM = "2"
 
 
-def inert(text: str) -> str:
-    """`text` without anything that a terminal would obey, new lines and tabs aside."""
+def strip_escapes(text: str) -> str:
+    """Remove escape sequences and control characters, except new lines and tabs."""
     return _ESCAPES.sub("", text)
 
 
 class Screen:
-    """Only ever appends, so what it wrote reads the same in a pipe and in the scrollback."""
+    """The screen only appends, so its output reads the same in a pipe and in the scrollback."""
 
     def __init__(self, replies: TextIO, notices: TextIO, *, as_json: bool = False) -> None:
         self.broken = False
-        """The reader has gone, as `head` does."""
+        """True once the program that reads the output has closed it, as `head` does."""
         self._replies = replies
         self._notices = notices
         self._json = as_json
-        self._growing = ""
+        self._open_reply = ""
         """The id of the reply whose line is still open."""
         self._shown = ""
 
     def grow(self, message_id: str, persona: Persona, text: str) -> None:
-        """Show a reply so far. If it is not the open one continued, it starts again in full."""
-        text = inert(text).rstrip()
-        if message_id != self._growing or not text.startswith(self._shown):
+        """Show a reply so far. Unless it continues the open reply, it is printed from its start."""
+        text = strip_escapes(text).rstrip()
+        if message_id != self._open_reply or not text.startswith(self._shown):
             self.close()
-            self._growing = message_id
+            self._open_reply = message_id
             self._write(self._replies, self._label(persona))
         self._write(self._replies, text[len(self._shown) :])
         self._shown = text
@@ -56,22 +56,24 @@ class Screen:
 
     def notice(self, text: str) -> None:
         self.close()
-        self._write(self._notices, _styled(self._notices, _DIM, inert(text)) + "\n")
+        self._write(self._notices, _styled(self._notices, _DIM, strip_escapes(text)) + "\n")
 
     def answer(self, text: str) -> None:
-        """What a chat command answered. It is no turn, so it stays out of the JSON."""
+        """Print a chat command's reply. It is not a turn, so it stays out of the JSON."""
         self.close()
-        self._write(self._notices if self._json else self._replies, inert(text) + "\n")
+        self._write(self._notices if self._json else self._replies, strip_escapes(text) + "\n")
 
     def close(self) -> None:
-        if self._growing:
+        """End the open reply, if there is one."""
+        if self._open_reply:
             self._write(self._replies, "\n\n")
-        self._growing = self._shown = ""
+        self._open_reply = self._shown = ""
 
     def _label(self, persona: Persona) -> str:
-        name = inert(persona.display_name)
-        if self._replies.isatty() and not persona.avatar.isascii() and "/" not in persona.avatar:
-            name = f"{inert(persona.avatar)} {name}"
+        name = strip_escapes(persona.display_name)
+        is_emoji = not persona.avatar.isascii() and "/" not in persona.avatar
+        if is_emoji and self._replies.isatty():
+            name = f"{strip_escapes(persona.avatar)} {name}"
         colour = _COLOURS[crc32(persona.name.encode()) % len(_COLOURS)]
         return _styled(self._replies, colour, f"{name}:") + " "
 

@@ -1,4 +1,4 @@
-"""The web page as an adapter: rooms come from the store, changes go to the pages that show them."""
+"""The web page's adapter. It reads rooms from the store and sends changes to the open tabs."""
 
 import asyncio
 from collections.abc import Mapping
@@ -8,17 +8,19 @@ from panelist.adapters.web import views
 from panelist.adapters.web.transcript import Shown, Transcript
 from panelist.adapters.web.views import View
 from panelist.core.adapter import Adapter
-from panelist.core.chat.controls import USAGES, CommandReply
+from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.chat.posts import Persona, Post
+from panelist.core.inbox.commands import USAGES
 from panelist.core.store import Store
 from panelist.core.support.clock import SECOND, now
 
 OWNER = Person("owner", "User", admin=True)
 PAGE_SIZE = 200
-_MOST_ROOMS = 200
-_SETTLING = 10 * SECOND
-"""How long a finished message is kept in memory: the store hears of a post only after the page."""
+_MAX_ROOMS = 200
+_KEEP_RECENT = 10 * SECOND
+"""How long a finished message stays in memory. The store records a post only after the page has
+shown it, so a tab that opens in between would otherwise miss it."""
 _COMMAND_WORDS = {usage.name.split()[0] for usage in USAGES}
 
 
@@ -28,6 +30,16 @@ class Page:
 
     room: Room | None = None
     outbox: asyncio.Queue[View] = field(default_factory=asyncio.Queue)
+    """The events that wait to be written to the tab's socket."""
+
+
+@dataclass(frozen=True, slots=True)
+class _RecentMessage:
+    """A message that the store may not have yet."""
+
+    message: Shown
+    changed_at: int
+    writing: bool
 
 
 class WebAdapter(Adapter):
@@ -40,9 +52,10 @@ class WebAdapter(Adapter):
         self.pages: set[Page] = set()
         self._transcript = Transcript(store.db)
         self._height = height
-        self._fresh: dict[tuple[Room, str], tuple[Shown, int]] = {}
-        self._busy: dict[Room, dict[str, View]] = {}
-        """What each open task of a room is doing, by its message's id."""
+        self._recent: dict[tuple[Room, str], _RecentMessage] = {}
+        """The latest messages, by room and message id."""
+        self._open_tasks: dict[Room, dict[str, View]] = {}
+        """For each room: what each open task is doing, by the id of the task's message."""
 
     async def enter(self, page: Page, room: Room, limit: int = PAGE_SIZE) -> None:
         """Draw the room on the page, and keep it up to date from now on."""
@@ -50,28 +63,33 @@ class WebAdapter(Adapter):
         await self._send_state(page, room)
         team = await self.inbox.team_in(room)
         stored = await self._transcript.latest(room, limit + 1)
-        shown = {message.id: message for message in stored[-limit:]}
-        self._forget_settled()
+        shown = {message.id: (message, False) for message in stored[-limit:]}
+        # One message more than the limit was read, to learn whether there is an earlier page.
         older = stored[0] if len(stored) > limit else None
-        for (where, id_), (message, _) in self._fresh.items():
-            on_earlier_page = older and (id_ == older.id or message.sent_at < older.sent_at)
-            if where == room and not on_earlier_page:
-                shown[id_] = message
-        messages = [views.message(message, team) for message in shown.values()]
+        self._drop_old_messages()
+        for (its_room, message_id), recent in self._recent.items():
+            on_earlier_page = older is not None and (
+                message_id == older.id or recent.message.sent_at < older.sent_at
+            )
+            if its_room == room and not on_earlier_page:
+                shown[message_id] = (recent.message, recent.writing)
+        messages = [
+            views.message(message, team, writing=writing) for message, writing in shown.values()
+        ]
         page.outbox.put_nowait(
             {"type": "messages", "room": room.channel, "messages": messages, "more": bool(older)}
         )
-        page.outbox.put_nowait(self._activity(room))
+        page.outbox.put_nowait(self._activity_event(room))
 
     async def say(self, room: Room, message_id: str, text: str) -> None:
-        """Take what was typed: `/panel status` and `/status` are commands."""
+        """Handle typed text as a message, or as a command such as `/panel status` or `/status`."""
         word, *rest = text.split(maxsplit=1)
         if word == "/panel":
             return await self.command(room, "".join(rest) or "menu")
         if word.startswith("/") and word[1:] in _COMMAND_WORDS:
             return await self.command(room, text.strip()[1:])
         message = Message(room, message_id, OWNER, text, direct=True)
-        # Shown first, so that no answer can overtake it.
+        # The message is shown before it is stored, so that no reply can appear above it.
         await self._show(room, Shown(message_id, "person", "", text, message.sent_at))
         try:
             receipt = await self.inbox.receive(message)
@@ -81,6 +99,7 @@ class WebAdapter(Adapter):
         return await self._refresh(erased=receipt.outcome == "command" and _erases(text))
 
     async def command(self, room: Room, line: str, fields: Mapping[str, str] | None = None) -> None:
+        """Run a chat command and show its reply."""
         reply = await self.inbox.command(room, OWNER, line, fields)
         await self._refresh(erased=_erases(line))
         await self.whisper(room, OWNER, reply, "")
@@ -89,26 +108,31 @@ class WebAdapter(Adapter):
         await self._refresh(erased=False)
 
     async def _refresh(self, *, erased: bool) -> None:
+        """Update every tab's roster and menus. After an erasure, redraw its messages too."""
         if erased:
-            self._fresh.clear()
+            self._recent.clear()
         for page in list(self.pages):
-            if page.room:
-                await (self.enter if erased else self._send_state)(page, page.room)
+            if page.room is None:
+                continue
+            if erased:
+                await self.enter(page, page.room)
+            else:
+                await self._send_state(page, page.room)
 
     async def post(self, post: Post) -> str:
         await self.finish(post, post.key)
         return post.key
 
     async def preview(self, post: Post, message_id: str | None) -> str:
-        shown = _shown(post, message_id or post.key)
-        await self._show(post.room, replace(shown, text=post.markdown, writing=True))
+        shown = _message_of(post, message_id or post.key)
+        await self._show(post.room, replace(shown, text=post.markdown), writing=True)
         return shown.id
 
     async def finish(self, post: Post, message_id: str) -> None:
-        await self._show(post.room, _shown(post, message_id))
+        await self._show(post.room, _message_of(post, message_id))
 
     async def remove(self, room: Room, message_id: str) -> None:
-        self._fresh.pop((room, message_id), None)
+        self._recent.pop((room, message_id), None)
         self._broadcast(room, {"type": "removed", "room": room.channel, "id": message_id})
 
     async def whisper(self, room: Room, person: Person, reply: CommandReply, about: str) -> None:
@@ -117,26 +141,28 @@ class WebAdapter(Adapter):
     async def activity(
         self, room: Room, message_id: str, persona: Persona | None, tool: str = ""
     ) -> None:
-        tasks = self._busy.setdefault(room, {})
-        if persona or message_id not in tasks:
-            tasks[message_id] = {"agent": persona.display_name, "tool": tool} if persona else {}
-        self._broadcast(room, self._activity(room))
+        tasks = self._open_tasks.setdefault(room, {})
+        if persona:
+            tasks[message_id] = {"agent": persona.display_name, "tool": tool}
+        else:
+            tasks.setdefault(message_id, {})
+        self._broadcast(room, self._activity_event(room))
 
     async def idle(self, room: Room, message_id: str) -> None:
-        tasks = self._busy.get(room, {})
+        tasks = self._open_tasks.get(room, {})
         tasks.pop(message_id, None)
         if not tasks:
-            self._busy.pop(room, None)
-        self._broadcast(room, self._activity(room))
+            self._open_tasks.pop(room, None)
+        self._broadcast(room, self._activity_event(room))
 
-    def _activity(self, room: Room) -> View:
-        tasks = list(self._busy.get(room, {}).values())
+    def _activity_event(self, room: Room) -> View:
+        tasks = list(self._open_tasks.get(room, {}).values())
         return {"type": "activity", "room": room.channel, "tasks": tasks}
 
     async def _send_state(self, page: Page, room: Room) -> None:
         team = await self.inbox.team_in(room)
         menu = (await self.inbox.command(room, OWNER, "menu")).menu
-        rooms = await self._transcript.rooms(self.platform, _MOST_ROOMS)
+        rooms = await self._transcript.rooms(self.platform, _MAX_ROOMS)
         page.outbox.put_nowait(
             {
                 "type": "state",
@@ -144,26 +170,27 @@ class WebAdapter(Adapter):
                 "team": team.name,
                 "agents": views.roster(team),
                 "menu": [asdict(select) for select in menu],
-                "rooms": [{"id": past.channel, "title": title} for past, title in rooms],
+                "rooms": [views.room(past, first_message) for past, first_message in rooms],
                 "commands": [asdict(usage) for usage in USAGES],
                 "height": self._height,
             }
         )
 
-    async def _show(self, room: Room, shown: Shown) -> None:
-        self._forget_settled()
-        if earlier := self._fresh.get((room, shown.id)):
-            shown = replace(shown, sent_at=earlier[0].sent_at)
-        self._fresh[room, shown.id] = shown, now()
+    async def _show(self, room: Room, shown: Shown, *, writing: bool = False) -> None:
+        self._drop_old_messages()
+        if earlier := self._recent.get((room, shown.id)):
+            shown = replace(shown, sent_at=earlier.message.sent_at)
+        self._recent[room, shown.id] = _RecentMessage(shown, now(), writing)
         if any(page.room == room for page in self.pages):
-            view = views.message(shown, await self.inbox.team_in(room))
+            view = views.message(shown, await self.inbox.team_in(room), writing=writing)
             self._broadcast(room, {"type": "message", "room": room.channel, **view})
 
-    def _forget_settled(self) -> None:
-        self._fresh = {
-            key: (shown, changed)
-            for key, (shown, changed) in self._fresh.items()
-            if shown.writing or changed > now() - _SETTLING
+    def _drop_old_messages(self) -> None:
+        cutoff = now() - _KEEP_RECENT
+        self._recent = {
+            key: recent
+            for key, recent in self._recent.items()
+            if recent.writing or recent.changed_at > cutoff
         }
 
     def _broadcast(self, room: Room, view: View) -> None:
@@ -173,10 +200,11 @@ class WebAdapter(Adapter):
 
 
 def _erases(command: str) -> bool:
+    """Whether the command erases history, which the open tabs must then stop showing."""
     return {"erase", "confirm"} <= set(command.lower().split())
 
 
-def _shown(post: Post, message_id: str) -> Shown:
+def _message_of(post: Post, message_id: str) -> Shown:
     if post.persona is None:
         return Shown(message_id, "notice", "", post.part.text, now(), post.buttons)
     return Shown(message_id, "agent", post.persona.name, post.part.text, now(), post.buttons)

@@ -1,4 +1,5 @@
-"""Markdown as HTML that is safe to insert: no tag is taken from the text and nothing is loaded."""
+"""Turns Markdown into HTML that is safe to insert. No tag comes from the text, and nothing in
+the result makes the browser load anything."""
 
 from collections.abc import Iterable, Sequence
 from html import escape
@@ -12,34 +13,34 @@ from panelist.adapters.common.markup.people import People
 
 
 class _Renderer(RendererHTML):
-    """The base class finds these rules by the names of the tokens."""
+    """markdown-it calls the method that has the name of each token's type."""
 
     def text(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
         text = tokens[idx].content
         if tokens[idx].level and _in_link(tokens, idx):
             return escape(text)
-        html, done = "", 0
+        html, position = "", 0
         for found in BARE_URL.finditer(text):
-            html += _with_mentions(text[done : found.start()], env["names"])
-            html += _anchor(found[0]) + escape(found[0]) + "</a>"
-            done = found.end()
-        return html + _with_mentions(text[done:], env["names"])
+            html += _with_mentions(text[position : found.start()], env["names"])
+            html += _link_tag(found[0]) + escape(found[0]) + "</a>"
+            position = found.end()
+        return html + _with_mentions(text[position:], env["names"])
 
     text_special = text
 
     def link_open(
         self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType
     ) -> str:
-        return _anchor(str(tokens[idx].attrGet("href")))
+        return _link_tag(str(tokens[idx].attrGet("href")))
 
     def image(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        # Loading a picture would hand its address, and whatever a model put in it, to a stranger.
+        # Loading the picture would send its URL, with anything a model put in it, to another host.
         source = str(tokens[idx].attrGet("src"))
         label = escape(tokens[idx].content or source)
-        return label if _in_link(tokens, idx) else f"{_anchor(source)}{label}</a>"
+        return label if _in_link(tokens, idx) else f"{_link_tag(source)}{label}</a>"
 
     def th_open(self, tokens: Sequence[Token], idx: int, options: OptionsDict, env: EnvType) -> str:
-        # The page's policy forbids style attributes.
+        # The page's content security policy forbids style attributes.
         align = str(tokens[idx].attrGet("style") or "left").removeprefix("text-align:")
         return f'<{tokens[idx].tag} class="{align}">'
 
@@ -47,20 +48,25 @@ class _Renderer(RendererHTML):
 
 
 def _in_link(tokens: Sequence[Token], index: int) -> bool:
-    ends = (tokens[i] for i in range(index, -1, -1) if tokens[i].tag == "a")
-    return next((token.nesting > 0 for token in ends), False)
+    """Whether the nearest link tag before this token opens a link."""
+    for earlier in range(index, -1, -1):
+        if tokens[earlier].tag == "a":
+            return tokens[earlier].nesting > 0
+    return False
 
 
-def _anchor(url: str) -> str:
+def _link_tag(url: str) -> str:
     return f'<a href="{escape(url)}" target="_blank" rel="noopener noreferrer">'
 
 
 def _with_mentions(text: str, names: People) -> str:
-    html, done = "", 0
+    html, position = "", 0
     for start, end, _ in names.find(text):
-        html += f'{escape(text[done:start])}<span class="mention">{escape(text[start:end])}</span>'
-        done = end
-    return html + escape(text[done:])
+        html += (
+            f'{escape(text[position:start])}<span class="mention">{escape(text[start:end])}</span>'
+        )
+        position = end
+    return html + escape(text[position:])
 
 
 _RENDERER = _Renderer()
@@ -69,7 +75,7 @@ _OPTIONS["breaks"] = True
 
 
 def to_html(markdown: str, names: Iterable[str] = ()) -> str:
-    """`@name` of one of `names` is highlighted."""
+    """Render Markdown, and highlight each `@name` that is one of `names`."""
     tokens = parse(markdown)
     if tokens is None:
         return f"<pre>{escape(markdown)}</pre>"

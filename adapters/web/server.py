@@ -1,4 +1,4 @@
-"""Serves the page on loopback, to whoever holds the printed token."""
+"""Serves the page on loopback, to anyone who has the printed token."""
 
 import asyncio
 import logging
@@ -18,7 +18,7 @@ from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
 from panelist.core.support.errors import ConfigError, PanelistError
 
-_log = logging.getLogger(__name__)
+log = logging.getLogger(__name__)
 
 _MEDIA_TYPES = {
     "html": "text/html",
@@ -31,7 +31,8 @@ _HEADERS = {
         "default-src 'none'; script-src 'self'; style-src 'self'; img-src 'self'; "
         "connect-src 'self'; base-uri 'none'; form-action 'none'; frame-ancestors 'none'"
     ),
-    # The token is in the address. A cookie would also go to every other port of this host.
+    # The token is in the URL, so no referrer may be sent. It is not in a cookie, because browsers
+    # send a cookie to every port of the host.
     "Referrer-Policy": "no-referrer",
     "Cache-Control": "no-store",
     "X-Content-Type-Options": "nosniff",
@@ -43,8 +44,8 @@ _HEADERS = {
 _Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
 
 
-class _Order(BaseModel):
-    """What a page asks for."""
+class _PageRequest(BaseModel):
+    """One request that a tab sends over its socket."""
 
     type: Literal["enter", "say", "command"]
     id: _Name
@@ -52,6 +53,7 @@ class _Order(BaseModel):
     text: str = Field(default="", max_length=100_000)
     fields: dict[str, str] | None = None
     pages: int = Field(default=1, ge=1, le=1000)
+    """For `enter`: how many pages of history to show."""
 
 
 async def serve(
@@ -64,8 +66,8 @@ async def serve(
 ) -> None:
     """Attach the web page to the engine and serve it until cancelled.
 
-    The address, with its token, goes to `on_ready`, or else is printed. `height` fixes the height
-    of the list of messages, in pixels.
+    `on_ready` is called with the page's URL, token included. Without it, the URL is printed.
+    `height` fixes the height of the list of messages, in pixels.
     """
     if not _is_loopback(host):
         raise ConfigError(
@@ -85,7 +87,9 @@ async def serve(
             ) from None
         await engine.attach(site.adapter)
         bound, port = runner.addresses[0][:2]
-        address = f"http://{f'[{bound}]' if ':' in bound else bound}:{port}/?token={site.token}"
+        if ":" in bound:
+            bound = f"[{bound}]"
+        address = f"http://{bound}:{port}/?token={site.token}"
         if on_ready:
             on_ready(address)
         else:
@@ -103,8 +107,8 @@ def _is_loopback(host: str) -> bool:
 
 
 @web.middleware
-async def _same_site(request: web.Request, handler: Handler) -> web.StreamResponse:
-    """Refuse a name that was pointed at loopback, and any request made by another site's page."""
+async def _require_same_site(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Refuse a Host that is not loopback (DNS rebinding), and requests from another site."""
     host = request.headers.get("Host", "")
     try:
         name = urlsplit(f"//{host}").hostname or ""
@@ -122,6 +126,8 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 
 class _Site:
+    """The routes: the page, its static files and its socket."""
+
     def __init__(self, adapter: WebAdapter) -> None:
         self.adapter = adapter
         self.token = secrets.token_urlsafe(24)
@@ -130,11 +136,11 @@ class _Site:
             for file in (files("panelist.adapters.web") / "static").iterdir()
             if file.name.rpartition(".")[2] in _MEDIA_TYPES
         }
-        self.app = web.Application(middlewares=[_same_site])
+        self.app = web.Application(middlewares=[_require_same_site])
         self.app.on_response_prepare.append(_add_headers)
-        self.app.router.add_get("/", self._file)
-        self.app.router.add_get("/static/{name}", self._file)
-        self.app.router.add_get("/socket", self._socket)
+        self.app.router.add_get("/", self._serve_file)
+        self.app.router.add_get("/static/{name}", self._serve_file)
+        self.app.router.add_get("/socket", self._serve_socket)
 
     def _require_token(self, request: web.Request) -> None:
         given = request.query.get("token", "")
@@ -143,7 +149,7 @@ class _Site:
                 text="Open the whole address that Panelist printed. It changes at each start."
             )
 
-    async def _file(self, request: web.Request) -> web.Response:
+    async def _serve_file(self, request: web.Request) -> web.Response:
         name = request.match_info.get("name", "index.html")
         if name == "index.html":
             self._require_token(request)
@@ -152,49 +158,51 @@ class _Site:
         media_type = _MEDIA_TYPES[name.rpartition(".")[2]]
         return web.Response(body=self._files[name], content_type=media_type, charset="utf-8")
 
-    async def _socket(self, request: web.Request) -> web.WebSocketResponse:
+    async def _serve_socket(self, request: web.Request) -> web.WebSocketResponse:
         self._require_token(request)
-        # The heartbeat drops a tab that has stopped reading, and its queue with it.
+        # The heartbeat disconnects a tab that has stopped reading, so its queue cannot grow.
         socket = web.WebSocketResponse(heartbeat=30, compress=False)
         await socket.prepare(request)
         page = Page()
         self.adapter.pages.add(page)
-        writer = asyncio.create_task(_write(page, socket))
+        writer = asyncio.create_task(_send_events(page, socket))
         try:
             async for frame in socket:
                 if frame.type is WSMsgType.TEXT:
-                    await self._obey(page, frame.data)
+                    await self._handle(page, frame.data)
         finally:
             self.adapter.pages.discard(page)
             writer.cancel()
         return socket
 
-    async def _obey(self, page: Page, frame: str) -> None:
-        """Every order is answered, so that the page can give back text that was not stored."""
+    async def _handle(self, page: Page, frame: str) -> None:
+        """Answer every request with `done`, so that the page can restore text that was refused."""
         try:
-            order = _Order.model_validate_json(frame)
+            request = _PageRequest.model_validate_json(frame)
         except ValidationError as invalid:
             first = invalid.errors()[0]
-            error = f"Not sent: {'.'.join(map(str, first['loc'])) or 'request'}: {first['msg']}."
+            field = ".".join(map(str, first["loc"])) or "request"
+            error = f"Not sent: {field}: {first['msg']}."
             page.outbox.put_nowait({"type": "done", "error": error})
             return
-        room, error = Room(self.adapter.platform, "", order.room), ""
+        room = Room(self.adapter.platform, "", request.room)
+        error = ""
         try:
-            if order.type == "enter":
-                await self.adapter.enter(page, room, order.pages * PAGE_SIZE)
-            elif order.type == "command":
-                await self.adapter.command(room, order.text, order.fields)
-            elif order.text.strip():
-                await self.adapter.say(room, order.id, order.text)
+            if request.type == "enter":
+                await self.adapter.enter(page, room, request.pages * PAGE_SIZE)
+            elif request.type == "command":
+                await self.adapter.command(room, request.text, request.fields)
+            elif request.text.strip():
+                await self.adapter.say(room, request.id, request.text)
         except PanelistError as failure:
             error = str(failure)
         except Exception:
-            _log.exception("A request from the web page failed")
+            log.exception("A request from the web page failed")
             error = "That failed inside Panelist; its log has the cause."
         page.outbox.put_nowait({"type": "done", "error": error})
 
 
-async def _write(page: Page, socket: web.WebSocketResponse) -> None:
+async def _send_events(page: Page, socket: web.WebSocketResponse) -> None:
     try:
         while True:
             await socket.send_json(await page.outbox.get())

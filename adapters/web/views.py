@@ -1,5 +1,6 @@
-"""The JSON that the page is drawn from. Only fields named `html` are inserted as markup."""
+"""The JSON that the page is drawn from. The page inserts only fields named `html` as markup."""
 
+import re
 from dataclasses import asdict
 from typing import Any
 
@@ -8,14 +9,17 @@ import emoji
 from panelist.adapters.web.html import to_html
 from panelist.adapters.web.transcript import Shown
 from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Persona
 from panelist.core.team import APP_NAME, Team
 
 View = dict[str, Any]
 
+_OPENING_MENTIONS = re.compile(r"\A(?:\s*@\S+)+\s+(?=\S)")
+
 
 def persona(who: Persona) -> View:
-    """An avatar that would have to be fetched shows as an initial."""
+    """The page loads nothing from outside, so an avatar that is a URL becomes an initial."""
     face = emoji.emojize(who.avatar, language="alias")
     if not face or ":" in face:
         face = who.display_name[:1].upper()
@@ -29,14 +33,19 @@ def roster(team: Team) -> list[View]:
     ]
 
 
-def message(shown: Shown, team: Team) -> View:
+def room(where: Room, first_message: str) -> View:
+    """A room's title is its first message, without the mentions that open it."""
+    return {"id": where.channel, "title": _OPENING_MENTIONS.sub("", first_message)}
+
+
+def message(shown: Shown, team: Team, *, writing: bool) -> View:
     view: View = {
         "id": shown.id,
         "kind": shown.kind,
         "html": to_html(shown.text, [APP_NAME, *team.names]),
         "time": shown.sent_at // 1000,
         "buttons": [asdict(button) for button in shown.buttons],
-        "writing": shown.writing,
+        "writing": writing,
     }
     if shown.kind == "agent":
         # An agent that has left the team keeps its name on what it wrote.

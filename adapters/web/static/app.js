@@ -1,7 +1,8 @@
+// Connects the page's parts to the server's events.
 import { Composer } from "./composer.js";
 import { openForm, select } from "./controls.js";
-import { avatar, byId, element, keyed, redraw } from "./dom.js";
-import { Link } from "./link.js";
+import { avatar, byId, element, withFocusKey, redraw } from "./dom.js";
+import { Connection } from "./connection.js";
 import * as messages from "./messages.js";
 
 const OFFLINE = "Not connected. If Panelist was restarted, open the new address that it printed.";
@@ -10,17 +11,17 @@ let pages = 1;
 let lastReply = null;
 const newRoom = () => crypto.randomUUID().slice(0, 13);
 
-async function order(fields) {
-  const error = await link.send({ room, ...fields });
+async function request(fields) {
+  const error = await connection.send({ room, ...fields });
   byId("error").textContent = error;
   return error;
 }
 
-const run = (text) => order({ type: "command", text });
+const run = (text) => request({ type: "command", text });
 
 async function submitForm(text, fields) {
   lastReply = null;
-  const error = await order({ type: "command", text, fields });
+  const error = await request({ type: "command", text, fields });
   return error || (lastReply?.failed ? lastReply.text : "");
 }
 
@@ -32,30 +33,30 @@ function readRoom() {
 function enter() {
   readRoom();
   pages = 1;
-  order({ type: "enter" });
+  request({ type: "enter" });
 }
 
-function showSide(open) {
+function showSidebar(open) {
   document.body.classList.toggle("side-open", open);
   byId("show-side").ariaExpanded = String(open);
 }
 
 function agentRow({ name, label, face, description, entry }) {
   const onclick = () => {
-    showSide(false);
+    showSidebar(false);
     composer.mention(name);
   };
   const words = element("span", {}, element("b", {}, label), element("small", {}, description));
   const button = element("button", { type: "button", onclick, disabled: !entry, title: description }, avatar(name, face), words);
-  return element("li", {}, keyed(name, button));
+  return element("li", {}, withFocusKey(name, button));
 }
 
 function roomRow({ id, title }) {
   const ariaCurrent = id === room ? "page" : null;
-  return element("li", {}, keyed(id, element("a", { href: `#${id}`, ariaCurrent, title }, title)));
+  return element("li", {}, withFocusKey(id, element("a", { href: `#${id}`, ariaCurrent, title }, title)));
 }
 
-function doing({ agent, tool }) {
+function describeTask({ agent, tool }) {
   if (!agent) return "Waiting for the team…";
   return tool ? `${agent} is using ${tool}…` : `${agent} is writing…`;
 }
@@ -70,7 +71,8 @@ const handlers = {
     byId("faces").replaceChildren(...agents.slice(0, 6).map(({ name, face }) => avatar(name, face)));
     redraw(byId("agents"), agents.map(agentRow));
     redraw(byId("rooms"), rooms.map(roomRow));
-    redraw(byId("speaker"), menu.filter(({ command }) => command === "speaker").map((one) => select(one, run)));
+    const speakerMenus = menu.filter(({ command }) => command === "speaker");
+    redraw(byId("speaker"), speakerMenus.map((one) => select(one, run)));
     messages.refreshMenus(menu, run);
     if (height) byId("scroller").style.flex = `0 1 ${height}px`;
   },
@@ -88,13 +90,13 @@ const handlers = {
   },
   activity({ tasks }) {
     const waiting = tasks.length > 1 ? ` ${tasks.length - 1} more in the queue.` : "";
-    byId("status").textContent = tasks.length ? doing(tasks[0]) + waiting : "";
+    byId("status").textContent = tasks.length ? describeTask(tasks[0]) + waiting : "";
     if (!tasks.length && document.activeElement === byId("stop")) byId("text").focus();
     byId("stop").hidden = !tasks.length;
   },
 };
 
-const link = new Link({
+const connection = new Connection({
   onOpen: enter,
   onClose() {
     byId("error").textContent = OFFLINE;
@@ -107,22 +109,22 @@ const link = new Link({
 const composer = new Composer(async (text) => {
   if (byId("error").textContent === OFFLINE) return false;
   messages.scrollToEnd();
-  return !(await order({ type: "say", text }));
+  return !(await request({ type: "say", text }));
 });
 
 readRoom();
 addEventListener("hashchange", () => {
-  showSide(false);
+  showSidebar(false);
   enter();
   byId("text").focus();
 });
 addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.defaultPrevented || event.isComposing || byId("dialog").open) return;
-  if (document.body.classList.contains("side-open")) showSide(false);
+  if (document.body.classList.contains("side-open")) showSidebar(false);
   else if (!byId("stop").hidden) run("stop");
 });
 byId("new-room").onclick = () => (location.hash = newRoom());
-byId("show-side").onclick = () => showSide(!document.body.classList.contains("side-open"));
+byId("show-side").onclick = () => showSidebar(!document.body.classList.contains("side-open"));
 byId("menu").onclick = () => run("menu");
 byId("stop").onclick = () => run("stop");
-byId("earlier").onclick = () => order({ type: "enter", pages: ++pages });
+byId("earlier").onclick = () => request({ type: "enter", pages: ++pages });

@@ -12,7 +12,7 @@ export class Composer {
   #active = 0;
   #start = 0;
 
-  /** `send(text)` resolves to whether the text was taken. */
+  /** `send(text)` resolves to whether the server accepted the text. */
   constructor(send) {
     byId("composer").onsubmit = async (event) => {
       event.preventDefault();
@@ -52,25 +52,35 @@ export class Composer {
 
   #key(event) {
     if (event.isComposing) return;
+    if (this.#choices.length && this.#keyInList(event)) {
+      event.preventDefault();
+    } else if (event.key === "Enter" && !event.shiftKey) {
+      event.preventDefault();
+      box.form.requestSubmit();
+    }
+  }
+
+  /** Handle a key while suggestions are showing, and return whether it was used. */
+  #keyInList({ key, shiftKey }) {
     const count = this.#choices.length;
-    const step = { ArrowDown: 1, ArrowUp: count - 1 }[event.key];
-    const enter = event.key === "Enter" && !event.shiftKey;
-    const choice = this.#choices[this.#active];
-    // Enter on something already typed in full sends it.
+    const { text } = this.#choices[this.#active];
+    // Enter sends a name or a command that is already typed in full.
     const typed = box.value.slice(this.#start, box.selectionStart);
-    if (count && step !== undefined) this.#offer(this.#choices, (this.#active + step) % count);
-    else if (count && event.key === "Escape") this.#offer([]);
-    else if (count && event.key === "Tab" && !event.shiftKey) this.#insert(choice.text);
-    else if (count && enter && ![typed, typed.replace("/", "/panel ")].includes(choice.text.trim())) this.#insert(choice.text);
-    else if (enter) box.form.requestSubmit();
-    else return;
-    event.preventDefault();
+    const complete = [typed, typed.replace("/", "/panel ")].includes(text.trim());
+    if (key === "ArrowDown") this.#offer(this.#choices, (this.#active + 1) % count);
+    else if (key === "ArrowUp") this.#offer(this.#choices, (this.#active + count - 1) % count);
+    else if (key === "Escape") this.#offer([]);
+    else if (key === "Tab" && !shiftKey) this.#insert(text);
+    else if (key === "Enter" && !shiftKey && !complete) this.#insert(text);
+    else return false;
+    return true;
   }
 
   #suggest() {
     this.#resize();
     const before = box.value.slice(0, box.selectionStart);
     const mention = before.match(/(?<![\p{L}\p{N}@])@([\p{L}\p{N}\p{M}_.-]*)$/u);
+    // A command may follow "/" or "/panel ". A half-typed "/panel" matches every command.
     const command = before.match(/^\/(?:panel\s+|p(?:a(?:n(?:el?)?)?)$)?([a-z ]*)$/);
     this.#start = mention?.index ?? 0;
     if (mention) this.#offer(this.#agentsLike(fold(mention[1])));
@@ -98,7 +108,7 @@ export class Composer {
     this.#active = active;
     list.hidden = !choices.length;
     list.replaceChildren(...choices.map(({ text, parts }, index) => {
-      // Not onclick: by then the box has lost the focus and the list is gone.
+      // A click would come too late: by then the box has lost the focus and the list is gone.
       const onmousedown = (event) => {
         event.preventDefault();
         this.#insert(text);

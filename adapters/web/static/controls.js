@@ -1,5 +1,5 @@
-// Menus, buttons and forms. Each ends in a command line, handed to `run`.
-import { byId, element, keyed } from "./dom.js";
+// Menus, buttons and forms. Using one produces a command line, which is passed to `run`.
+import { byId, element, withFocusKey } from "./dom.js";
 
 export function buttons(list, run) {
   const nodes = list.map(({ label, command, danger }) =>
@@ -10,18 +10,18 @@ export function buttons(list, run) {
 export function select({ label, command, options, chosen, multiple }, run) {
   if (!multiple) {
     const choices = options.map((name) => new Option(name, name, false, chosen.includes(name)));
-    const menu = keyed(command, element("select", { ariaLabel: label }, ...choices));
+    const menu = withFocusKey(command, element("select", { ariaLabel: label }, ...choices));
     menu.onchange = () => run(`${command} ${menu.value}`);
     return element("label", { className: "select" }, element("span", {}, label), menu);
   }
   const boxes = options.map((name) =>
-    keyed(`${command} ${name}`, element("input", { type: "checkbox", value: name, checked: chosen.includes(name) })));
+    withFocusKey(`${command} ${name}`, element("input", { type: "checkbox", value: name, checked: chosen.includes(name) })));
   const onchange = () => run([command, ...boxes.filter((box) => box.checked).map((box) => box.value)].join(" "));
   const labels = boxes.map((box) => element("label", {}, box, box.value));
   return element("fieldset", { onchange }, element("legend", {}, label), ...labels);
 }
 
-/** `submit(command, values)` resolves to an error's text; then the form stays open as typed. */
+/** Open a form. If `submit(command, values)` resolves to an error's text, the form stays open. */
 export function openForm({ title, command, fields }, submit) {
   const dialog = byId("dialog");
   const inputs = fields.map(({ name, value, required, long }) =>

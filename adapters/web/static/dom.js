@@ -1,6 +1,6 @@
 export const byId = (id) => document.getElementById(id);
 
-/** An element with properties and children. A string child is always text. */
+/** Create an element. A child that is a string is inserted as text, never as markup. */
 export function element(tag, properties = {}, ...children) {
   const node = Object.assign(document.createElement(tag), properties);
   node.append(...children);
@@ -14,14 +14,15 @@ export function avatar(name, face) {
   return node;
 }
 
-/** Draw `children` anew, and keep the focus on the control that has the same key. */
+/** Replace the children. If one had the focus, it moves to the new one with the same key. */
 export function redraw(parent, children) {
   const key = parent.contains(document.activeElement) && document.activeElement.dataset.key;
   parent.replaceChildren(...children);
   if (key) parent.querySelector(`[data-key="${CSS.escape(key)}"]`)?.focus();
 }
 
-export function keyed(key, node) {
+/** Give a control the key by which `redraw` finds its replacement. */
+export function withFocusKey(key, node) {
   node.dataset.key = key;
   return node;
 }

@@ -4,10 +4,10 @@ import { avatar, byId, element, redraw } from "./dom.js";
 
 const scroller = byId("scroller");
 const list = byId("messages");
-const CALLED = { person: "You", notice: "Panelist" };
+const DEFAULT_NAMES = { person: "You", notice: "Panelist" };
 
-/** Follow new text, unless the reader has scrolled up. */
-function following(change) {
+/** Make a change and scroll to the end, unless the reader has scrolled up. */
+function keepAtEnd(change) {
   const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
   change();
   if (atEnd) scrollToEnd();
@@ -17,7 +17,7 @@ export function scrollToEnd() {
   scroller.scrollTop = scroller.scrollHeight;
 }
 
-function stamp(time) {
+function timestamp(time) {
   const date = new Date(time);
   const today = date.toDateString() === new Date().toDateString();
   const text = date.toLocaleString([], { timeStyle: "short", ...(!today && { dateStyle: "medium" }) });
@@ -25,7 +25,7 @@ function stamp(time) {
 }
 
 function article(message, run) {
-  const name = message.label ?? CALLED[message.kind];
+  const name = message.label ?? DEFAULT_NAMES[message.kind];
   const face = message.kind === "notice"
     ? element("img", { className: "avatar", src: "/static/icon.svg", alt: "" })
     : avatar(message.name ?? name, message.face ?? "Y");
@@ -33,7 +33,7 @@ function article(message, run) {
     "article",
     { className: message.kind, ariaLabel: name, ariaBusy: String(Boolean(message.writing)) },
     face,
-    element("p", { className: "byline" }, element("b", {}, name), stamp(message.time)),
+    element("p", { className: "byline" }, element("b", {}, name), timestamp(message.time)),
     element("div", { className: "text", innerHTML: message.html }),
     ...buttons(message.buttons, run),
   );
@@ -59,7 +59,7 @@ export function showAll(messages, run, keepPlace) {
 
 export function show(message, run) {
   const node = article(message, run);
-  following(() => (find(message.id) ? find(message.id).replaceWith(node) : list.append(node)));
+  keepAtEnd(() => (find(message.id) ? find(message.id).replaceWith(node) : list.append(node)));
   if (!message.writing && message.kind !== "person") announce(node);
 }
 
@@ -79,7 +79,7 @@ export function showReply(reply, run) {
   return node;
 }
 
-/** A control panel further up must not go on showing old settings. */
+/** Update the control panels further up the page, so that none shows old settings. */
 export function refreshMenus(menus, run) {
   for (const panel of list.querySelectorAll(".menu")) redraw(panel, menus.map((menu) => select(menu, run)));
 }

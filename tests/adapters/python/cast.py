@@ -1,4 +1,4 @@
-"""Function agents that note what they are shown, and a model server that blocking tests can use."""
+"""Function agents that record what they are shown, and a model server for tests that block."""
 
 import asyncio
 import io
@@ -42,7 +42,7 @@ class Cast:
 
 @contextmanager
 def on_a_thread(server):
-    """An async context manager, kept open on a loop of its own."""
+    """Keep an async context manager open on an event loop of its own."""
     loop = asyncio.new_event_loop()
     thread = threading.Thread(target=loop.run_forever, daemon=True)
     thread.start()
@@ -72,3 +72,8 @@ def picture():
 def pictures_in(request):
     blocks = [b for m in request.messages if isinstance(m["content"], list) for b in m["content"]]
     return [block["image_url"]["url"] for block in blocks if block["type"] == "image_url"]
+
+
+def send(recipient, message="Please do it"):
+    """A model's call of the tool that consults another agent."""
+    return ("SendMessage", {"recipient": recipient, "message": message})

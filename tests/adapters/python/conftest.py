@@ -1,5 +1,6 @@
 import pytest
 
+from panelist import Agent
 from tests.adapters.python.cast import Cast, model_on_a_thread
 
 
@@ -22,3 +23,8 @@ def model(clean_environment, monkeypatch):
 @pytest.fixture(autouse=True)
 def empty_folder(tmp_path, monkeypatch):
     monkeypatch.chdir(tmp_path)
+
+
+@pytest.fixture
+def staff():
+    return [Agent(name=name, instructions=f"Act as {name}.") for name in ("Boss", "Coder", "Aide")]

@@ -1,10 +1,8 @@
 import asyncio
 import io
 import re
-import sqlite3
 import sys
 import threading
-from contextlib import closing
 from pathlib import Path
 
 import aiohttp
@@ -12,24 +10,14 @@ import pytest
 
 from panelist import (
     Agency,
-    AgencyEventHandler,
     Agent,
     AgentNotFoundError,
     ConfigError,
     PanelistError,
 )
-from tests.adapters.python.cast import speakers
+from tests.adapters.python.cast import send, speakers
 from tests.servers.model import Reply
 from tests.support import until
-
-
-@pytest.fixture
-def staff():
-    return [Agent(name=name, instructions=f"Act as {name}.") for name in ("Boss", "Coder", "Aide")]
-
-
-def send(recipient, message="Please do it"):
-    return ("SendMessage", {"recipient": recipient, "message": message})
 
 
 def delegating(edges):
@@ -201,138 +189,6 @@ def test_shared_files_reach_every_agent(staff, model):
     assert ["hours.txt:\nWe open at nine." in r.system for r in model.requests] == [True, True]
     agency.delete()
     assert Path("handbook/hours.txt").exists()
-
-
-def recorder():
-    class Recorder(AgencyEventHandler):
-        events, threads = [], set()
-
-        def note(self, *what):
-            self.events.append((self.agent_name, self.recipient_agent_name, *what))
-            self.threads.add(threading.current_thread())
-
-        def on_text_created(self, text):
-            self.note("text")
-
-        def on_text_delta(self, delta, snapshot):
-            assert snapshot.value.endswith(delta.value)
-            self.note("delta", delta.value)
-
-        def on_text_done(self, text):
-            self.note("done", text.value)
-
-        def on_tool_call_created(self, tool_call):
-            self.note("tool", tool_call.type, tool_call.function.name)
-
-        def on_tool_call_done(self, tool_call):
-            self.note("result", tool_call.function.output)
-
-        @classmethod
-        def on_all_streams_end(cls):
-            cls.events.append("end")
-
-    return Recorder
-
-
-@pytest.mark.parametrize("form", ["sync", "async", "instance"])
-async def test_a_stream_tells_who_writes_to_whom_on_the_callers_thread(staff, model, form):
-    boss, coder, _ = staff
-    long = ["The shop is written, ", "tested in three browsers, ", "and online."]
-    steps = iter([Reply(["One moment."], [send("Coder")]), Reply(long), "It is up."])
-    model.script = lambda request: next(steps)
-    agency, handler = Agency([boss, [boss, coder]]), recorder()
-    if form == "async":
-        reply = await agency.aget_completion_stream("Make a shop", event_handler=handler)
-    else:
-        reply = agency.get_completion_stream(
-            "Make a shop", handler() if form != "sync" else handler
-        )
-    whole = "".join(long)
-    assert reply == "One moment.\n\nIt is up."
-    assert [event for event in handler.events if "delta" not in event] == [
-        ("User", "Boss", "text"),
-        ("User", "Boss", "done", "One moment."),
-        ("User", "Boss", "tool", "function", "SendMessage"),
-        ("Boss", "Coder", "text"),
-        ("Boss", "Coder", "done", whole),
-        ("User", "Boss", "result", whole),
-        ("User", "Boss", "text"),
-        ("User", "Boss", "done", "It is up."),
-        "end",
-    ]
-    pieces = [event[3] for event in handler.events if event[1:3] == ("Coder", "delta")]
-    assert len(pieces) > 1 and "".join(pieces) == whole
-    assert handler.threads == {threading.current_thread()}
-
-
-def test_a_handler_that_raises_stops_the_discussion_and_the_agency_goes_on(cast):
-    class Faulty(recorder()):
-        def on_text_delta(self, delta, snapshot):
-            raise LookupError
-
-    agency = Agency([cast("boss")])
-    with pytest.raises(LookupError):
-        agency.get_completion_stream("Hello", Faulty)
-    assert Faulty.events[-1] == "end"
-    assert agency.get_completion("Again") == "point 2 by boss"
-
-
-def test_a_new_agency_on_the_same_path_goes_on_until_it_is_deleted(cast):
-    def agency():
-        return Agency([cast("boss")], settings_path="state.json")
-
-    first = agency()
-    assert Path("state.json").read_bytes().startswith(b"SQLite")
-    first.get_completion("The code is 4417")
-    second = agency()
-    second.get_completion("What is it?")
-    assert "4417" in cast.shown[1]
-    second.delete()
-    second.delete()
-    assert list(Path().iterdir()) == []
-    first.get_completion("Anew")
-    agency().get_completion("And?")
-    assert cast.shown[3] == "User: Anew\nboss: point 3 by boss\nUser: And?"
-
-
-def test_without_a_path_nothing_is_written_and_delete_forgets(cast):
-    agency = Agency([cast("boss")])
-    agency.get_completion("The code is 4417")
-    agency.delete()
-    agency.get_completion("What is it?")
-    assert (cast.shown[1], list(Path().iterdir())) == ("User: What is it?", [])
-
-
-def test_deleting_one_agency_spares_another_in_the_same_file(cast):
-    Path("notes.txt").write_text("zeppelin")
-    one = Agency([cast("a")], name="one", settings_path="both.db", shared_files="notes.txt")
-    two = Agency([cast("b")], name="two", settings_path="both.db")
-    one.get_completion("walrus")
-    two.get_completion("penguin")
-    one.delete()
-    with closing(sqlite3.connect("both.db")) as database:
-        kept = str(database.execute("SELECT text FROM messages").fetchall())
-        assert database.execute("SELECT * FROM passages").fetchall() == []
-    assert "penguin" in kept and "walrus" not in kept
-    two.delete()
-    assert not Path("both.db").exists()
-
-
-def test_a_file_that_is_not_ours_is_left_alone(cast):
-    Path("settings.json").write_text('{"theme": "dark"}')
-    with closing(sqlite3.connect("theirs.db")) as database:
-        database.execute("CREATE TABLE orders (id)")
-    for path in map(Path, ("settings.json", "theirs.db")):
-        before = path.read_bytes()
-        with pytest.raises(ConfigError, match="not a Panelist database"):
-            Agency([cast("boss")], settings_path=path)
-        assert path.read_bytes() == before
-
-
-async def test_two_agencies_on_one_path_never_answer_a_task_twice(cast):
-    agencies = [Agency([cast("boss")], settings_path="state.db") for _ in range(2)]
-    await asyncio.gather(*(agency.aget_completion("Hello") for agency in agencies * 3))
-    assert len(cast.order) == 6
 
 
 def test_in_the_terminal_the_first_agent_answers_unless_another_is_mentioned(

@@ -1,4 +1,4 @@
-"""The chat through a real pseudo-terminal."""
+"""`panelist chat` and `panelist ask`, through a real pseudo-terminal."""
 
 import asyncio
 import os
@@ -11,6 +11,8 @@ import pytest
 from tests.servers.gateway import PANELIST
 from tests.servers.model import Reply
 from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 PROMPT = "\x1b[?2004h"  # each prompt turns bracketed paste on
 TOOLS = 'def wipe() -> str:\n    "Wipe the disk."\n    return "wiped clean"\n'
@@ -77,7 +79,7 @@ def folder(tmp_path, model):
 
 
 async def test_a_whole_chat(folder, model):
-    """One process for all of it, since each start imports litellm."""
+    """One process runs every step, because each start spends seconds importing litellm."""
     with terminal(folder, PANELIST, "chat") as chat:
         assert "Model: openai/scripted" in await chat.sees("@analyst")
 

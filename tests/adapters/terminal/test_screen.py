@@ -4,12 +4,9 @@ import json
 import pytest
 from hypothesis import given
 from hypothesis import strategies as st
-from prompt_toolkit.document import Document
 
-from panelist.adapters.terminal.completion import ChatCompleter
-from panelist.adapters.terminal.screen import Screen, inert
+from panelist.adapters.terminal.screen import Screen, strip_escapes
 from panelist.core.chat.posts import Persona
-from panelist.core.team import Team
 
 ANALYST = Persona("analyst", "Analyst", "📊")
 HOSTILE = st.lists(st.sampled_from([*"\x1b\x9b\x9d\x07\r\x08[]\\;0m2Ja \n", "é"])).map("".join)
@@ -28,7 +25,7 @@ HOSTILE = st.lists(st.sampled_from([*"\x1b\x9b\x9d\x07\r\x08[]\\;0m2Ja \n", "é"
     ],
 )
 def test_a_terminal_is_given_nothing_to_obey(text, shown):
-    assert inert(text) == shown
+    assert strip_escapes(text) == shown
 
 
 @given(HOSTILE)
@@ -65,23 +62,3 @@ def test_a_narrow_encoding_loses_only_what_it_lacks():
     out = io.TextIOWrapper(io.BytesIO(), encoding="ascii")
     Screen(out, out).reply("1", ANALYST, "café")
     assert out.buffer.getvalue() == b"Analyst: caf?\n\n"
-
-
-@pytest.mark.parametrize(
-    ("typed", "offered"),
-    [
-        ("@", ["@analyst ", "@Änna ", "@panel "]),
-        ("ask (@AN", ["@analyst "]),
-        ("@än", ["@Änna "]),
-        ("mail me@an", []),
-        ("plain an", []),
-        ("/p", ["/panel "]),
-        ("/panel st", ["strategy ", "status ", "stop "]),
-        ("@panel speaker d", ["dynamic ", "debate "]),
-        ("/panel agent ", ["add ", "edit ", "remove "]),
-        ("/panel priority analyst=2 h", ["hidden="]),
-    ],
-)
-def test_completion(typed, offered):
-    team = Team(agents=[{"name": "analyst"}, {"name": "Änna"}, {"name": "hidden", "entry": False}])
-    assert [c.text for c in ChatCompleter(team).get_completions(Document(typed), None)] == offered

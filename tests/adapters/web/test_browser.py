@@ -1,12 +1,15 @@
-"""The page in Chromium, on the real engine and a scripted model."""
+"""Drives the page (adapters/web/static) in Chromium, with the real engine and a scripted model."""
 
 import asyncio
 import re
 
+import pytest
 from playwright.async_api import expect
 
 from tests.servers.model import Reply
 from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 CRITIC = "The <b>Critic</b>"
 

@@ -2,6 +2,7 @@
 
 from html.parser import HTMLParser
 
+import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
@@ -27,6 +28,7 @@ class Checker(HTMLParser):
 @settings(max_examples=1000)
 @given(st.lists(st.sampled_from(PIECES), max_size=14).map("".join))
 @example("<*@analyst>")
+@pytest.mark.slow
 def test_any_text_gives_only_known_tags_and_links_to_the_web_or_mail(markdown):
     Checker().feed(to_html(markdown, ["analyst"]))
 

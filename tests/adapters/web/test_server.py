@@ -1,4 +1,4 @@
-"""Who may reach the page, and what bad requests get."""
+"""Who may reach the page, and how bad requests are answered."""
 
 from urllib.parse import urlsplit
 
@@ -21,8 +21,8 @@ async def status(http, url, **headers):
         return response.status
 
 
-async def order(socket, **fields):
-    """Send an order; return the events up to its answer, and its error."""
+async def request(socket, **fields):
+    """Send a request; return the events up to its answer, and its error."""
     await socket.send_json({"id": "m1", "room": "r1", **fields})
     events = []
     while (event := await socket.receive_json(timeout=60))["type"] != "done":
@@ -66,23 +66,23 @@ async def test_an_address_that_cannot_be_used_is_named(site):
         await serve(site.engine, port=port)
 
 
-async def test_a_bad_order_gets_an_error_and_the_socket_goes_on(site, http):
+async def test_a_bad_request_gets_an_error_and_the_socket_goes_on(site, http):
     async with http.ws_connect(site.socket, origin=site.origin) as socket:
-        assert "room" in (await order(socket, type="enter", room="a:b"))[1]
-        assert "100000" in (await order(socket, type="say", text="x" * 100_001))[1]
+        assert "room" in (await request(socket, type="enter", room="a:b"))[1]
+        assert "100000" in (await request(socket, type="say", text="x" * 100_001))[1]
         await socket.send_str("not JSON")
         assert "Not sent" in (await socket.receive_json())["error"]
-        assert (await order(socket, type="enter"))[1] == ""
+        assert (await request(socket, type="enter"))[1] == ""
 
 
 async def test_a_message_sent_again_after_a_lost_connection_is_answered_once(site, http, model):
     for id_, text in [("m1", "@analyst hello"), ("m1", "@analyst hello"), ("m2", "@critic bye")]:
         async with http.ws_connect(site.socket) as socket:
-            await order(socket, type="enter")
-            await order(socket, type="say", id=id_, text=text)
+            await request(socket, type="enter")
+            await request(socket, type="say", id=id_, text=text)
     async with http.ws_connect(site.socket) as socket:
         await until(lambda: model.by("critic"))
-        events, _ = await order(socket, type="enter")
+        events, _ = await request(socket, type="enter")
     [shown] = [event["messages"] for event in events if event["type"] == "messages"]
     assert [message["id"] for message in shown if message["kind"] == "person"] == ["m1", "m2"]
     assert len(model.by("analyst")) == 1

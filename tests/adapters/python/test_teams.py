@@ -98,6 +98,7 @@ async def test_a_round_starts_from_the_top_for_every_task(cast, platform, make):
 
 
 @on_both
+@pytest.mark.slow
 async def test_a_program_serves_with_one_call_until_it_is_told_to_end(platform):
     program = (
         "from panelist import Agent, InteractiveGroupChat, serve\n"

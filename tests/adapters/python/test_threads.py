@@ -1,4 +1,4 @@
-"""Loops, threads and processes."""
+"""How chats behave across event loops, threads and processes (threads.py and session.py)."""
 
 import asyncio
 import contextvars
@@ -137,6 +137,7 @@ async def test_cancelling_hangs_up_on_the_model(model):
     await until(lambda: model.requests[0].cancelled)
 
 
+@pytest.mark.slow
 async def test_dropped_chats_leave_no_threads_even_if_their_agents_refer_to_them():
     class Owner:
         def __init__(self):
@@ -188,6 +189,7 @@ async def test_a_served_chat_keeps_its_speaker_function_its_state_and_its_weight
     await rig.store.close()
 
 
+@pytest.mark.slow
 def test_importing_and_constructing_load_no_heavy_library():
     status, out, err = outcome(
         python("""
@@ -204,6 +206,7 @@ def test_importing_and_constructing_load_no_heavy_library():
     assert sorted(panelist.__all__) == sorted(n for ns in panelist._HOMES.values() for n in ns)
 
 
+@pytest.mark.slow
 def test_the_process_exits_cleanly_with_a_server_open_and_a_consult_under_way(model):
     Path("server.py").write_text(
         textwrap.dedent("""
@@ -234,6 +237,7 @@ def test_the_process_exits_cleanly_with_a_server_open_and_a_consult_under_way(mo
     assert sorted(os.listdir()) == ["a.db", "server.py"]
 
 
+@pytest.mark.slow
 async def test_chats_share_one_embedded_model_which_ends_with_the_process():
     process = python("""
         import psutil
@@ -256,6 +260,7 @@ def ended(process_id):
 
 
 @pytest.mark.parametrize("how", [signal.SIGINT, signal.SIGKILL])
+@pytest.mark.slow
 def test_an_interrupted_task_is_not_answered_later(cast, how):
     process = python(
         """
@@ -278,6 +283,7 @@ def test_an_interrupted_task_is_not_answered_later(cast, how):
     assert cast.shown == ["User: First\nUser: Second"]
 
 
+@pytest.mark.slow
 def test_a_forked_child_can_run_chats():
     status, out, _ = outcome(
         python("""

@@ -1,4 +1,4 @@
-"""Bad input is named, and input that only looks bad is taken."""
+"""Bad input gets an error that names the mistake. Input that only looks bad is accepted."""
 
 from pathlib import Path
 
