@@ -24,9 +24,8 @@ from panelist.core.chat.options import TaskOptions
 from panelist.core.events import Listener
 from panelist.core.store.turns import Turn
 from panelist.core.support.errors import AgentNotFoundError, ConfigError, did_you_mean
-from panelist.core.team import Assignment, Defaults, Team
+from panelist.core.team import Assignment, Defaults, Limits, Team
 from panelist.core.team.mentions import read_mentions
-from panelist.core.team.policy import Limits
 
 _ASYNC_MODES = (None, "threading", "tools_threading")
 

@@ -10,10 +10,11 @@ from pathlib import Path
 from typing import TypeVar
 
 from panelist.adapters.python.local import LocalEngine, PythonAdapter
-from panelist.adapters.python.saved import forget, open_saved, remove
+from panelist.adapters.python.saved import can_remove_file, erase_agency, open_saved
 from panelist.adapters.python.threads import Caller, submit
 from panelist.core.chat.messages import Room
 from panelist.core.store import Store
+from panelist.core.store.connecting import remove_sqlite_file
 from panelist.core.team import Team
 
 T = TypeVar("T")
@@ -133,15 +134,15 @@ class Session:
             resources = await self._ensure_open()
             if self._engine:
                 await self._engine.close(grace=0)
-            emptied = path and await forget(resources.store, self._room, team.shared_files)
-            to_close = [resources]
-            if emptied:
+            if path and await can_remove_file(resources.store, self._room):
                 # Any agency that kept the removed file open would lose what it writes.
-                to_close = [held for held in _open_resources if held.path == path]
-            for held in to_close:
-                await asyncio.wrap_future(held.release())
-            if path and emptied:
-                remove(path)
+                for held in [held for held in _open_resources if held.path == path]:
+                    await asyncio.wrap_future(held.release())
+                remove_sqlite_file(path)
+                return
+            if path:
+                await erase_agency(resources.store, self._room, team.shared_files)
+            await asyncio.wrap_future(resources.release())
 
 
 async def run_once(team: Team, work: Work[T]) -> T:

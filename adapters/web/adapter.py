@@ -2,10 +2,9 @@
 
 import asyncio
 from collections.abc import Mapping
-from dataclasses import asdict, dataclass, field, replace
+from dataclasses import asdict, dataclass, field
 
 from panelist.adapters.web import views
-from panelist.adapters.web.transcript import Shown, Transcript
 from panelist.adapters.web.views import View
 from panelist.core.adapter import Adapter
 from panelist.core.chat.controls import CommandReply
@@ -13,6 +12,7 @@ from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.chat.posts import Persona, Post
 from panelist.core.inbox.commands import USAGES
 from panelist.core.store import Store
+from panelist.core.store.transcripts import ShownMessage
 from panelist.core.support.clock import SECOND, now
 
 OWNER = Person("owner", "User", admin=True)
@@ -37,7 +37,7 @@ class Page:
 class _RecentMessage:
     """A message that the store may not have yet."""
 
-    message: Shown
+    message: ShownMessage
     changed_at: int
     writing: bool
 
@@ -50,7 +50,7 @@ class WebAdapter(Adapter):
 
     def __init__(self, store: Store, height: int | None = None) -> None:
         self.pages: set[Page] = set()
-        self._transcript = Transcript(store.db)
+        self._transcripts = store.transcripts
         self._height = height
         self._recent: dict[tuple[Room, str], _RecentMessage] = {}
         """The latest messages, by room and message id."""
@@ -62,7 +62,7 @@ class WebAdapter(Adapter):
         page.room = room
         await self._send_state(page, room)
         team = await self.inbox.team_in(room)
-        stored = await self._transcript.latest(room, limit + 1)
+        stored = await self._transcripts.latest(room, limit + 1)
         shown = {message.id: (message, False) for message in stored[-limit:]}
         # One message more than the limit was read, to learn whether there is an earlier page.
         older = stored[0] if len(stored) > limit else None
@@ -90,7 +90,9 @@ class WebAdapter(Adapter):
             return await self.command(room, text.strip()[1:])
         message = Message(room, message_id, OWNER, text, direct=True)
         # The message is shown before it is stored, so that no reply can appear above it.
-        await self._show(room, Shown(message_id, "person", "", text, message.sent_at))
+        await self._show(
+            room, ShownMessage(message_id, "person", "", text, message.sent_at, buttons=())
+        )
         try:
             receipt = await self.inbox.receive(message)
         except BaseException:
@@ -125,7 +127,7 @@ class WebAdapter(Adapter):
 
     async def preview(self, post: Post, message_id: str | None) -> str:
         shown = _message_of(post, message_id or post.key)
-        await self._show(post.room, replace(shown, text=post.markdown), writing=True)
+        await self._show(post.room, shown._replace(text=post.markdown), writing=True)
         return shown.id
 
     async def finish(self, post: Post, message_id: str) -> None:
@@ -162,7 +164,7 @@ class WebAdapter(Adapter):
     async def _send_state(self, page: Page, room: Room) -> None:
         team = await self.inbox.team_in(room)
         menu = (await self.inbox.command(room, OWNER, "menu")).menu
-        rooms = await self._transcript.rooms(self.platform, _MAX_ROOMS)
+        rooms = await self._transcripts.first_messages(self.platform, _MAX_ROOMS)
         page.outbox.put_nowait(
             {
                 "type": "state",
@@ -176,10 +178,10 @@ class WebAdapter(Adapter):
             }
         )
 
-    async def _show(self, room: Room, shown: Shown, *, writing: bool = False) -> None:
+    async def _show(self, room: Room, shown: ShownMessage, *, writing: bool = False) -> None:
         self._drop_old_messages()
         if earlier := self._recent.get((room, shown.id)):
-            shown = replace(shown, sent_at=earlier.message.sent_at)
+            shown = shown._replace(sent_at=earlier.message.sent_at)
         self._recent[room, shown.id] = _RecentMessage(shown, now(), writing)
         if any(page.room == room for page in self.pages):
             view = views.message(shown, await self.inbox.team_in(room), writing=writing)
@@ -204,7 +206,7 @@ def _erases(command: str) -> bool:
     return {"erase", "confirm"} <= set(command.lower().split())
 
 
-def _message_of(post: Post, message_id: str) -> Shown:
+def _message_of(post: Post, message_id: str) -> ShownMessage:
     if post.persona is None:
-        return Shown(message_id, "notice", "", post.part.text, now(), post.buttons)
-    return Shown(message_id, "agent", post.persona.name, post.part.text, now(), post.buttons)
+        return ShownMessage(message_id, "notice", "", post.part.text, now(), post.buttons)
+    return ShownMessage(message_id, "agent", post.persona.name, post.part.text, now(), post.buttons)

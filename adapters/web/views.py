@@ -7,10 +7,10 @@ from typing import Any
 import emoji
 
 from panelist.adapters.web.html import to_html
-from panelist.adapters.web.transcript import Shown
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Persona
+from panelist.core.store.transcripts import ShownMessage
 from panelist.core.team import APP_NAME, Team
 
 View = dict[str, Any]
@@ -38,7 +38,7 @@ def room(where: Room, first_message: str) -> View:
     return {"id": where.channel, "title": _OPENING_MENTIONS.sub("", first_message)}
 
 
-def message(shown: Shown, team: Team, *, writing: bool) -> View:
+def message(shown: ShownMessage, team: Team, *, writing: bool) -> View:
     view: View = {
         "id": shown.id,
         "kind": shown.kind,
