@@ -14,6 +14,7 @@ import sys
 from pathlib import Path
 
 from tests.servers.gateway import GatewayProcess
+from tests.support import CLOCK
 
 _ROOT = Path(__file__).parents[2]
 _OWNERS_SETTING = re.compile("(PANELIST|SLACK|DISCORD)_.*|.*_(API_KEY|PROXY)", re.IGNORECASE)
@@ -21,9 +22,12 @@ _forks = multiprocessing.get_context("forkserver")
 _forks.set_forkserver_preload(["tests.chaos.warm"])
 
 
-def _run(folder, environment, log_file, arguments):
+def _run(folder, environment, log_file, arguments, clock_file):
     from panelist.bot.cli import main
+    from panelist.core.support import clock
 
+    offset_file = os.open(clock_file, os.O_RDONLY)  # The `clock` fixture writes its offset there.
+    clock.set_source(lambda: clock.system_time() + int(os.pread(offset_file, 20, 0)))
     os.chdir(folder)
     for name in list(os.environ):
         if _OWNERS_SETTING.fullmatch(name):
@@ -36,7 +40,7 @@ def _run(folder, environment, log_file, arguments):
 
 
 class _Child(_forks.Process):
-    """With as much of `asyncio.subprocess.Process` as `GatewayProcess` uses."""
+    """A process with the parts of `asyncio.subprocess.Process` that `GatewayProcess` uses."""
 
     @property
     def returncode(self):
@@ -57,8 +61,10 @@ class ForkedGateway(GatewayProcess):
         with contextlib.chdir(_ROOT):  # the fork server finds `tests` in its working directory
             multiprocessing.forkserver.ensure_running()
         self._started_at = len(self.log)
+        clock_file = CLOCK.program[-1]
         child = _Child(
-            target=_run, args=(self.folder, self.environment, self._log_file, self.arguments)
+            target=_run,
+            args=(self.folder, self.environment, self._log_file, self.arguments, clock_file),
         )
         await asyncio.to_thread(child.start)
         self.process = child

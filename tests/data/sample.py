@@ -62,7 +62,8 @@ async def goes_on(rig):
     assert rig.replies == ["At last, critic."]
     assert "A view from analyst." in rig.model.requests[-1].transcript
 
-    assert await rig.ask("@poet once more") == ["poet"]
+    # A stored sample has ids from the rig's own counter, so a new message needs another id.
+    assert await rig.ask("@poet once more", id="m-later") == ["poet"]
     asked = rig.model.requests[-1]
     assert "You rhyme." in asked.system and "Answer in euros." in asked.system
     assert "Q3,4200" in asked.transcript

@@ -140,5 +140,7 @@ async def test_what_was_asked_since_the_backup_is_not_answered_again(database, p
     async with running(database, model) as rig:
         await goes_on(rig)
         await rig.start(AGENTS)
-        await rig.say("@critic answered before the restore", live=False, sent_at=asked_at)
+        await rig.say(
+            "@critic answered before the restore", id="m-old", live=False, sent_at=asked_at
+        )
         assert rig.receipt.outcome == "history"
