@@ -41,7 +41,6 @@ class Store:
         self.agents = ChatAgents(db)
         self.passages = Passages(db)
         self.key_values = KeyValues(db)
-        self.facts = self.key_values
 
         self.search = Search(db)
         self.transcripts = Transcripts(db)

@@ -5,7 +5,6 @@ from collections.abc import Sequence
 
 from panelist.core.store.drivers.database import Queries, placeholders
 from panelist.core.store.history import COLUMNS, SHOWN, SOURCES, Entry, visibility
-from panelist.core.store.passages import Passages
 from panelist.core.store.rooms import RoomState
 
 _MAX_WORDS = 32
@@ -51,12 +50,6 @@ class Search(Queries):
         sql = _PASSAGES[self._db.dialect].format(paths=listed)
         rows = await self._db.query(sql, words=words, limit=limit, **values)
         return [(path, passage) for path, passage in rows]
-
-    async def index_file(self, path: str, digest: str, passages: Sequence[str]) -> None:
-        await Passages(self._db).index_file(path, digest, passages)
-
-    async def forget_file(self, path: str) -> None:
-        await Passages(self._db).forget_file(path)
 
     def _any_of(self, text: str) -> str:
         """Build a query for any of the words. Only letters and digits get in, never syntax."""
