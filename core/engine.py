@@ -2,28 +2,36 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Sequence
+from collections.abc import Callable, Sequence
 
 from panelist.core.adapter import Adapter, Finding
 from panelist.core.chat.messages import Message, Room
 from panelist.core.discussion.runner import Runner
-from panelist.core.events import DiscussionEnded, ErrorOccurred, Event
-from panelist.core.files.shared import load_shared_files
+from panelist.core.events import DiscussionEnded, Event, Listeners
+from panelist.core.files.shared import SharedFiles, load_shared_files
 from panelist.core.inbox.receiving import Receiver
+from panelist.core.models.routes import Models
+from panelist.core.runtime.background import BackgroundCalls
+from panelist.core.runtime.catch_up import CatchUpHolds
 from panelist.core.runtime.checks import check_team, check_tools, prepare_models
+from panelist.core.runtime.local_queue import LocalQueue
+from panelist.core.runtime.model_slots import ModelSlots
+from panelist.core.runtime.payers import Sponsor
 from panelist.core.runtime.rosters import Rosters
-from panelist.core.runtime.services import Services
+from panelist.core.runtime.waking import Wake, stop_tasks
 from panelist.core.store import Store
 from panelist.core.store.rooms import Fenced
 from panelist.core.store.turns import Turn
-from panelist.core.support.concurrency import backoff, cancel, wait
-from panelist.core.support.errors import PanelistError, StoreError
+from panelist.core.support.concurrency import wait
+from panelist.core.support.errors import PanelistError
 from panelist.core.support.secrets import protect_environment
 from panelist.core.team import Team
+from panelist.core.tools.mcp import McpServers
+from panelist.core.wiring import RunnerFactory
 
 log = logging.getLogger(__name__)
 
-# Time for a platform to connect and begin catching up, before tasks left from the last run start.
+# Tasks left from the last run wait this long for the platform to connect and begin catching up.
 _CONNECT_HOLD_SECONDS = 5
 
 
@@ -33,73 +41,96 @@ class Engine:
         store: Store,
         team: Team,
         *,
-        wake: Callable[[Room], Awaitable[None]] | None = None,
+        wake: Wake | None = None,
         drains: bool = True,
+        models: Models | None = None,
+        sponsor: Callable[[], Sponsor | None] = lambda: None,
     ) -> None:
-        """By default rooms are drained in this process. `wake` hands that to a job queue instead:
-        it is called inside the transaction that made the work, and a worker then calls `drain`.
-        An engine that never `drains` loads no model, tool or shared file."""
+        """By default, rooms are drained in this process.
+
+        `wake` hands that to a job queue instead. It is called inside the transaction that made
+        the work, and a worker then calls `drain`. An engine that never `drains` loads no model,
+        tool or shared file. Several engines may share one `models`. `sponsor` is asked before
+        each round whether someone else pays for its model calls.
+        """
         protect_environment()
         self.store = store
+        self.models = models or Models()
+        self.listeners = Listeners()
         self._drains = drains
-        slots = asyncio.Semaphore(team.limits.model_calls)
-        self._services = Services(store, Rosters(store, team), wake or self._wake_here, slots)
-        services = self._services
+        self._wake = wake or self._wake_here
+        self._rosters = Rosters(store, team)
+        self._adapters: dict[str, Adapter] = {}
+        self._background = BackgroundCalls()
+        self._holds = CatchUpHolds()
+        self._model_slots = ModelSlots(team.limits.model_calls)
+        self._mcp = McpServers()
+        self._shared_files = SharedFiles()
+        self._queue = LocalQueue(self.drain, self.listeners)
+        self._runners: dict[Room, Runner] = {}
         self.inbox = Receiver(
             store,
-            services.rosters,
-            services.adapters,
-            services.wake,
-            services.errands,
-            services.holds,
-            services.listeners,
+            self._rosters,
+            self._adapters,
+            self._wake,
+            self._background,
+            self._holds,
+            self.listeners,
         )
-        self.listeners = self._services.listeners
-        self.models = self._services.models
-        self._runners: dict[Room, Runner] = {}
-        self._draining: dict[Room, asyncio.Task[None]] = {}
-        self._woken: set[Room] = set()
+        self._runner_factory = RunnerFactory(
+            store=store,
+            rosters=self._rosters,
+            adapters=self._adapters,
+            wake=self._wake,
+            background=self._background,
+            holds=self._holds,
+            listeners=self.listeners,
+            models=self.models,
+            model_slots=self._model_slots,
+            mcp=self._mcp,
+            shared_files=lambda: self._shared_files,
+            sponsor=sponsor,
+            is_closing=lambda: self._queue.closing,
+        )
 
     @property
     def team(self) -> Team:
-        return self._services.rosters.team
+        return self._rosters.team
 
     async def prepare(self) -> None:
         """Check the tools, index the shared files and get the models ready."""
-        await self._take_on(self.team)
+        await self._prepare_for(self.team)
 
     async def set_team(self, team: Team) -> None:
-        """Switch teams, or raise and keep the old one. Running discussions end with the old."""
-        services = self._services
-        await self._take_on(team)
-        if team.limits.model_calls != self.team.limits.model_calls:
-            services.model_slots = asyncio.Semaphore(team.limits.model_calls)
-        services.rosters.team = team
-        for adapter in services.adapters.values():
-            services.errands.send("team", adapter.team_changed)
+        """Switch teams, or raise and keep the old one. Running discussions keep the old team."""
+        await self._prepare_for(team)
+        self._model_slots.resize(team.limits.model_calls)
+        self._rosters.team = team
+        for adapter in self._adapters.values():
+            self._background.send("team", adapter.team_changed)
 
-    async def _take_on(self, team: Team) -> None:
+    async def _prepare_for(self, team: Team) -> None:
         if not self._drains:
             return
-        await check_tools(self._services, team)
+        await check_tools(self._mcp, team)
         files = await load_shared_files(self.store, team.shared_files)
-        await prepare_models(self._services, team)
-        self._services.files = files
+        await prepare_models(self.models, team)
+        self._shared_files = files
 
     async def check(self) -> list[Finding]:
-        return await check_team(self._services)
+        return await check_team(self.models, self._mcp, self.team)
 
     async def attach(self, adapter: Adapter, *, resume: bool = True) -> None:
-        """Open an adapter, in place of any other for its platform, and take up its busy rooms."""
+        """Open an adapter, in place of any other for its platform, and resume its busy rooms."""
         platform = adapter.platform
         await self.inbox.start(platform)
         await adapter.open(self.inbox)
-        self._services.adapters[platform] = adapter
+        self._adapters[platform] = adapter
         if resume and (rooms := await self.store.tasks.busy_rooms(platform)):
             if not adapter.local:
-                self.inbox.hold(platform, _CONNECT_HOLD_SECONDS)
+                self._holds.hold(platform, _CONNECT_HOLD_SECONDS)
             for room in rooms:
-                await self._services.wake(room)
+                await self._wake(room)
 
     async def ask(self, message: Message, addressed: Sequence[str] | None = None) -> list[Turn]:
         """Receive a message, wait until its discussion is posted, and return the turns.
@@ -128,7 +159,7 @@ class Engine:
         return await self.store.turns.of(receipt.task) if receipt.task else []
 
     async def _ended_elsewhere(self, task_id: str) -> bool:
-        """By another process, or by a runner that failed before it could say so."""
+        """Whether another process ended the task, or a runner that failed before it said so."""
         task = await self.store.tasks.get(task_id)
         if task is None or task.state != "done":
             return task is None
@@ -138,9 +169,14 @@ class Engine:
     async def queue_depth(self) -> int:
         return await self.store.tasks.count_open()
 
+    async def stop_channel(self, room: Room) -> None:
+        """Stop every open task of the room's channel and its threads."""
+        async with self.store.db.transaction(room.top.key):
+            await stop_tasks(self.store, self._wake, await self.store.tasks.open_in(room))
+
     async def drain(self, room: Room) -> None:
         """Run the room until it is idle, or until another process takes it over."""
-        runner = self._runners[room] = Runner(self._services, room)
+        runner = self._runners[room] = self._runner_factory.runner_for(room)
         try:
             await runner.drain()
         except Fenced:
@@ -151,46 +187,24 @@ class Engine:
 
     def wind_down(self) -> None:
         """Start no more discussions. Each `drain` returns once its current one is posted."""
-        self._services.closing = True
-        self._services.holds.release_all()
+        self._queue.closing = True
+        self._holds.release_all()
 
     async def close(self, grace: float = 20) -> None:
         """Give running discussions that long to end. What is left resumes at the next start."""
         self.wind_down()
         try:
-            if self._draining:
-                await asyncio.wait(self._draining.values(), timeout=grace)
+            await self._queue.finish(grace)
         finally:
-            await cancel(self._draining.values())
-            await self._services.errands.finish(min(grace, 2))
-            await asyncio.gather(self._services.mcp.close(), self.models.close())
+            await self._background.finish(min(grace, 2))
+            await asyncio.gather(self._mcp.close(), self.models.close())
 
     async def _wake_here(self, room: Room) -> None:
-        self.store.db.after_commit(lambda: self._rouse(room))
+        self.store.db.after_commit(lambda: self._notify_or_start_runner(room))
 
-    def _rouse(self, room: Room) -> None:
-        if (runner := self._runners.get(room)) and runner.listening:
-            runner.poke()
-        elif room.platform in self._services.adapters and not self._services.closing:
-            self._woken.add(room)
-            if room not in self._draining:
-                self._draining[room] = asyncio.create_task(self._keep_draining(room))
-
-    async def _keep_draining(self, room: Room) -> None:
-        """Nothing is awaited between the last look at `_woken` and letting go of the room."""
-        failures = 0
-        try:
-            while room in self._woken and not self._services.closing:
-                self._woken.remove(room)
-                try:
-                    await self.drain(room)
-                    failures = 0
-                except Exception as error:
-                    expected = isinstance(error, StoreError)
-                    log.error("The room will be tried again: %s", error, exc_info=not expected)
-                    self._services.emit(ErrorOccurred("store"))
-                    self._woken.add(room)
-                    await asyncio.sleep(backoff(failures))
-                    failures += 1
-        finally:
-            del self._draining[room]
+    def _notify_or_start_runner(self, room: Room) -> None:
+        runner = self._runners.get(room)
+        if runner and runner.listening:
+            runner.notify()
+        elif room.platform in self._adapters:
+            self._queue.add(room)

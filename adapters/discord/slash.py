@@ -6,7 +6,8 @@ from typing import Any
 
 from panelist.adapters.discord.errors import Rejected
 from panelist.adapters.discord.rest import Json, Rest
-from panelist.core.chat.controls import USAGES, Usage
+from panelist.core.chat.controls import Usage
+from panelist.core.inbox.commands import USAGES
 from panelist.core.team import APP_NAME, Team, fold
 
 _SUBCOMMAND, _GROUP, _TEXT = 1, 2, 3

@@ -10,9 +10,9 @@ from typing import Any, TypeVar
 
 from panelist.core.events import Event, Spent
 from panelist.core.runtime.budgets import OverBudget, Reservation, budgets_for, reserve
+from panelist.core.runtime.payers import Payer
 from panelist.core.store.spend import Amount
 from panelist.core.support.errors import PanelistError, StoreError, describe_error
-from panelist.core.support.owner_code import Payer
 from panelist.core.team import Agent
 
 log = logging.getLogger(__name__)
@@ -28,8 +28,7 @@ class Billing:
 
     def __init__(self, payer: Payer) -> None:
         self._payer = payer
-        self._services = payer.claim.services
-        self._store = payer.claim.store
+        self._store = payer.store
         self.refusal: OverBudget | None = None
         """Set once a budget has run out for every agent."""
 
@@ -48,7 +47,7 @@ class Billing:
     def hear(self, event: Event) -> None:
         """A listener, so that the gateway's metrics count these calls."""
         if isinstance(event, Spent) and not self._payer.loop.is_closed():
-            self._payer.loop.call_soon_threadsafe(self._services.emit, event)
+            self._payer.loop.call_soon_threadsafe(self._payer.listeners.emit, event)
 
     async def _settle(self, held: Reservation, paid: Amount) -> None:
         if not self._payer.loop.is_closed():  # `wait` lets it finish even if we are cancelled
@@ -65,7 +64,7 @@ class Billing:
             if (stored := await store.tasks.get(task.id)) is None or stored.stopped:
                 raise PanelistError("it was stopped")
             own = (await store.rooms.get(task.room)).settings.get("budget")
-            limits = self._services.rosters.team.limits
+            limits = self._payer.rosters.team.limits
             return await reserve(
                 store, budgets_for(limits, task.room, task.author, own, agent), worst
             )

@@ -17,16 +17,14 @@ from panelist.core.chat.messages import Attachment, Message, Person, Room
 from panelist.core.chat.posts import Post
 from panelist.core.engine import Engine
 from panelist.core.models.choice import targets
-from panelist.core.models.client import Models
 from panelist.core.models.embedded import is_embedded
 from panelist.core.models.library import load, traits_of
-from panelist.core.runtime.waking import stop_tasks
+from panelist.core.models.routes import Models
+from panelist.core.runtime.payers import Payer, Sponsor
 from panelist.core.store import Store
 from panelist.core.store.turns import Turn
 from panelist.core.support.errors import PanelistError
-from panelist.core.support.owner_code import Payer
-from panelist.core.team import Agent, Assignment, Team
-from panelist.core.team.policy import NO_BUDGETS
+from panelist.core.team import NO_BUDGETS, Agent, Assignment, Team
 
 log = logging.getLogger(__name__)
 
@@ -68,10 +66,9 @@ def _models_of(process: int) -> Models:
 
 class LocalEngine(Engine):
     def __init__(self, store: Store, team: Team, room: Room) -> None:
-        super().__init__(store, team)
+        super().__init__(store, team, models=_models_of(os.getpid()), sponsor=self._sponsor)
         self.room = room
         self.relay = Relay()
-        self.models = self._services.models = _models_of(os.getpid())
         self._adapter = PythonAdapter()
         self._adopted: Team | None = None
         self._billing: Billing | None = None
@@ -102,7 +99,6 @@ class LocalEngine(Engine):
         if self._billing:
             self.listeners.remove(self._billing.hear)
         self._billing = Billing(payer) if payer else None
-        self._services.sponsor = self._billing.hold if self._billing else None
         if self._billing:
             self.listeners.append(self._billing.hear)
 
@@ -137,9 +133,7 @@ class LocalEngine(Engine):
                 await store.history.add(message, "agent" if agent else "person", position)
 
     async def stop(self) -> None:
-        async with self.store.db.transaction(self.room.top.key):
-            tasks = await self.store.tasks.open_in(self.room)
-            await stop_tasks(self.store, self._services.wake, tasks)
+        await self.stop_channel(self.room)
 
     async def host(self, place: Callable[[], Awaitable[None]]) -> None:
         """Hand the engine to the terminal or the web page until `place` returns."""
@@ -147,6 +141,9 @@ class LocalEngine(Engine):
             await place()
         finally:
             await self.attach(self._adapter, resume=False)
+
+    def _sponsor(self) -> Sponsor | None:
+        return self._billing.hold if self._billing else None
 
     async def _localised(self, agent: Agent, team: Team) -> Agent:
         changes = self._relayed(agent)

@@ -17,8 +17,9 @@ from functools import partial, update_wrapper
 from queue import SimpleQueue
 from typing import Any, TypeVar
 
+from panelist.core.runtime.payers import current_payer
 from panelist.core.support.errors import ConfigError, describe_error
-from panelist.core.support.owner_code import call, payer
+from panelist.core.support.owner_code import call
 
 log = logging.getLogger(__name__)
 
@@ -82,7 +83,9 @@ def blocking(work: Coroutine[Any, Any, T], jobs: SimpleQueue[Job | None] | None 
 
 def _on_payers_loop() -> bool:
     with suppress(RuntimeError):
-        return (paying := payer.get()) is not None and paying.loop is asyncio.get_running_loop()
+        return (
+            paying := current_payer.get()
+        ) is not None and paying.loop is asyncio.get_running_loop()
     return False
 
 
@@ -94,7 +97,7 @@ class Caller:
         self._own = None if loop is _loops.engines() else loop
         self._lent: Loop | None = None
         self._gone = False
-        self.payer = payer.get()
+        self.payer = current_payer.get()
         self._context = contextvars.copy_context()
 
     def leave(self) -> None:

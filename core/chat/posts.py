@@ -18,6 +18,15 @@ class Persona:
 
 
 @dataclass(frozen=True, slots=True)
+class OutgoingFile:
+    """A file that a tool has made for the room."""
+
+    name: str
+    media_type: str
+    data: bytes = field(repr=False)
+
+
+@dataclass(frozen=True, slots=True)
 class Part:
     """As much of a reply as fits in one platform message."""
 

@@ -10,10 +10,10 @@ from collections.abc import Sequence
 from contextlib import suppress
 from dataclasses import replace
 
-from panelist.core.adapter import Gone, Refused, RetryLater
+from panelist.core.adapter import Adapter, Gone, Refused, RetryLater
 from panelist.core.chat.posts import Post
-from panelist.core.events import ErrorOccurred
-from panelist.core.runtime.lease import Claim
+from panelist.core.events import ErrorOccurred, Listeners
+from panelist.core.runtime.lease import RoomLease
 from panelist.core.store.parts import StoredPart
 from panelist.core.store.rooms import Fenced
 from panelist.core.store.turns import Turn
@@ -25,22 +25,32 @@ log = logging.getLogger(__name__)
 
 CALL_SECONDS = 60
 _LOOKS = 3
-# Some ten minutes. One message that always fails must not block its room; an outage may.
+# These take about ten minutes. A message that always fails must not block its room for ever,
+# although an outage may.
 _MOST_ATTEMPTS = 25
 _SUCCESSOR_SECONDS = 60
 
 
 class Delivery:
-    def __init__(self, claim: Claim, turn: Turn, part: StoredPart, post: Post) -> None:
-        self._claim = claim
-        self._adapter = claim.adapter
+    def __init__(
+        self,
+        lease: RoomLease,
+        adapter: Adapter,
+        listeners: Listeners,
+        turn: Turn,
+        part: StoredPart,
+        post: Post,
+    ) -> None:
+        self._lease = lease
+        self._adapter = adapter
+        self._listeners = listeners
         self._turn = turn
         self._post = post
         self.part = part
         self._in_doubt = part.state == "posting" and not part.platform_id
 
     async def send(self, later: Sequence[StoredPart], *, create: bool, last: bool) -> None:
-        """Post the part, or finish its preview. `Refused` if the platform never will have it.
+        """Post the part, or finish its preview. Raise `Refused` if it can never be posted.
 
         `later` parts are stored with the first write. Without `create`, only a message that
         already exists is finished. With `last`, the turn is settled in the final write.
@@ -51,7 +61,7 @@ class Delivery:
             try:
                 if self._in_doubt:
                     doubted = True
-                    await self._look()
+                    await self._search_for_earlier_attempt()
                 if attempts >= _MOST_ATTEMPTS:
                     attempts = 0
                     await self._find()  # if this fails too, it is an outage, not this message
@@ -67,42 +77,43 @@ class Delivery:
                 self.part = replace(self.part, platform_id="", since=0)
             except RetryLater as pause:
                 attempts = 0
-                self._claim.services.emit(ErrorOccurred(self._adapter.platform, pause.rate_limited))
+                self._listeners.emit(ErrorOccurred(self._adapter.platform, pause.rate_limited))
                 await asyncio.sleep(
                     pause.seconds if pause.rate_limited else max(pause.seconds, backoff(errors))
                 )
-                errors += not pause.rate_limited
+                if not pause.rate_limited:
+                    errors += 1
             except Exception as error:
                 log.warning("A post's outcome is unknown: %s", describe_error(error))
-                self._claim.services.emit(ErrorOccurred(self._adapter.platform))
+                self._listeners.emit(ErrorOccurred(self._adapter.platform))
                 await asyncio.sleep(backoff(errors))
                 errors += 1
-        sweep = doubted and bool(self.part.platform_id)
-        await self.record(replace(self.part, state="posted"), settle=last and not sweep)
-        if sweep:
-            await self._sweep()
+        may_have_copies = doubted and bool(self.part.platform_id)
+        await self.record(replace(self.part, state="posted"), settle=last and not may_have_copies)
+        if may_have_copies:
+            await self._remove_copies()
             await self.record(self.part, settle=last)
 
     async def record(
         self, part: StoredPart, later: Sequence[StoredPart] = (), *, settle: bool = False
     ) -> None:
-        claim = self._claim
+        lease = self._lease
         try:
-            async with claim.write(durable=part.state == "posting"):
+            async with lease.write(durable=part.state == "posting"):
                 for each in (part, *later):
-                    await claim.store.parts.save(self._turn, each)
+                    await lease.store.parts.save(self._turn, each)
                 if settle:
-                    await claim.store.turns.settle(self._turn, "done")
+                    await lease.store.turns.settle(self._turn, "done")
         except Fenced:
             await self.withdraw()
             raise
         self.part = part
 
     async def withdraw(self) -> None:
-        """We were paused and have lost the room: remove our post unless the successor took it."""
+        """Remove our post after losing the room, unless the new runner has adopted that post."""
         mine = self.part.platform_id
         for _ in range(_SUCCESSOR_SECONDS * 2 if mine else 0):
-            stored = await self._claim.store.parts.of(self._turn)
+            stored = await self._lease.store.parts.of(self._turn)
             theirs = next((part for part in stored if part.number == self.part.number), None)
             if theirs and theirs.state == "posted":
                 if theirs.platform_id != mine:
@@ -126,7 +137,7 @@ class Delivery:
                 raise
             self._in_doubt = False
 
-    async def _look(self) -> None:
+    async def _search_for_earlier_attempt(self) -> None:
         """A new post may take a moment to be readable, so finding nothing once proves little."""
         for look in range(_LOOKS):
             await asyncio.sleep(self._adapter.settle if look else 0)
@@ -140,14 +151,14 @@ class Delivery:
                 break
         self._in_doubt = False
 
-    async def _sweep(self) -> None:
+    async def _remove_copies(self) -> None:
         """Remove the copies that earlier attempts left, including any that landed late."""
         await asyncio.sleep(self._adapter.settle)
         with suppress(Exception):
             await self._remove([i for i in await self._find() if i != self.part.platform_id])
 
     async def _find(self) -> list[str]:
-        known = await self._claim.store.parts.known(self._turn.room)
+        known = await self._lease.store.parts.known(self._turn.room)
         async with asyncio.timeout(CALL_SECONDS):
             found = await self._adapter.find(self._post, self.part.since, known)
         return [message_id for message_id in found if message_id not in known]

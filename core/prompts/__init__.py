@@ -1,1 +1,1 @@
-"""What models are shown. A prompt is a pure function of the agent, the team and the history."""
+"""What a model is shown, and how its reply is read. Every function here is pure."""

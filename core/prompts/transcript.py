@@ -10,13 +10,12 @@ For it the others are quoted in prose, and the task comes last, as a plain quest
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
-from typing import Any
 
+from panelist.core.models.types import ChatTurn
 from panelist.core.prompts.replies import CUE
 from panelist.core.store.history import Entry
 from panelist.core.team import APP_NAME, Team, fold
 
-ChatTurn = dict[str, Any]
 Shown = tuple[Entry, str]
 """A message, and as much of its text as fits."""
 
@@ -211,11 +210,3 @@ def size_of(messages: Sequence[ChatTurn]) -> int:
             total += sum(tokens(b["text"]) if "text" in b else IMAGE_TOKENS for b in content)
         total += sum(tokens(c["function"]["arguments"]) for c in message.get("tool_calls", ()))
     return total
-
-
-def mark_for_caching(messages: list[ChatTurn]) -> None:
-    """Anthropic's models cache only up to a marker: one after the system prompt, one at the end."""
-    for message in (messages[0], messages[-1]):
-        if isinstance(message["content"], str):
-            message["content"] = [{"type": "text", "text": message["content"]}]
-        message["content"][-1]["cache_control"] = {"type": "ephemeral"}

@@ -1,55 +1,68 @@
-"""Work that nobody waits for, and ways to wait for a change."""
+"""Platform calls that nobody waits for, such as a typing sign or a private hint."""
 
 import asyncio
 import logging
 from collections.abc import Awaitable, Callable
 
+from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, stop_after_attempt
+
 from panelist.core.adapter import RetryLater
-from panelist.core.support.concurrency import cancel
+from panelist.core.support.concurrency import BackgroundTasks, backoff
 from panelist.core.support.errors import describe_error
 
 log = logging.getLogger(__name__)
 
-_ERRAND_SECONDS = 30
+_CALL_SECONDS = 30
+
+PlatformCall = Callable[[], Awaitable[None]]
+
+
+def platform_pause(state: RetryCallState) -> float:
+    """A `wait` for tenacity: as long as the platform asked, or else longer after each attempt."""
+    error = state.outcome.exception() if state.outcome else None
+    return error.seconds if isinstance(error, RetryLater) else backoff(state.attempt_number - 1)
 
 
 class BackgroundCalls:
-    """Best-effort platform calls, such as signs of life. Those with one key run in order."""
+    """Calls with the same key run in order. A failure is logged and otherwise ignored."""
 
     def __init__(self) -> None:
-        self._last: dict[str, asyncio.Task[None]] = {}
-        self._running: set[asyncio.Task[None]] = set()
+        self._latest: dict[str, asyncio.Task[None]] = {}
+        self._tasks = BackgroundTasks("a platform call")
 
-    def send(self, key: str, errand: Callable[[], Awaitable[None]], tries: int = 1) -> None:
-        task = asyncio.create_task(self._run(key, self._last.get(key), errand, tries))
-        self._last[key] = task
-        self._running.add(task)
-        task.add_done_callback(self._running.discard)
+    def send(self, key: str, call: PlatformCall, tries: int = 1) -> None:
+        """Start the call. It is tried again only when the platform asks for a pause."""
+        self._latest[key] = self._tasks.start(self._run(key, self._latest.get(key), call, tries))
 
     async def finish(self, seconds: float) -> None:
-        """Wait that long for those under way, then cancel them."""
-        if self._running:
-            await asyncio.wait(self._running, timeout=seconds)
-        await cancel(self._running)
+        """Wait that long for the calls that are under way, then cancel them."""
+        await self._tasks.wait(seconds)
+        await self._tasks.close()
 
     async def _run(
-        self,
-        key: str,
-        previous: asyncio.Task[None] | None,
-        errand: Callable[[], Awaitable[None]],
-        tries: int,
+        self, key: str, previous: asyncio.Task[None] | None, call: PlatformCall, tries: int
     ) -> None:
         try:
             if previous:
                 await asyncio.wait([previous])
-            for left in reversed(range(tries)):
-                try:
-                    async with asyncio.timeout(_ERRAND_SECONDS):
-                        return await errand()
-                except RetryLater as pause:
-                    await asyncio.sleep(pause.seconds if left else 0)
+            await (_with_retries(call, tries) if tries > 1 else _once(call))
         except Exception as error:
             log.info("A side call to the platform failed: %s", describe_error(error))
         finally:
-            if self._last.get(key) is asyncio.current_task():
-                del self._last[key]
+            if self._latest.get(key) is asyncio.current_task():
+                del self._latest[key]
+
+
+async def _once(call: PlatformCall) -> None:
+    async with asyncio.timeout(_CALL_SECONDS):
+        await call()
+
+
+async def _with_retries(call: PlatformCall, tries: int) -> None:
+    retrying = AsyncRetrying(
+        retry=retry_if_exception_type(RetryLater),
+        wait=platform_pause,
+        stop=stop_after_attempt(tries),
+        reraise=True,
+    )
+    await retrying(_once, call)

@@ -9,8 +9,7 @@ from panelist.core.store import Store
 from panelist.core.store.spend import Amount
 from panelist.core.support.clock import DAY, now
 from panelist.core.support.errors import PanelistError
-from panelist.core.team import Agent
-from panelist.core.team.policy import Limits
+from panelist.core.team import Agent, Limits
 
 
 @dataclass(frozen=True, slots=True)

@@ -4,19 +4,21 @@ import logging
 
 from panelist.core.adapter import Finding
 from panelist.core.models.choice import Target, model_users, targets
-from panelist.core.models.client import Completion, stream
 from panelist.core.models.embedded import is_embedded
 from panelist.core.models.failures import ModelFailure
-from panelist.core.runtime.services import Services
+from panelist.core.models.routes import Models
+from panelist.core.models.types import Completion, ModelRequest
 from panelist.core.support.concurrency import together
 from panelist.core.support.errors import ConfigError, PanelistError, did_you_mean
 from panelist.core.team import Agent, Team
-from panelist.core.tools.tool import ToolError, approval_names, function_tool, tool_name
+from panelist.core.tools.functions import function_tool
+from panelist.core.tools.mcp import McpServers
+from panelist.core.tools.tool import ToolError, approval_names, tool_name
 
 log = logging.getLogger(__name__)
 
 
-async def check_tools(services: Services, team: Team) -> None:
+async def check_tools(mcp: McpServers, team: Team) -> None:
     """A misspelt name in `approve` would let a tool run unasked, so it is an error."""
     sources = {source for agent in team.agents for source in agent.tools}
     offered = {"SendMessage", *(function_tool(s).name for s in sources if not isinstance(s, str))}
@@ -25,7 +27,7 @@ async def check_tools(services: Services, team: Team) -> None:
     for name, server in team.mcp.items():
         if marked - offered:
             try:
-                offered.update(tool.name for tool in await services.mcp.tools(name, server))
+                offered.update(tool.name for tool in await mcp.tools(name, server))
             except ToolError as error:
                 log.warning("The names in approve cannot be checked: %s", error)
                 return
@@ -34,46 +36,45 @@ async def check_tools(services: Services, team: Team) -> None:
         raise ConfigError(f"approve: there is no tool {unknown[0]}.{hint} Name a tool or a server")
 
 
-async def prepare_models(services: Services, team: Team) -> None:
+async def prepare_models(models: Models, team: Team) -> None:
     """Load what the first turn would otherwise wait for."""
     for agent in model_users(team):
         try:
-            await services.models.route(targets(agent, team)[0])
+            await models.route(targets(agent, team)[0])
         except ModelFailure as failure:
             raise ConfigError(f"model of {agent.name}: {failure}") from None
 
 
-async def check_team(services: Services) -> list[Finding]:
-    team = services.rosters.team
-    models = {target: agent for agent in model_users(team) for target in targets(agent, team)}
+async def check_team(models: Models, mcp: McpServers, team: Team) -> list[Finding]:
+    users = {target: agent for agent in model_users(team) for target in targets(agent, team)}
     findings: list[Finding] = await together(
-        *(_check_model(services, target, agent) for target, agent in models.items())
+        *(_check_model(models, target, agent) for target, agent in users.items())
     )
     for name, server in team.mcp.items():
         subject = f"MCP server {name}"
         try:
-            tools = [tool.name for tool in await services.mcp.tools(name, server)]
+            tools = [tool.name for tool in await mcp.tools(name, server)]
         except ToolError as error:
             findings.append(Finding("failure", subject, f"{error}. Check [mcp.{name}]."))
         else:
             findings.append(Finding("ok", subject, f"offers {', '.join(tools)}"))
     try:
-        await check_tools(services, team)
+        await check_tools(mcp, team)
     except ConfigError as error:
         findings.append(Finding("failure", "tools", str(error)))
     return findings
 
 
-async def _check_model(services: Services, target: Target, agent: Agent) -> Finding:
+async def _check_model(models: Models, target: Target, agent: Agent) -> Finding:
     subject = f"model {target.model}"
     messages = [
         {"role": "system", "content": "Answer in one word."},
         {"role": "user", "content": "Say ok."},
     ]
     try:
-        route = await services.models.route(target)
-        request = {"messages": messages, "max_tokens": 16}
-        await stream(route, agent, request, Completion(), lambda text: None)
+        route = await models.route(target)
+        request = ModelRequest(messages, max_tokens=16)
+        await route.stream(agent, request, Completion(), lambda text: None)
     except PanelistError as error:
         detail = error.detail if isinstance(error, ModelFailure) else ""
         return Finding("failure", subject, f"{error}{f' ({detail})' if detail else ''}")

@@ -7,6 +7,8 @@ from panelist.core.store.tasks import Task, new_id
 from panelist.core.store.turns import Turn
 from panelist.core.support.secrets import storable
 
+NOTHING_SAID = "Nothing has been said here yet."
+
 
 async def add_notice(
     store: Store, room: Room, text: str, task: Task | None = None, buttons: tuple[Button, ...] = ()

@@ -3,6 +3,7 @@
 from collections.abc import Callable
 from typing import Any
 
+from panelist.core.chat.codes import Code
 from panelist.core.prompts.replies import Cleaner
 from panelist.core.speakers.directives import GroupChatDirective, GroupChatState, read_directive
 from panelist.core.speakers.stalls import stalled
@@ -82,13 +83,13 @@ def _choice(view: View, directive: GroupChatDirective) -> Choice | None:
     agent = view.team.find(directive.agent_name)
     if agent is None or agent.name not in view.reachable:
         return None
-    return Choice([agent.name], "picked by the manager", instruction=directive.instruction or "")
+    return Choice([agent.name], Code.MANAGER_PICK, instruction=directive.instruction or "")
 
 
-def _fallback(view: View, trouble: str) -> Choice:
+def _fallback(view: View, problem: str) -> Choice:
     silent = [name for name in view.addressed if name not in view.spoken]
     then = "fell back to the next addressed agent" if silent else "no addressed agent was left"
-    return Choice(silent[:1], f"{trouble}; {then}")
+    return Choice(silent[:1], f"{problem}; {then}")
 
 
 def _schema(view: View) -> dict[str, Any]:

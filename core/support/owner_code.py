@@ -6,24 +6,7 @@ import inspect
 import threading
 from collections.abc import Callable
 from concurrent.futures import Future
-from dataclasses import dataclass, field
-from typing import TYPE_CHECKING, Any
-
-if TYPE_CHECKING:
-    from panelist.core.runtime.lease import Claim
-    from panelist.core.store.tasks import Task
-
-
-@dataclass(frozen=True, slots=True)
-class Payer:
-    """The discussion that is calling a function. It pays for any chat that the function runs."""
-
-    claim: "Claim"
-    task: "Task"
-    loop: asyncio.AbstractEventLoop = field(default_factory=asyncio.get_running_loop)
-
-
-payer: contextvars.ContextVar[Payer | None] = contextvars.ContextVar("payer", default=None)
+from typing import Any
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:

@@ -14,7 +14,7 @@ from typing import TYPE_CHECKING, Any
 from panelist.core.support.concurrency import cancel
 from panelist.core.support.errors import describe_error
 from panelist.core.team import McpServer
-from panelist.core.tools.tool import Tool, ToolError, tool_name
+from panelist.core.tools.tool import Tool, ToolContext, ToolError, ToolResult, tool_name
 
 if TYPE_CHECKING:
     from mcp import Client
@@ -126,7 +126,7 @@ class _Connection:
             if not (cursor := page.next_cursor):
                 return tools
 
-    async def _call(self, name: str, call_id: str, arguments: dict[str, Any]) -> str:
+    async def _call(self, name: str, context: ToolContext, arguments: dict[str, Any]) -> ToolResult:
         from mcp.types import CONNECTION_CLOSED
 
         client, broken = await self.client(), self._broken
@@ -143,7 +143,7 @@ class _Connection:
         text = "\n".join(pieces) or json.dumps(result.structured_content)
         if result.is_error:
             raise ToolError(text)
-        return text
+        return ToolResult(text)
 
 
 def _expand(text: str) -> str:

@@ -3,10 +3,11 @@
 import asyncio
 import logging
 
-from panelist.core.adapter import Refused, RetryLater
+from panelist.core.adapter import Adapter, Refused, RetryLater
 from panelist.core.chat.messages import Attachment
 from panelist.core.files.documents import Unreadable, kind_of, read_document, read_image
-from panelist.core.runtime.lease import Claim
+from panelist.core.runtime.lease import RoomLease
+from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.store.history import Entry
 from panelist.core.store.tasks import Task
 from panelist.core.support.concurrency import backoff
@@ -25,8 +26,10 @@ _DOWNLOAD_TRIES = 3
 class Attachments:
     """A document's text joins the history. A picture is never stored, only fetched again."""
 
-    def __init__(self, claim: Claim, task: Task) -> None:
-        self._claim = claim
+    def __init__(self, lease: RoomLease, feed: OutboxFeed, adapter: Adapter, task: Task) -> None:
+        self._lease = lease
+        self._feed = feed
+        self._adapter = adapter
         self._task = task
         self._pictures: dict[str, str] = {}
 
@@ -54,11 +57,11 @@ class Attachments:
                 notes.append(f"(shared a file that could not be read: {name})")
                 troubles.append(f"Could not read `{name}`: {error}")
         text = storable("\n".join(notes))
-        async with self._claim.write():
-            await self._claim.store.history.set_files(self._task.room, entry.id, images, text)
+        async with self._lease.write():
+            await self._lease.store.history.set_files(self._task.room, entry.id, images, text)
             if tell and troubles:
-                await self._claim.notice(self._task, "\n\n".join(troubles))
-        return await self._claim.store.history.get(self._task.room, entry.id) or entry
+                await self._feed.notice(self._task, "\n\n".join(troubles))
+        return await self._lease.store.history.get(self._task.room, entry.id) or entry
 
     async def pictures(self, entry: Entry) -> list[str]:
         """The data URLs of a message that was read, as far as they can still be had."""
@@ -87,7 +90,7 @@ class Attachments:
         for attempt in range(_DOWNLOAD_TRIES):
             try:
                 async with asyncio.timeout(_DOWNLOAD_SECONDS):
-                    return await self._claim.adapter.download(file, MAX_BYTES)
+                    return await self._adapter.download(file, MAX_BYTES)
             except Refused:
                 raise
             except Exception as error:

@@ -1,22 +1,23 @@
-"""Asks a model on a task's behalf: budgets, a fair share of calls, retries, fallbacks."""
+"""Calls a model for a task, with budgets, a fair share of the slots, retries and fallbacks."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from math import ceil
-from typing import Any
 
-from panelist.core.events import ErrorOccurred, Spent
-from panelist.core.models.choice import targets
-from panelist.core.models.client import Completion, Route, stream
+from panelist.core.events import ErrorOccurred, Listeners, Spent
+from panelist.core.models.choice import Target, targets
 from panelist.core.models.failures import ModelFailure
-from panelist.core.models.library import price
-from panelist.core.prompts.transcript import mark_for_caching, size_of, tokens
+from panelist.core.models.routes import Models, Route
+from panelist.core.models.types import Completion, ModelRequest, OnText, Traits, Usage
+from panelist.core.prompts.transcript import size_of, tokens
 from panelist.core.runtime.budgets import budgets_for, reserve
-from panelist.core.runtime.lease import Claim
-from panelist.core.runtime.services import Settle
+from panelist.core.runtime.lease import RoomLease
+from panelist.core.runtime.model_slots import RoomSlots
+from panelist.core.runtime.payers import Settle, Sponsor
+from panelist.core.store.rooms import RoomState
 from panelist.core.store.spend import Amount
 from panelist.core.store.tasks import Task
 from panelist.core.store.turns import UNPRICED
@@ -28,18 +29,20 @@ log = logging.getLogger(__name__)
 
 # However large the window, a longer prompt costs more than it is worth unless the owner asks.
 _PROMPT_TOKENS = 48_000
-# A small machine reads some forty tokens a second.
+# A small machine reads about forty tokens a second.
 _SMALL_PROMPT_TOKENS = 1000
 _LEAST_PROMPT_TOKENS = 400
 _LONGEST_PAUSE = 30
-_LESSON_SECONDS = 900
+_ACCEPTED_SIZE_SECONDS = 900
 
-Build = Callable[[Route, int], Awaitable[dict[str, Any]]]
-"""Makes a request for a route, within a number of prompt tokens."""
+BuildRequest = Callable[[Traits, int], Awaitable[ModelRequest]]
+"""Makes a request for a model with these traits, within a number of prompt tokens."""
 
 
 @dataclass(slots=True)
 class Bill:
+    """What the calls of one turn have cost."""
+
     model: str = ""
     tokens: int = 0
     micros: int = 0
@@ -51,133 +54,161 @@ class Bill:
         self.micros = UNPRICED if unpriced else self.micros + amount.micros
 
 
-@dataclass(slots=True)
-class Asker:
-    claim: Claim
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelCaller:
+    models: Models
+    slots: RoomSlots
+    listeners: Listeners
+    lease: RoomLease
+    sponsor: Sponsor | None
+    """If there is one, it pays in place of the task's own budgets."""
     task: Task
     team: Team
-    room_dollars: float | None
+    state: RoomState
 
-    async def ask(
-        self,
-        agent: Agent,
-        build: Build,
-        bill: Bill,
-        on_text: Callable[[str], None] = lambda text: None,
+    async def call(
+        self, agent: Agent, build: BuildRequest, bill: Bill, on_text: OnText = lambda text: None
     ) -> Completion:
-        """The first answer from the agent's model or a fallback. `on_text` starts again from
-        nothing with each attempt. Raises the first model's failure, or `OverBudget`."""
+        """Return the first answer from the agent's model or one of its fallbacks.
+
+        If all of them fail, the first model's failure is raised. `OverBudget` is raised at once.
+        """
         failures: list[ModelFailure] = []
         for target in targets(agent, self.team):
             try:
-                try:
-                    route = await self.claim.services.models.route(target)
-                except PanelistError as error:
-                    raise ModelFailure(str(error)) from None
-                return await self._persist(agent, route, build, bill, on_text)
+                route = await self._route(target)
+                return await self._call_with_retries(agent, route, build, bill, on_text)
             except ModelFailure as failure:
                 log.warning("%s could not answer: %s", agent.name, failure)
                 failures.append(failure)
         raise failures[0]
 
-    async def aside(self, agent: Agent, build: Build) -> str:
-        """A call that is no turn, such as the manager's. Its cost goes on the task."""
+    async def side_call(self, agent: Agent, build: Callable[[Traits, int], ModelRequest]) -> str:
+        """Make a call that is not a turn, such as the manager's. Its cost goes on the task."""
+
+        async def build_request(traits: Traits, budget: int) -> ModelRequest:
+            return build(traits, budget)
+
         bill = Bill()
-        completion = await self.ask(agent, build, bill)
-        async with self.claim.write():
-            await self.claim.store.tasks.add_cost(self.task, bill.tokens, max(0, bill.micros))
+        completion = await self.call(agent, build_request, bill)
+        async with self.lease.write():
+            await self.lease.store.tasks.add_cost(self.task, bill.tokens, max(0, bill.micros))
         return completion.text
 
-    async def _persist(
-        self, agent: Agent, route: Route, build: Build, bill: Bill, on_text: Callable[[str], None]
+    async def _route(self, target: Target) -> Route:
+        try:
+            return await self.models.route(target)
+        except PanelistError as error:
+            raise ModelFailure(str(error)) from None
+
+    async def _call_with_retries(
+        self, agent: Agent, route: Route, build: BuildRequest, bill: Bill, on_text: OnText
     ) -> Completion:
-        services = self.claim.services
-        lessons = services.models.fitted
-        budget = _budget(agent, route)
-        learnt, until = lessons.get(route.name, (budget, 0.0))
-        budget = first = min(budget, learnt) if time.monotonic() < until else budget
-        attempt = 0
+        accepted_sizes = self.models.accepted_sizes
+        budget = _prompt_budget(agent, route.traits)
+        accepted, expires = accepted_sizes.get(route.name, (budget, 0.0))
+        if time.monotonic() < expires:
+            budget = min(budget, accepted)
+        first_budget, attempt = budget, 0
         while True:
-            request = await build(route, budget)
-            size = size_of(request["messages"]) + tokens(str(request.get("tools", "")))
+            request = await build(route.traits, budget)
+            size = _size_of(request)
             try:
-                completion = await self._call(agent, route, request, size, bill, on_text)
+                completion = await self._call_once(agent, route, request, size, bill, on_text)
             except ModelFailure as failure:
-                services.emit(ErrorOccurred("model", failure.kind == "rate"))
-                # Some servers answer an oversized request with a plain 500, so one for a long
-                # prompt is taken for that, unless a first retry may still clear it.
-                suspect = failure.kind == "server" and (attempt or not agent.retries)
-                oversized = suspect and size > 2 * _LEAST_PROMPT_TOKENS
-                if (failure.kind == "overflow" or oversized) and budget > _LEAST_PROMPT_TOKENS:
+                self.listeners.emit(ErrorOccurred("model", failure.kind == "rate"))
+                if _is_overflow(failure, agent, attempt, size) and budget > _LEAST_PROMPT_TOKENS:
                     budget = max(_LEAST_PROMPT_TOKENS, min(budget, size) // 2)
                     continue
-                passing = failure.kind in ("rate", "server", "passing")
-                if not passing or attempt >= agent.retries or failure.wait > _LONGEST_PAUSE:
+                temporary = failure.kind in ("rate", "server", "passing")
+                if not temporary or attempt >= agent.retries or failure.wait > _LONGEST_PAUSE:
                     raise
                 await asyncio.sleep(failure.wait or backoff(attempt))
                 attempt += 1
             else:
-                if budget < first:
-                    lessons[route.name] = (budget, time.monotonic() + _LESSON_SECONDS)
+                if budget < first_budget:
+                    accepted_sizes[route.name] = (budget, time.monotonic() + _ACCEPTED_SIZE_SECONDS)
                 return completion
 
-    async def _hold(self, agent: Agent, worst: Amount) -> Settle:
-        claim, task = self.claim, self.task
-        budgets = budgets_for(self.team.limits, task.room, task.author, self.room_dollars, agent)
-        async with claim.write():
-            held = await reserve(claim.store, budgets, worst)
-
-        async def settle(paid: Amount) -> None:
-            async with claim.write():
-                await held.settle(claim.store, paid)
-
-        return settle
-
-    async def _call(
+    async def _call_once(
         self,
         agent: Agent,
         route: Route,
-        request: dict[str, Any],
+        request: ModelRequest,
         size: int,
         bill: Bill,
-        on_text: Callable[[str], None],
+        on_text: OnText,
     ) -> Completion:
-        claim, services = self.claim, self.claim.services
-        longest = request.setdefault("max_tokens", agent.max_tokens or route.traits.max_tokens)
-        if route.traits.cache_markers:
-            mark_for_caching(request["messages"])
+        longest = request.max_tokens or agent.max_tokens or route.traits.max_tokens
+        request = replace(request, max_tokens=longest)
         completion = Completion()
         billed = True
-        async with route.turnstile, claim.model_slots, services.model_slots:
-            settle = await (services.sponsor or self._hold)(agent, _amount(route, size, longest))
+        async with route.turnstile, self.slots.take():
+            worst_case = _amount(route, Usage(size, longest))
+            settle = await (self.sponsor or self._reserve)(agent, worst_case)
             try:
-                await stream(route, agent, request, completion, on_text)
+                await route.stream(agent, request, completion, on_text)
             except ModelFailure as failure:
                 billed = bool(completion.text) or failure.kind == "slow"
                 raise
             finally:
-                usage = completion.usage
-                read = getattr(usage, "prompt_tokens", 0) or size
-                wrote = getattr(usage, "completion_tokens", 0) or tokens(completion.text)
-                paid = _amount(route, read, wrote, usage) if billed else Amount()
+                usage = _usage_of(completion, size)
+                paid = _amount(route, usage) if billed else Amount()
                 await settle(paid)
                 if billed:
                     bill.add(route.name, paid)
-                    cost = None if paid.unpriced_tokens else paid.micros / 1e6
-                    services.emit(Spent(route.name, read, wrote, cost))
+                    dollars = None if paid.unpriced_tokens else paid.micros / 1e6
+                    spent = Spent(route.name, usage.prompt_tokens, usage.reply_tokens, dollars)
+                    self.listeners.emit(spent)
         return completion
 
+    async def _reserve(self, agent: Agent, worst_case: Amount) -> Settle:
+        lease, task = self.lease, self.task
+        room_dollars = self.state.settings.get("budget")
+        budgets = budgets_for(self.team.limits, task.room, task.author, room_dollars, agent)
+        async with lease.write():
+            reservation = await reserve(lease.store, budgets, worst_case)
 
-def _budget(agent: Agent, route: Route) -> int:
-    traits = route.traits
+        async def settle(paid: Amount) -> None:
+            async with lease.write():
+                await reservation.settle(lease.store, paid)
+
+        return settle
+
+
+def _prompt_budget(agent: Agent, traits: Traits) -> int:
     wanted = agent.max_prompt_tokens or (_SMALL_PROMPT_TOKENS if traits.small else _PROMPT_TOKENS)
-    room = traits.window - min(agent.max_tokens or traits.max_tokens, traits.window // 2)
-    # Only the owner knows the window of a model that litellm does not.
-    return wanted if agent.max_prompt_tokens and traits.guessed else min(wanted, room)
+    if agent.max_prompt_tokens and traits.guessed:  # only the owner knows this model's window
+        return wanted
+    for_reply = min(agent.max_tokens or traits.max_tokens, traits.window // 2)
+    return min(wanted, traits.window - for_reply)
 
 
-def _amount(route: Route, read: int, wrote: int, usage: Any = None) -> Amount:
-    dollars = price(route.name, route.traits, read, wrote, usage)
+def _is_overflow(failure: ModelFailure, agent: Agent, attempt: int, size: int) -> bool:
+    """Some servers answer an oversized request with a plain 500. So a 500 for a long prompt
+    counts as an overflow, unless a first retry may still clear it."""
+    repeated_500 = failure.kind == "server" and (attempt > 0 or not agent.retries)
+    return failure.kind == "overflow" or (repeated_500 and size > 2 * _LEAST_PROMPT_TOKENS)
+
+
+def _size_of(request: ModelRequest) -> int:
+    declarations = [tool.declaration for tool in request.tools]
+    return size_of(request.messages) + tokens(str(declarations or ""))
+
+
+def _usage_of(completion: Completion, size: int) -> Usage:
+    """Return the provider's counts, with our estimate for any that it left out."""
+    usage = completion.usage or Usage(0, 0)
+    return replace(
+        usage,
+        prompt_tokens=usage.prompt_tokens or size,
+        reply_tokens=usage.reply_tokens or tokens(completion.text),
+    )
+
+
+def _amount(route: Route, usage: Usage) -> Amount:
+    total = usage.prompt_tokens + usage.reply_tokens
+    dollars = route.price(usage)
     if dollars is None:
-        return Amount(read + wrote, read + wrote, 0)
-    return Amount(read + wrote, 0, ceil(dollars * 1e6))
+        return Amount(tokens=total, unpriced_tokens=total)
+    return Amount(tokens=total, micros=ceil(dollars * 1e6))

@@ -1,29 +1,33 @@
-"""Runs the tool calls of one turn: recorded first, approved if need be, never repeated unawares."""
+"""Runs the tool calls of one turn.
+
+Each call is stored before it runs, and waits for approval if it needs that. A call with effects
+is never run a second time after a restart.
+"""
 
 import asyncio
 import json
 import logging
 from collections.abc import Sequence
-from dataclasses import replace
-from itertools import groupby
-from typing import Any
+from dataclasses import dataclass, field, replace
 
 from panelist.core.chat.controls import Button
-from panelist.core.events import ErrorOccurred, ToolEnded, ToolStarted
-from panelist.core.models.client import RequestedCall
-from panelist.core.prompts.transcript import ChatTurn, defuse, shorten
+from panelist.core.events import ErrorOccurred, Listeners, ToolEnded, ToolStarted
+from panelist.core.models.types import RequestedCall
+from panelist.core.prompts.tool_steps import count_steps, parse_arguments
+from panelist.core.runtime.activity import ActivitySigns
+from panelist.core.runtime.lease import RoomLease
+from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.store.rooms import Fenced
-from panelist.core.store.tasks import new_id
+from panelist.core.store.tasks import Task, new_id
 from panelist.core.store.tool_calls import CallState, ToolCall
 from panelist.core.store.turns import Turn
 from panelist.core.support.clock import SECOND, now
 from panelist.core.support.concurrency import together, wait
-from panelist.core.support.errors import ConfigError, StoreError, describe_error
+from panelist.core.support.errors import StoreError, describe_error
 from panelist.core.support.secrets import storable
-from panelist.core.team import Agent
-from panelist.core.tools.tool import Tool, ToolError, approval_names, function_tool, tool_name
-from panelist.core.turn.consults import SEARCHES, Consulting, search_files, search_history
-from panelist.core.turn.round import Scene
+from panelist.core.team import Agent, Limits
+from panelist.core.tools.tool import Tool, ToolError, approval_names, tool_name
+from panelist.core.turn.toolbox import Toolbox
 
 log = logging.getLogger(__name__)
 
@@ -35,139 +39,96 @@ _INTERRUPTED = (
 )
 
 
-class ToolUse:
-    def __init__(self, scene: Scene, turn: Turn, agent: Agent) -> None:
-        self._scene = scene
-        self._claim = scene.claim
-        self._turn = turn
-        self._agent = agent
-        self.tools: dict[str, Tool] = {}
-        self.calls: list[ToolCall] = []
-        self.missing: list[str] = []
-        """Why some of the agent's tools cannot be had."""
-        self.searches_refused = False
+@dataclass(slots=True, kw_only=True)
+class ToolCalls:
+    lease: RoomLease
+    feed: OutboxFeed
+    signs: ActivitySigns
+    listeners: Listeners
+    toolbox: Toolbox
+    limits: Limits
+    task: Task
+    turn: Turn
+    agent: Agent
+    recorded: list[ToolCall] = field(default_factory=list)
 
-    async def load(self, *, resumed: bool) -> None:
-        scene, services = self._scene, self._claim.services
-        tools = Consulting(scene, self._turn, self._agent).tools()
-        if services.files.large:
-            tools.append(search_files(scene))
-        for source in self._agent.tools:
-            try:
-                if isinstance(source, str):
-                    tools += await services.mcp.tools(source, scene.team.mcp[source])
-                else:
-                    tools.append(function_tool(source))
-            except (ToolError, ConfigError) as error:
-                self.missing.append(str(error))
-        for tool in tools:
-            name = tool_name(f"{tool.server}_{tool.name}") if tool.name in self.tools else tool.name
-            self.tools[name] = tool
-        if resumed:
-            self.calls = await self._claim.store.tool_calls.of(self._turn.id)
-        if any(call.name == "search_history" for call in self.calls):
-            self.offer_history()
-
-    def offer_history(self) -> None:
-        self.tools.setdefault("search_history", search_history(self._scene, self._turn))
-
-    def declarations(self, searches: bool) -> list[dict[str, Any]]:
-        return [
-            replace(tool, name=name).declaration
-            for name, tool in self.tools.items()
-            if searches or not (tool.built_in and tool.name in SEARCHES)
-        ]
-
-    def withdraw_searches(self) -> bool:
-        """After a refused request: whether to try without our search tools. The model may take no
-        tools at all, and its owner gave it none."""
-        if self.searches_refused or not self.tools or self.declarations(searches=False):
-            return False
-        self.searches_refused = True
-        return True
+    async def resume(self) -> None:
+        """Read the calls that the turn had made before a restart."""
+        self.recorded = await self.lease.store.tool_calls.of(self.turn.id)
+        if any(call.name == "search_history" for call in self.recorded):
+            self.toolbox.offer_history()
 
     @property
-    def steps(self) -> int:
-        return self.calls[-1].step + 1 if self.calls else 0
+    def may_continue(self) -> bool:
+        """Whether the agent has tools and has not used up its steps."""
+        return bool(self.toolbox.tools) and count_steps(self.recorded) < self.limits.tool_steps
 
     @property
     def said(self) -> list[str]:
         """What the agent wrote before each step."""
-        return [call.said for call in self.calls if call.said]
+        return [call.said for call in self.recorded if call.said]
 
     async def record(self, said: str, requested: Sequence[RequestedCall]) -> None:
-        step = self.steps
-        async with self._claim.write():
-            await self._claim.still_open(self._turn)
+        """Store the calls of the next step, and ask for the approvals that they need."""
+        step = count_steps(self.recorded)
+        async with self.lease.write():
+            await self.lease.require_planned(self.turn)
             for number, wanted in enumerate(requested[:_CALLS_PER_STEP]):
                 call_id = new_id()
                 call = ToolCall(
-                    call_id, self._turn.id, step, number, "" if number else said,
-                    storable(wanted.id) or call_id, tool_name(wanted.name) or "unnamed",
-                    storable(wanted.arguments) or "{}",
-                )  # fmt: skip
+                    id=call_id,
+                    turn=self.turn.id,
+                    step=step,
+                    number=number,
+                    said=said if number == 0 else "",
+                    model_id=storable(wanted.id) or call_id,
+                    name=tool_name(wanted.name) or "unnamed",
+                    arguments=storable(wanted.arguments) or "{}",
+                )
                 if self._needs_approval(call.name):
                     call = await self._ask_approval(call)
-                await self._claim.store.tool_calls.add(call)
-                self.calls.append(call)
+                await self.lease.store.tool_calls.add(call)
+                self.recorded.append(call)
 
     async def finish(self) -> None:
-        """Give every recorded call its result. Those of one step run concurrently."""
-        if unfinished := [call for call in self.calls if call.state != "done"]:
+        """Give every recorded call its result. The calls of one step run concurrently."""
+        if unfinished := [call for call in self.recorded if call.state != "done"]:
             done = {call.id: call for call in await together(*map(self._finish, unfinished))}
-            self.calls = [done.get(call.id, call) for call in self.calls]
-
-    def messages(self, budget: int) -> list[ChatTurn]:
-        """The steps so far. Results are shortened to fit, and never parted from their calls."""
-        share = budget // max(1, len(self.calls))
-        messages: list[ChatTurn] = []
-        for _, group in groupby(self.calls, key=lambda call: call.step):
-            calls = list(group)
-            asked = [
-                {
-                    "id": call.model_id,
-                    "type": "function",
-                    "function": {"name": call.name, "arguments": json.dumps(_parsed(call) or {})},
-                }
-                for call in calls
-            ]
-            said = calls[0].said or None
-            messages.append({"role": "assistant", "content": said, "tool_calls": asked})
-            for call in calls:
-                result = defuse(shorten(call.result, share))
-                messages.append({"role": "tool", "tool_call_id": call.model_id, "content": result})
-        return messages
+            self.recorded = [done.get(call.id, call) for call in self.recorded]
 
     def _needs_approval(self, name: str) -> bool:
-        tool = self.tools.get(name)
-        marked = approval_names(self._agent)
+        tool = self.toolbox.tools.get(name)
+        marked = approval_names(self.agent)
         return tool is not None and not marked.isdisjoint((tool.name, tool_name(tool.server)))
 
     async def _ask_approval(self, call: ToolCall) -> ToolCall:
-        shown = json.dumps(_parsed(call), ensure_ascii=False).replace("`", "\\u0060")
+        shown = json.dumps(parse_arguments(call), ensure_ascii=False).replace("`", "\\u0060")
         if len(shown) > _ARGUMENTS_SHOWN:  # nobody may approve what they cannot read
             return replace(call, state="done", result="Error: too long to be shown for approval.")
-        await self._claim.notice(
-            self._scene.task,
-            f"{self._agent.name} asks to run `{call.name}` with:\n```json\n{shown}\n```\n"
+        approve = Button("Approve", f"approve {call.id}")
+        deny = Button("Deny", f"deny {call.id}", danger=True)
+        await self.feed.notice(
+            self.task,
+            f"{self.agent.name} asks to run `{call.name}` with:\n```json\n{shown}\n```\n"
             f"Press a button, or write `@panel approve {call.id}` or `@panel deny {call.id}`.",
-            (Button("Approve", f"approve {call.id}"), Button("Deny", f"deny {call.id}", True)),
+            (approve, deny),
         )
         return replace(call, state="waiting")
 
     async def _finish(self, call: ToolCall) -> ToolCall:
         if call.state == "waiting":
             call = await self._await_approval(call)
-        tool = self.tools.get(call.name)
+        tools = self.toolbox.tools
+        tool = tools.get(call.name)
         if call.state == "denied":
             result = call.result
         elif tool is None:
-            result = f"Error: there is no tool {call.name}. There is: {', '.join(self.tools)}."
-        elif call.state == "running" and not tool.built_in:
+            result = f"Error: there is no tool {call.name}. There is: {', '.join(tools)}."
+        elif call.state == "running" and not tool.repeatable:
             result = _INTERRUPTED
-            await self._claim.notice(
-                self._scene.task,
-                f"A restart interrupted {self._agent.name}'s call to `{call.name}`. "
+            await self.feed.notice(
+                self.task,
+                f"A restart interrupted {self.agent.name}'s call to `{call.name}`. "
                 "Its outcome is unknown, and it was not repeated.",
             )
         else:
@@ -176,57 +137,49 @@ class ToolUse:
         return await self._move(call, "done", result)
 
     async def _move(self, call: ToolCall, state: CallState, result: str = "") -> ToolCall:
-        async with self._claim.write(durable=state == "running"):
-            await self._claim.still_open(self._turn)
-            await self._claim.store.tool_calls.move(call.id, call.state, state, result)
+        async with self.lease.write(durable=state == "running"):
+            await self.lease.require_planned(self.turn)
+            await self.lease.store.tool_calls.move(call.id, call.state, state, result)
         return replace(call, state=state, result=result)
 
     async def _await_approval(self, call: ToolCall) -> ToolCall:
-        minutes = self._scene.team.limits.approval_minutes
         while call.state == "waiting":
-            changed = self._claim.changed.watch()
-            left = (call.created_at - now()) / SECOND + minutes * 60
+            changed = self.lease.changed.watch()
+            left = (call.created_at - now()) / SECOND + self.limits.approval_minutes * 60
             if left <= 0:
                 await self._move(call, "denied", "Error: nobody approved this call in time.")
-            call = await self._claim.store.tool_calls.get(call.id) or replace(call, state="denied")
+            call = await self.lease.store.tool_calls.get(call.id) or replace(call, state="denied")
             if call.state == "waiting":
                 await wait(changed, min(left, 3600))
         return call
 
     async def _run(self, tool: Tool, call: ToolCall) -> str:
-        scene, services, turn = self._scene, self._claim.services, self._turn
-        task, limits, adapter = scene.task, scene.team.limits, self._claim.adapter
-        services.emit(ToolStarted(task.room, task.id, turn.id, call.id, call.name, call.arguments))
-        persona = self._agent.persona
-        services.errands.send(
-            task.id, lambda: adapter.activity(task.reply_room, task.message, persona, call.name)
-        )
+        task, turn, longest = self.task, self.turn, self.limits.tool_output
+        started = ToolStarted(task.room, task.id, turn.id, call.id, call.name, call.arguments)
+        self.listeners.emit(started)
+        self.signs.show(task, self.agent.persona, call.name)
+        result = storable(await self._result_or_error(tool, call)).strip() or "(no output)"
+        if len(result) > longest:
+            result = f"{result[:longest]}\n(cut: it had {len(result):,} characters)"
+        self.listeners.emit(ToolEnded(task.room, task.id, turn.id, call.id, call.name, result))
+        return result
+
+    async def _result_or_error(self, tool: Tool, call: ToolCall) -> str:
+        seconds = self.limits.tool_seconds
+        deadline = asyncio.timeout(seconds if tool.time_limited else None)
         try:
-            if (arguments := _parsed(call)) is None:
+            arguments = parse_arguments(call)
+            if arguments is None:
                 raise ToolError("wrong arguments: they must be one JSON object")
-            async with asyncio.timeout(None if tool.built_in else limits.tool_seconds) as limit:
-                result = await tool.run(call.id, arguments)
+            async with deadline:
+                return (await tool.run(self.toolbox.context_for(call.id), arguments)).text
         except Exception as error:
             if tool.built_in and isinstance(error, StoreError | Fenced):
                 raise
-            services.emit(ErrorOccurred("tool"))
+            self.listeners.emit(ErrorOccurred("tool"))
             log.warning("The tool %s failed (%s)", call.name, type(error).__name__)
             if isinstance(error, ToolError):
-                result = f"Error: {error}"
-            elif limit.expired():
-                result = f"Error: it timed out after {limits.tool_seconds:g} s, outcome unknown."
-            else:
-                result = f"Error: {describe_error(error)}"
-        result = storable(result).strip() or "(no output)"
-        if len(result) > limits.tool_output:
-            result = f"{result[: limits.tool_output]}\n(cut: it had {len(result):,} characters)"
-        services.emit(ToolEnded(task.room, task.id, turn.id, call.id, call.name, result))
-        return result
-
-
-def _parsed(call: ToolCall) -> dict[str, object] | None:
-    try:
-        arguments = json.loads(call.arguments, strict=False)
-    except (ValueError, RecursionError):
-        return None
-    return arguments if isinstance(arguments, dict) else None
+                return f"Error: {error}"
+            if deadline.expired():
+                return f"Error: it timed out after {seconds:g} s, outcome unknown."
+            return f"Error: {describe_error(error)}"

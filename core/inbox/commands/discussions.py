@@ -8,6 +8,7 @@ from panelist.core.inbox.commands.permissions import (
     is_approver,
 )
 from panelist.core.inbox.enqueue import TaskRequest
+from panelist.core.runtime.notices import NOTHING_SAID
 from panelist.core.runtime.waking import stop_tasks
 from panelist.core.team import Team
 
@@ -47,7 +48,7 @@ async def summary(context: CommandContext) -> CommandReply:
     # A room that is new to us may have earlier messages, which the discussion will fetch.
     history_is_complete = context.state.seen or context.adapter.local
     if history_is_complete and not await context.store.history.latest(context.state, 1):
-        raise CommandError("Nothing has been said here yet.")
+        raise CommandError(NOTHING_SAID)
     request = TaskRequest(
         origin="command", room=context.room, author=context.person, options={"summary": True}
     )

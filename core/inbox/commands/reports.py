@@ -1,5 +1,6 @@
 """Commands that report on the team, the room and its last discussion."""
 
+from panelist.core.chat.codes import Code, code_of, sentence_for
 from panelist.core.chat.controls import CommandReply
 from panelist.core.inbox.commands.command import command
 from panelist.core.inbox.commands.context import CommandContext, quoted
@@ -74,7 +75,9 @@ async def why(context: CommandContext) -> CommandReply:
     tokens = task.tokens + sum(turn.tokens for turn in turns)
     cost = _cost(UNPRICED if UNPRICED in costs else task.micros + sum(costs))
     seconds = ((task.ended_at or now()) - task.created_at) / SECOND
-    ending = f"It ended because {task.ending}." if task.ending else "It is still going."
+    ending = (
+        f"It ended because {sentence_for(task.ending)}." if task.ending else "It is still going."
+    )
     sections += [
         f"The last discussion, in {task.mode or 'no'} mode:",
         "\n".join(lines),
@@ -84,8 +87,8 @@ async def why(context: CommandContext) -> CommandReply:
 
 
 def _describe_turn(turn: Turn, tools: list[str]) -> list[str]:
-    facts = [turn.reason]
-    if turn.instruction and turn.reason == "picked by the manager":
+    facts = [sentence_for(turn.reason)]
+    if turn.instruction and code_of(turn.reason) is Code.MANAGER_PICK:
         facts.append(f"told {quoted(turn.instruction)}")
     if turn.state == "planned":
         facts.append("still writing")

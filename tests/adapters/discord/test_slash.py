@@ -2,7 +2,7 @@
 
 import pytest
 
-from panelist.core.chat.controls import USAGES
+from panelist.core.inbox.commands import USAGES
 from tests.support import until
 
 

@@ -1,0 +1,36 @@
+"""Work that belongs to the room and may outlast the discussion that started it."""
+
+import asyncio
+from collections.abc import Callable, Coroutine
+from typing import Any
+
+from panelist.core.discussion.room_work import RoomWork
+from panelist.core.store.turns import Turn
+from panelist.core.turn.history import HistoryWindow
+
+
+class SideWork:
+    """The room's running consults, and the renewal of its rolling summary."""
+
+    def __init__(
+        self, work: RoomWork, write_consult: Callable[[str], Coroutine[Any, Any, None]]
+    ) -> None:
+        self._work = work
+        self._write_consult = write_consult
+        self._summary: asyncio.Task[None] | None = None
+        self.consults: dict[str, asyncio.Task[None]] = {}
+
+    @property
+    def busy(self) -> bool:
+        return bool(self.consults) or self._work.is_running(self._summary)
+
+    def start_consult(self, turn: Turn) -> asyncio.Task[None]:
+        if turn.id not in self.consults:
+            running = self._work.start(self._write_consult(turn.id))
+            self.consults[turn.id] = running
+            running.add_done_callback(lambda _: self.consults.pop(turn.id))
+        return self.consults[turn.id]
+
+    def summarise_if_due(self, history: HistoryWindow) -> None:
+        if history.summary_due and not self._work.is_running(self._summary):
+            self._summary = self._work.start(history.summarise(*history.summary_due))

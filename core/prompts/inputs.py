@@ -1,0 +1,61 @@
+"""Everything that one model call of a turn depends on. `core/turn/inputs.py` gathers it."""
+
+from collections.abc import Mapping, Sequence
+from dataclasses import dataclass, field
+
+from panelist.core.files.shared import SharedFiles
+from panelist.core.models.types import ToolSpec, Traits
+from panelist.core.store.history import Entry
+from panelist.core.store.tasks import Task
+from panelist.core.store.tool_calls import ToolCall
+from panelist.core.store.turns import Turn
+from panelist.core.team import Agent, Team
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class PromptInputs:
+    agent: Agent
+    team: Team
+    task: Task
+    turn: Turn
+    traits: Traits
+    budget: int
+    """The most tokens that the prompt may have."""
+    teammates: Sequence[Agent]
+    """The other agents that are not muted in this room."""
+    briefs: Sequence[str]
+    """The standing instructions of the team and of the room."""
+    files: SharedFiles
+    passages: str = ""
+    """What a search of the shared files found, for a model that cannot search them itself."""
+    entries: Sequence[Entry] = ()
+    summary: str = ""
+    """The rolling summary of what came before `entries`."""
+    overtaken: bool = False
+    """Whether something other than this discussion's turns was said after the task."""
+    earlier_consults: Sequence[Turn] = ()
+    """For a consult: what the same caller asked this agent before."""
+    pictures: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """Data URLs, by message id."""
+    unseen_pictures: bool = False
+    """The task came with pictures, but this model cannot see."""
+    tools: Sequence[ToolSpec] = ()
+    missing_tools: Sequence[str] = ()
+    """The reasons why some of the agent's tools are unavailable."""
+    calls: Sequence[ToolCall] = ()
+    """The tool calls of this turn so far, with their results."""
+
+    @property
+    def task_entry(self) -> Entry | None:
+        return next((entry for entry in self.entries if entry.id == self.task.message), None)
+
+    @property
+    def hands_over(self) -> bool:
+        """Whether an @mention in this turn gives that teammate the next one."""
+        return self.task.mode == "dynamic" and not self.turn.caller
+
+    @property
+    def earlier_speakers(self) -> set[str]:
+        """The other agents that have replied to this task."""
+        authors = {entry.author for entry in self.entries if entry.task == self.task.id}
+        return authors - {self.agent.name}

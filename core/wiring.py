@@ -1,0 +1,110 @@
+"""Builds the objects that run one room, and gives each of them what it uses."""
+
+from collections.abc import Callable, Mapping
+from dataclasses import dataclass
+
+from panelist.core.adapter import Adapter
+from panelist.core.chat.messages import Room
+from panelist.core.discussion.discussions import Discussions
+from panelist.core.discussion.room_work import RoomWork
+from panelist.core.discussion.runner import Runner
+from panelist.core.discussion.side_work import SideWork
+from panelist.core.events import Listeners
+from panelist.core.files.shared import SharedFiles
+from panelist.core.models.routes import Models
+from panelist.core.outbox.sender import Sender
+from panelist.core.runtime.activity import ActivitySigns
+from panelist.core.runtime.background import BackgroundCalls
+from panelist.core.runtime.catch_up import CatchUpHolds
+from panelist.core.runtime.lease import RoomLease
+from panelist.core.runtime.model_slots import ModelSlots, RoomSlots
+from panelist.core.runtime.outbox_feed import OutboxFeed
+from panelist.core.runtime.payers import Sponsor
+from panelist.core.runtime.rosters import Rosters
+from panelist.core.runtime.waking import Wake
+from panelist.core.store import Store
+from panelist.core.store.rooms import RoomState
+from panelist.core.store.tasks import Task
+from panelist.core.team import Team
+from panelist.core.tools.mcp import McpServers
+from panelist.core.turn.model_calls import ModelCaller
+from panelist.core.turn.round import RoundLoader
+from panelist.core.turn.writer import TurnWriter
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class RunnerFactory:
+    """Only the engine holds this. Nothing that it builds can reach it."""
+
+    store: Store
+    rosters: Rosters
+    adapters: Mapping[str, Adapter]
+    wake: Wake
+    background: BackgroundCalls
+    holds: CatchUpHolds
+    listeners: Listeners
+    models: Models
+    model_slots: ModelSlots
+    mcp: McpServers
+    shared_files: Callable[[], SharedFiles]
+    sponsor: Callable[[], Sponsor | None]
+    is_closing: Callable[[], bool]
+
+    def runner_for(self, room: Room) -> Runner:
+        adapter = self.adapters[room.platform]
+        lease = RoomLease(self.store, room)
+        feed = OutboxFeed(lease)
+        signs = ActivitySigns(adapter, self.background)
+        work = RoomWork()
+        # A turn starts consults, and a consult is a turn, so one of the two is bound late.
+        side_work = SideWork(work, lambda turn_id: discussions.write_consult(turn_id))
+        writer = TurnWriter(
+            lease=lease,
+            feed=feed,
+            signs=signs,
+            listeners=self.listeners,
+            mcp=self.mcp,
+            shared_files=self.shared_files,
+            start_consult=side_work.start_consult,
+        )
+        discussions: Discussions = Discussions(
+            lease=lease,
+            feed=feed,
+            adapter=adapter,
+            rosters=self.rosters,
+            listeners=self.listeners,
+            rounds=RoundLoader(lease, feed, adapter, self._callers_for(lease)),
+            writer=writer,
+            side_work=side_work,
+        )
+        return Runner(
+            lease=lease,
+            feed=feed,
+            work=work,
+            side_work=side_work,
+            discussions=discussions,
+            sender=Sender(lease, feed, adapter, self.rosters, self.listeners, work.progress.fire),
+            signs=signs,
+            listeners=self.listeners,
+            holds=self.holds,
+            wake=self.wake,
+            has_threads=not room.thread and not adapter.local,
+            is_closing=self.is_closing,
+        )
+
+    def _callers_for(self, lease: RoomLease) -> Callable[[Task, Team, RoomState], ModelCaller]:
+        slots = RoomSlots(self.model_slots)
+
+        def new_caller(task: Task, team: Team, state: RoomState) -> ModelCaller:
+            return ModelCaller(
+                models=self.models,
+                slots=slots,
+                listeners=self.listeners,
+                lease=lease,
+                sponsor=self.sponsor(),
+                task=task,
+                team=team,
+                state=state,
+            )
+
+        return new_caller
