@@ -1,4 +1,4 @@
-"""Charges the model calls of a chat to the gateway's discussion that it runs inside."""
+"""When a chat runs inside a gateway's discussion, this charges its model calls to that task."""
 
 import asyncio
 import logging
@@ -19,12 +19,12 @@ log = logging.getLogger(__name__)
 
 T = TypeVar("T")
 
-# A gateway that is shutting down may never get to it. The reservation then stays spent.
+# A gateway that is shutting down may never record the real cost. The reservation then stands.
 _SETTLE_SECONDS = 5
 
 
 class Billing:
-    """The chat runs on the engines' loop; the payer's store may be used only on the payer's."""
+    """The chat runs on the engines' loop, so all work on the payer's store is sent to its loop."""
 
     def __init__(self, payer: Payer) -> None:
         self._payer = payer
@@ -32,36 +32,39 @@ class Billing:
         self.refusal: OverBudget | None = None
         """Set once a budget has run out for every agent."""
 
-    async def hold(self, agent: Agent, worst: Amount) -> Callable[[Amount], Awaitable[None]]:
-        """Reserve a call's worst case, and return what settles it."""
+    async def reserve(self, agent: Agent, worst: Amount) -> Callable[[Amount], Awaitable[None]]:
+        """Reserve a call's worst-case cost, and return the function that records its real cost."""
         try:
-            held = await asyncio.wrap_future(self._send(self._reserve(agent, worst)))
+            held = await asyncio.wrap_future(self._on_payers_loop(self._reserve(agent, worst)))
         except OverBudget as error:
             if error.everyone:
                 self.refusal = error
             raise
-        except StoreError as error:  # as it is, this chat would take it for its own store's
+        except StoreError as error:
+            # The chat would mistake a `StoreError` for a failure of its own store.
             raise PanelistError(f"the budgets could not be checked ({error})") from None
         return partial(self._settle, held)
 
-    def hear(self, event: Event) -> None:
-        """A listener, so that the gateway's metrics count these calls."""
+    def forward_spending(self, event: Event) -> None:
+        """Pass `Spent` events to the gateway, so that its metrics count these calls."""
         if isinstance(event, Spent) and not self._payer.loop.is_closed():
             self._payer.loop.call_soon_threadsafe(self._payer.listeners.emit, event)
 
     async def _settle(self, held: Reservation, paid: Amount) -> None:
-        if not self._payer.loop.is_closed():  # `wait` lets it finish even if we are cancelled
-            recording = asyncio.wrap_future(self._send(self._record(held, paid)))
+        if not self._payer.loop.is_closed():
+            # `asyncio.wait` lets the recording finish even if this task is cancelled.
+            recording = asyncio.wrap_future(self._on_payers_loop(self._record(held, paid)))
             await asyncio.wait([recording], timeout=_SETTLE_SECONDS)
 
-    def _send(self, work: Coroutine[Any, Any, T]) -> Future[T]:
+    def _on_payers_loop(self, work: Coroutine[Any, Any, T]) -> Future[T]:
         return Context().run(asyncio.run_coroutine_threadsafe, work, self._payer.loop)
 
     async def _reserve(self, agent: Agent, worst: Amount) -> Reservation:
         store, task = self._store, self._payer.task
         async with store.db.transaction(task.room.top.key):
-            # A sync function cannot be cancelled, so its chat may still be asking.
-            if (stored := await store.tasks.get(task.id)) is None or stored.stopped:
+            # A sync function cannot be cancelled, so its chat may outlive a stopped task.
+            stored = await store.tasks.get(task.id)
+            if stored is None or stored.stopped:
                 raise PanelistError("it was stopped")
             own = (await store.rooms.get(task.room)).settings.get("budget")
             limits = self._payer.rosters.team.limits

@@ -96,7 +96,7 @@ class GroupChat:
         said = _names_and_texts(self.messages)
 
         async def work(engine: LocalEngine) -> list[Turn]:
-            await engine.recall(said)
+            await engine.load_history(said)
             return await engine.discuss(text, Assignment(team.names), author=self.admin_name)
 
         replies = require_reply(await run_once(team, work))

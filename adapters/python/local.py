@@ -33,7 +33,7 @@ _OWNER = Person("owner", USER, admin=True)
 
 
 class PythonAdapter(Adapter):
-    """Shows nothing: the caller gets the turns when the discussion is over."""
+    """This adapter shows nothing. The caller gets the turns when the discussion is over."""
 
     platform = "python"
     local = True
@@ -44,7 +44,7 @@ class PythonAdapter(Adapter):
 
     async def post(self, post: Post) -> str:
         for button in post.buttons:
-            if button.command.startswith("deny "):  # nobody is there to approve the tool call
+            if button.command.startswith("deny "):  # Nobody is there to approve the tool call.
                 await self.inbox.command(post.room, _OWNER, button.command)
         return post.key
 
@@ -56,15 +56,18 @@ class PythonAdapter(Adapter):
 
 class _SharedModels(Models):
     async def close(self) -> None:
-        """Other chats use the embedded model too. Its child ends with the process."""
+        """Do nothing: other chats use the embedded model too. It ends with the process."""
 
 
 @cache
 def _models_of(process: int) -> Models:
+    """All chats in a process share their models. A forked child gets its own."""
     return _SharedModels()
 
 
 class LocalEngine(Engine):
+    """An engine for one chat, which calls the caller's functions through a `Relay`."""
+
     def __init__(self, store: Store, team: Team, room: Room) -> None:
         super().__init__(store, team, models=_models_of(os.getpid()), sponsor=self._sponsor)
         self.room = room
@@ -79,15 +82,19 @@ class LocalEngine(Engine):
         await self.stop()
 
     async def adopt(self, team: Team) -> None:
-        """Run this team from now on, without the daily budgets that guard a shared one."""
+        """Run this team from now on. The default budgets apply only to a served team."""
         if team == self._adopted:
             return
         wrap = self.relay.wrap
         limits = {key: getattr(team.limits, key) for key in team.limits.model_fields_set}
         changes = {
-            "agents": tuple([await self._localised(agent, team) for agent in team.agents]),
-            "manager": team.manager.model_copy(update=self._relayed(team.manager, "manager")),
-            "speakers": {name: wrap(f, "speaker function") for name, f in team.speakers.items()},
+            "agents": tuple([await self._prepare_agent(agent, team) for agent in team.agents]),
+            "manager": team.manager.model_copy(
+                update=self._relayed_functions(team.manager, "manager")
+            ),
+            "speakers": {
+                name: wrap(function, "speaker function") for name, function in team.speakers.items()
+            },
             "termination": team.termination and wrap(team.termination),
             "limits": NO_BUDGETS.model_copy(update=limits),
         }
@@ -95,33 +102,41 @@ class LocalEngine(Engine):
         self._adopted = team
 
     def charge(self, payer: Payer | None) -> None:
-        """From now on, model calls come out of this payer's budgets, or out of nobody's."""
+        """Charge model calls to this payer's budgets from now on. With None, charge nobody."""
         if self._billing:
-            self.listeners.remove(self._billing.hear)
+            self.listeners.remove(self._billing.forward_spending)
         self._billing = Billing(payer) if payer else None
         if self._billing:
-            self.listeners.append(self._billing.hear)
+            self.listeners.append(self._billing.forward_spending)
 
     async def discuss(
         self, text: str, address: Assignment, files: Sequence[File] = (), author: str = USER
     ) -> list[Turn]:
-        """The turns that the room would see: replies, failures and notices."""
+        """Run a task, and return the turns that a room would see: replies, failures and notices."""
         self._adapter.files = {file.attachment.ref: file.data for file in files}
         message = Message(
-            self.room, uuid4().hex, replace(_OWNER, name=author), text, direct=True,
-            attachments=tuple(file.attachment for file in files), options=address.options.copy(),
-        )  # fmt: skip
+            self.room,
+            uuid4().hex,
+            replace(_OWNER, name=author),
+            text,
+            direct=True,
+            attachments=tuple(file.attachment for file in files),
+            options=address.options.copy(),
+        )
         try:
             turns = await self.ask(message, address.agents)
         except asyncio.CancelledError:
             await self.stop()
             raise
-        if self._billing and self._billing.refusal:  # what was said so far is no finished answer
+        if self._billing and self._billing.refusal:
+            # A budget ran out, so the turns so far are not a finished answer.
             raise self._billing.refusal
-        return [t for t in turns if t.kind != "consult" and t.state in ("written", "failed")]
+        return [
+            turn for turn in turns if turn.kind != "consult" and turn.state in ("written", "failed")
+        ]
 
-    async def recall(self, said: Sequence[tuple[str, str]]) -> None:
-        """Start the history with these names and texts."""
+    async def load_history(self, said: Sequence[tuple[str, str]]) -> None:
+        """Start the history with these (name, text) pairs."""
         room, store = self.room, self.store
         async with store.db.transaction(room.top.key):
             await store.rooms.ensure(room)
@@ -135,37 +150,38 @@ class LocalEngine(Engine):
     async def stop(self) -> None:
         await self.stop_channel(self.room)
 
-    async def host(self, place: Callable[[], Awaitable[None]]) -> None:
-        """Hand the engine to the terminal or the web page until `place` returns."""
+    async def host(self, serve: Callable[[], Awaitable[None]]) -> None:
+        """Hand the engine to the terminal or the web page until `serve` returns."""
         try:
-            await place()
+            await serve()
         finally:
             await self.attach(self._adapter, resume=False)
 
     def _sponsor(self) -> Sponsor | None:
-        return self._billing.hold if self._billing else None
+        return self._billing.reserve if self._billing else None
 
-    async def _localised(self, agent: Agent, team: Team) -> Agent:
-        changes = self._relayed(agent)
+    async def _prepare_agent(self, agent: Agent, team: Team) -> Agent:
+        changes = self._relayed_functions(agent)
         if not agent.function:
             model = targets(agent, team)[0].model
             if is_embedded(model):
-                _say_once(model)
+                _warn_of_embedded_model(model)
             elif agent.vision is None:
                 await load()
-                # Here a picture is always passed on purpose, so a model of unknown sight gets it.
+                # A caller passes a picture on purpose, so it is sent unless the model is known to
+                # be text-only.
                 traits = traits_of(model)
                 changes["vision"] = True if traits is None or traits.guessed else None
         return agent.model_copy(update=changes)
 
-    def _relayed(self, agent: Agent, role: str = "") -> dict[str, Any]:
+    def _relayed_functions(self, agent: Agent, role: str = "") -> dict[str, Any]:
         wrap = self.relay.wrap
         tools = tuple(tool if isinstance(tool, str) else wrap(tool) for tool in agent.tools)
         return {"function": agent.function and wrap(agent.function, role), "tools": tools}
 
 
 def require_reply(turns: Sequence[Turn]) -> list[Turn]:
-    """The replies among the turns. If there are none because agents failed, that is raised."""
+    """Return the replies among the turns. Raise if there are none because agents failed."""
     replies = [turn for turn in turns if turn.kind == "reply" and turn.state == "written"]
     failures = list(dict.fromkeys(turn.text for turn in turns if turn.state == "failed"))
     if failures and not replies:
@@ -174,7 +190,7 @@ def require_reply(turns: Sequence[Turn]) -> list[Turn]:
 
 
 @cache
-def _say_once(model: str) -> None:
+def _warn_of_embedded_model(model: str) -> None:
     log.warning(
         "The embedded model %s answers. For better and faster answers, set a provider key such "
         "as OPENAI_API_KEY, or PANELIST_MODEL.",

@@ -1,7 +1,8 @@
-"""Where things run.
+"""Decides which thread and event loop each piece of a chat runs on.
 
 Every engine runs on one background loop, so a chat can be used from any thread and any loop,
-blocking or not. The caller's functions never run there: one of them may block on another chat.
+blocking or not. The caller's functions never run on that loop, because one of them may block
+while it waits for another chat.
 """
 
 import asyncio
@@ -33,7 +34,7 @@ class _Loops:
         self.forget()
 
     def forget(self) -> None:
-        """A forked child has none of its parent's threads."""
+        """Start with no loops. A forked child must, because it has none of its parent's threads."""
         self._lock = threading.Lock()
         self._engines: Loop | None = None
         self.spare: list[Loop] = []
@@ -46,7 +47,7 @@ class _Loops:
 
 
 def _start_loop(name: str) -> Loop:
-    """A daemon, as are then the threads that it starts, so none of them holds up the exit."""
+    """Run a loop on a daemon thread. Threads that it starts are daemons too, so none delays exit."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name=name, daemon=True).start()
     return loop
@@ -63,7 +64,7 @@ def submit(work: Coroutine[Any, Any, T]) -> Future[T]:
 
 
 def blocking(work: Coroutine[Any, Any, T], jobs: SimpleQueue[Job | None] | None = None) -> T:
-    """The result of `work`. This thread runs `jobs` while it waits. Ctrl-C cancels the work."""
+    """Wait for the result of `work`, and run `jobs` on this thread meanwhile. Ctrl-C cancels it."""
     if _on_payers_loop():
         work.close()
         raise ConfigError(
@@ -82,66 +83,78 @@ def blocking(work: Coroutine[Any, Any, T], jobs: SimpleQueue[Job | None] | None 
 
 
 def _on_payers_loop() -> bool:
-    with suppress(RuntimeError):
-        return (
-            paying := current_payer.get()
-        ) is not None and paying.loop is asyncio.get_running_loop()
-    return False
+    """Whether this code runs on the loop of a gateway that called one of the owner's functions."""
+    payer = current_payer.get()
+    try:
+        return payer is not None and payer.loop is asyncio.get_running_loop()
+    except RuntimeError:  # No loop is running on this thread.
+        return False
 
 
 class Caller:
-    """Whoever is waiting for a discussion. Their functions get their loop and their context."""
+    """The code that waits for a discussion. Its functions run on its loop and in its context."""
 
     def __init__(self) -> None:
         loop = asyncio.get_running_loop()
-        self._own = None if loop is _loops.engines() else loop
-        self._lent: Loop | None = None
-        self._gone = False
+        self._own_loop = None if loop is _loops.engines() else loop
+        self._borrowed_loop: Loop | None = None
+        self._has_left = False
         self.payer = current_payer.get()
         self._context = contextvars.copy_context()
 
     def leave(self) -> None:
-        self._gone = True
-        if self._lent:
-            _loops.spare.append(self._lent)
+        self._has_left = True
+        if self._borrowed_loop:
+            _loops.spare.append(self._borrowed_loop)
 
     async def call(self, function: Callable[[], Any]) -> Any:
         context = self._context.copy()
         if inspect.iscoroutinefunction(function):
             result = function()
-        else:  # boxed, or `call` would await on this loop what the function returns
+        else:
+            # The list stops `call` from awaiting the function's result on this loop.
             [result] = await call(lambda: [context.run(function)])
         if not inspect.isawaitable(result):
             return result
-        away = context.run(asyncio.run_coroutine_threadsafe, _tamed(result), self._loop())
-        return await asyncio.wrap_future(away)
+        running = context.run(
+            asyncio.run_coroutine_threadsafe, _catch_system_exit(result), self._loop()
+        )
+        return await asyncio.wrap_future(running)
 
     def _loop(self) -> Loop:
-        """A caller that blocks is lent a loop. The latest one back is the next one lent, so a
-        client that an async function keeps from one run to the next stays on its loop."""
-        if self._own and self._own.is_running():
-            return self._own
-        if self._lent is None:
-            self._lent = _loops.spare.pop() if _loops.spare else _start_loop("panelist-functions")
-            if self._gone:  # a consult in the background has outlived the call
-                _loops.spare.append(self._lent)
-        return self._lent
+        """Return the caller's loop, or borrow a spare one if the caller is blocking.
+
+        The loop that was returned last is borrowed first. An async function that keeps an HTTP
+        client from one run to the next therefore stays on that client's loop.
+        """
+        if self._own_loop and self._own_loop.is_running():
+            return self._own_loop
+        if self._borrowed_loop is None:
+            self._borrowed_loop = (
+                _loops.spare.pop() if _loops.spare else _start_loop("panelist-functions")
+            )
+            if self._has_left:  # A consult in the background has outlived the call.
+                _loops.spare.append(self._borrowed_loop)
+        return self._borrowed_loop
 
 
-async def _tamed(result: Awaitable[T]) -> T:
+async def _catch_system_exit(result: Awaitable[T]) -> T:
     try:
         return await result
-    except SystemExit as error:  # it would end the loop
+    except SystemExit as error:  # It would otherwise stop the loop.
         raise RuntimeError(repr(error)) from None
 
 
 class Relay:
-    """Sends one chat's functions to its latest caller."""
+    """Runs one chat's functions through its latest `Caller`."""
 
     caller: Caller
 
     def wrap(self, function: Callable[..., Any], role: str = "") -> Callable[..., Any]:
-        """With a `role`, a failure is logged: only `/panel why` would tell of it otherwise."""
+        """Return an async function that calls `function` through the caller.
+
+        With a `role`, a failure is also logged. Otherwise only `/panel why` would report it.
+        """
 
         async def relayed(*args: Any, **kwargs: Any) -> Any:
             try:
@@ -151,7 +164,7 @@ class Relay:
                     log.warning(
                         "The %s failed, so the next agent speaks: %s", role, describe_error(error)
                     )
-                # Only the engine's own cancellation may pass for anything but a failed call.
+                # The engine's own cancellation passes through. Anything else is a failed call.
                 task = asyncio.current_task()
                 if isinstance(error, Exception | GeneratorExit) or (task and task.cancelling()):
                     raise
@@ -164,6 +177,7 @@ class Relay:
 
 
 def bare(function: Any) -> Any:
+    """Return the function inside a `partial`."""
     return function.func if isinstance(function, partial) else function
 
 

@@ -5,8 +5,9 @@ from collections.abc import Awaitable, Callable
 from typing import TextIO
 
 from panelist.adapters.terminal.conversation import Conversation, Outcome, command_line
-from panelist.adapters.terminal.reader import NoReader, at_keyboard, open_reader
+from panelist.adapters.terminal.reader import NoReader
 from panelist.adapters.terminal.screen import Screen
+from panelist.adapters.terminal.stdin import at_keyboard, open_reader
 from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
 from panelist.core.team.mentions import read_mentions, require_known

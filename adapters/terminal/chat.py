@@ -3,8 +3,9 @@
 import sys
 
 from panelist.adapters.terminal.conversation import Conversation, command_line
-from panelist.adapters.terminal.reader import PromptCancelled, at_keyboard, open_reader
+from panelist.adapters.terminal.reader import PromptCancelled
 from panelist.adapters.terminal.screen import Screen
+from panelist.adapters.terminal.stdin import at_keyboard, open_reader
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine

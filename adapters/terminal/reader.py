@@ -62,15 +62,3 @@ def _start_reading(question: str) -> Future[str]:
     # Python aborts if it closes stdin at exit while this thread reads; a reference prevents that.
     threading.Thread(target=ask, args=[sys.stdin], daemon=True).start()
     return read
-
-
-def at_keyboard() -> bool:
-    return sys.stdin is not None and sys.stdin.isatty()
-
-
-def open_reader() -> Reader:
-    if not at_keyboard():
-        return Reader()
-    from panelist.adapters.terminal.keyboard import Keyboard
-
-    return Keyboard()
