@@ -47,7 +47,7 @@ class _Loops:
 
 
 def _start_loop(name: str) -> Loop:
-    """Run a loop on a daemon thread. Threads that it starts are daemons too, so none delays exit."""
+    """Run a loop on a daemon thread. Its own threads are then daemons too, so none delays exit."""
     loop = asyncio.new_event_loop()
     threading.Thread(target=loop.run_forever, name=name, daemon=True).start()
     return loop
