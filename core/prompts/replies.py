@@ -8,7 +8,7 @@ from panelist.core.team import fold
 
 PASS = "[pass]"
 CUE = "[Panel]"
-"""Opens our own lines in a transcript."""
+"""The label of the lines that Panelist itself adds to a transcript."""
 
 _TAGS = ("think", "thinking", "thought", "reasoning", "scratchpad", "tool_call", "function_calls")
 _ANY_TAG = "|".join(_TAGS)
@@ -17,7 +17,7 @@ _HIDDEN = re.compile(
     rf"|(?P<stray></(?:{_ANY_TAG})>)|<\|(?:im_end|im_start|endoftext|eot_id)\|>",
     re.DOTALL | re.IGNORECASE,
 )
-_DRESS = '*_#[]()@"“ \t'
+_DECORATION = '*_#[]()@"“ \t'
 _LABEL = re.compile(
     r"""[ \t]*+(?:\#++[ \t]*+)?["“]?(?P<open>[*_]{0,3})
         \[?(?P<at>@?)(?P<name>[^:：\n*\]"]{1,80}?)\]?
@@ -34,7 +34,7 @@ class Cleaner:
         self._others = _forms(other_names) - self._own
 
     def final(self, raw: str) -> str:
-        """The reply. It is `PASS` if the agent passed, and empty if nothing of it is left."""
+        """Return the reply. It is `PASS` if the agent passed, and empty if nothing of it is left."""
         text = self._own_lines(_without_hidden(storable(raw)))
         if _bare(text) == PASS or text == "PASS":
             return PASS
@@ -43,7 +43,7 @@ class Cleaner:
         return text
 
     def partial(self, raw: str) -> str:
-        """What can be shown of a reply still being written: nothing that `final` may remove."""
+        """Return the part of an unfinished reply that `final` is sure to keep."""
         text = _without_hidden(redact_partial(storable(raw)))
         for marker in (PASS, "<|im_end|>", *(f"<{tag}>" for tag in _TAGS)):
             start = text.rfind(marker[0], max(0, len(text) - len(marker) - 2))
@@ -56,7 +56,7 @@ class Cleaner:
     def _may_become_label(self, line: str) -> bool:
         while (label := _LABEL.match(line)) and fold(label["name"].strip()) in self._own:
             line = line[label.end() :]
-        begun = fold(line.strip(_DRESS + ":："))
+        begun = fold(line.strip(_DECORATION + ":："))
         return any(name.startswith(begun) for name in (*self._own, *self._others, "panel"))
 
     def _own_lines(self, text: str) -> str:
@@ -73,7 +73,11 @@ class Cleaner:
                 mine = False
             elif not (spoke or in_code or line.strip()):
                 mine = True  # an opening echo of the transcript ends with its paragraph
-            if not spoke and fold(line.strip(_DRESS)) in self._own and line.startswith(("#", "*")):
+            if (
+                not spoke
+                and fold(line.strip(_DECORATION)) in self._own
+                and line.startswith(("#", "*"))
+            ):
                 continue
             in_code ^= line.count("```") % 2 == 1
             if mine:
@@ -83,7 +87,7 @@ class Cleaner:
 
 
 def _forms(names: Iterable[str]) -> set[str]:
-    """Small models also write "The critic:"."""
+    """Return the names with and without an article, since small models write "The critic:"."""
     return {article + fold(name) for name in names for article in ("", "a ", "an ", "the ")}
 
 

@@ -1,5 +1,7 @@
-"""The system prompt: persona, roster and protocol. For a hosted model nothing in it changes from
-turn to turn, so providers can cache it."""
+"""Writes the system prompt from named sections.
+
+For a hosted model nothing in it changes from turn to turn, so providers can cache it.
+"""
 
 from collections.abc import Sequence
 
@@ -20,7 +22,7 @@ _PROTOCOL = (
     "there, synthesize them into one answer. Keep it as short as a chat message. "
     f"If the others have left you nothing to add, reply with just {PASS}"
 )
-# Told to add what the others said before they have said it, a small model makes it up.
+# A small model that is told to add what the others said, before anyone has spoken, makes it up.
 _SHORT_OPENING = "Say what you know. Never guess. Answer briefly."
 _SHORT_FOLLOWING = "Say what you know, and add what the others said. Never guess. Answer briefly."
 _HAND_OVER = (
@@ -42,13 +44,13 @@ def system_sections(inputs: PromptInputs) -> dict[str, str]:
 
 
 def restated(agent: Agent) -> str:
-    """Who it is. Unless told again, a small model that follows another tends to copy that turn."""
+    """Return a short persona to repeat. Without it, a small model copies the turn before."""
     persona = agent.prompt.strip()
     return persona if 0 < len(persona) <= _RESTATED_CHARACTERS else agent.description
 
 
 def short_hand_over(callees: Sequence[Agent]) -> str:
-    """Whom it may call. A small model heeds this after the question, not in its system prompt."""
+    """Name the teammates to hand over to. A small model obeys this only after the question."""
     names = " or ".join(f"@{mate.name}" for mate in callees)
     return _SHORT_HAND_OVER.format(names=names) if callees else ""
 

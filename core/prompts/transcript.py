@@ -10,30 +10,46 @@ For it the others are quoted in prose, and the task comes last, as a plain quest
 import re
 from collections.abc import Collection, Mapping, Sequence
 from dataclasses import dataclass, field
+from itertools import groupby
+from typing import NamedTuple
 
 from panelist.core.models.types import ChatTurn
 from panelist.core.prompts.replies import CUE
 from panelist.core.store.history import Entry
 from panelist.core.team import APP_NAME, Team, fold
 
-Shown = tuple[Entry, str]
-"""A message, and as much of its text as fits."""
-
 IMAGE_TOKENS = 1600
 _CONTROL_TOKEN = re.compile(r"<\|(?=\w+\|>)")
 _LIKE_ANOTHER_SPEAKER = re.compile(r"\W*\[|.*\bsaid\b", re.IGNORECASE)
 _OPENING_MENTION = re.compile(r"\s*@(\w+(?:-\w+)*)[,:]?\s+(?=\S)")
-_WHOLE = "Answer the whole question."
+_ANSWER_ALL = "Answer the whole question."
 _NOT_PEOPLE = ("system", "assistant", "panel", "developer")
+_LABEL_TOKENS = 5
+_MIN_MESSAGE_TOKENS = 60
+
+
+class _Shown(NamedTuple):
+    """A message, and as much of its text as fits."""
+
+    entry: Entry
+    text: str
+
+
+class _Line(NamedTuple):
+    """One message as the model sees it, before neighbours with the same role are joined."""
+
+    role: str
+    text: str
+    images: Sequence[str] = ()
 
 
 def tokens(text: str) -> int:
-    """A quick estimate that errs high for prose in any script. Overflow errors correct it."""
+    """Estimate the tokens, erring high for prose in any script."""
     return (len(text) if text.isascii() else len(text.encode())) // 3 + 1
 
 
 def shorten(text: str, limit: int) -> str:
-    """The text within about `limit` tokens, cut in the middle, where least tends to be asked."""
+    """Fit the text in about `limit` tokens. The middle is cut, as a question is seldom there."""
     if (size := tokens(text)) <= limit:
         return text
     half = max(20, len(text) * limit // size // 2)
@@ -41,25 +57,27 @@ def shorten(text: str, limit: int) -> str:
 
 
 def defuse(text: str) -> str:
-    """A local model's server would read `<|im_end|>` and its like as the real control token."""
+    """Break up text such as `<|im_end|>`, which a local model would read as a control token."""
     return _CONTROL_TOKEN.sub("< |", text) if "<|" in text else text
 
 
 def labelled(label: str, text: str) -> str:
-    """Later lines are indented, so that no text can pass for another speaker."""
+    """Put the label first and indent later lines, so that none can pass for another speaker."""
     return f"{label} " + "\n  ".join(defuse(text).splitlines())
 
 
 def cue(text: str) -> str:
+    """Label the text as coming from Panelist itself."""
     return labelled(CUE, text)
 
 
 def body(entry: Entry) -> str:
+    """Return the message's text, followed by the text of its files."""
     return f"{entry.text}\n{entry.file_text}".strip() if entry.file_text else entry.text
 
 
 def labels(entries: Sequence[Entry], team: Team) -> dict[tuple[str, str], str]:
-    """A label for each person's id and name that no agent and no other person has."""
+    """Map each person's id and name to a label that no agent and no other person has."""
     reserved = {fold(n) for a in (*team.agents, team.manager) for n in (a.name, a.display_name)}
     owners: dict[str, str] = {}
     found: dict[tuple[str, str], str] = {}
@@ -93,70 +111,69 @@ class Transcript:
     last_words: str = ""
 
     def text(self, budget: int) -> str:
-        """As one string, for a function agent or the summariser."""
-        return "\n".join(line for _, line, _ in self._lines(budget, own=()))
+        """Return the history as one string, for a function agent or the summariser."""
+        return "\n".join(line.text for line in self._lines(budget, own=()))
 
     def cuts(self, budget: int) -> bool:
         """Whether the messages are too long to be shown whole."""
         return sum(self._cost(entry, body(entry)) for entry in self.entries) > budget
 
     def messages(self, budget: int) -> list[ChatTurn]:
+        """Return the history as alternating user and assistant messages."""
         lines = self._lines(budget - tokens(self.persona + self.last_words), own=(self.reader,))
-        if not lines or lines[0][0] == "assistant":
-            lines.insert(0, ("user", cue("The conversation so far:"), ()))
-        if lines[-1][0] == "assistant":
-            lines.append(("user", cue("It is your turn again. Add only what is new."), ()))
+        if not lines or lines[0].role == "assistant":
+            lines.insert(0, _Line("user", cue("The conversation so far:")))
+        if lines[-1].role == "assistant":
+            lines.append(_Line("user", cue("It is your turn again. Add only what is new.")))
         persona = defuse(self.persona)
         if persona and self._ends_with_task():
-            role, task, images = lines.pop()
-            lines.append((role, f"\n{persona}\n\n{task} {_WHOLE}", images))
+            task = lines.pop()
+            lines.append(task._replace(text=f"\n{persona}\n\n{task.text} {_ANSWER_ALL}"))
             persona = ""
-        lines += [("user", f"\n{text}", ()) for text in (persona, defuse(self.last_words)) if text]
-        merged: list[tuple[str, list[str], list[str]]] = []
-        for role, line, images in lines:
-            if not merged or merged[-1][0] != role:
-                merged.append((role, [], []))
-            merged[-1][1].append(line)
-            merged[-1][2].extend(images)
-        return [_message(role, "\n".join(texts), images) for role, texts, images in merged]
+        lines += [_Line("user", f"\n{text}") for text in (persona, defuse(self.last_words)) if text]
+        return [_message(role, list(run)) for role, run in groupby(lines, lambda line: line.role)]
 
     def _ends_with_task(self) -> bool:
-        arranged = self._task_last([(entry, "") for entry in self.entries], (self.reader,))
+        arranged = self._task_last([_Shown(entry, "") for entry in self.entries], (self.reader,))
         return not self.cues and [entry.id for entry, _ in arranged[-1:]] == [self.task]
 
-    def _lines(self, budget: int, own: Collection[str]) -> list[tuple[str, str, Sequence[str]]]:
+    def _lines(self, budget: int, own: Collection[str]) -> list[_Line]:
         people = labels(self.entries, self.team)
         opening = []
         if self.summary:
             opening = [cue(f"Summary of earlier messages:\n{shorten(self.summary, budget // 4)}")]
         closing = [cue(shorten(text, budget // 2)) for text in self.cues]
         left = budget - sum(map(tokens, (*opening, *closing)))
-        lines: list[tuple[str, str, Sequence[str]]] = [("user", line, ()) for line in opening]
-        shown = self._fitting(max(left, 60))
-        for entry, text in self._task_last(shown, own) if self.small else shown:
+        lines = [_Line("user", line) for line in opening]
+        shown = self._fitting(max(left, _MIN_MESSAGE_TOKENS))
+        if self.small:
+            shown = self._task_last(shown, own)
+        for entry, text in shown:
             if entry.by_agent and entry.author in own:
-                lines.append(("assistant", defuse(text), ()))
+                lines.append(_Line("assistant", defuse(text)))
                 continue
             name = entry.name if entry.by_agent else people[entry.author, entry.name]
             line = self._in_prose(entry, name, text) if self.small else labelled(f"{name}:", text)
-            lines.append(("user", line, self.images.get(entry.id, ())))
-        return lines + [("user", line, ()) for line in closing]
+            lines.append(_Line("user", line, self.images.get(entry.id, ())))
+        return lines + [_Line("user", line) for line in closing]
 
-    def _task_last(self, shown: list[Shown], own: Collection[str]) -> list[Shown]:
-        """Moves the task past the others' replies, but not past the reader's own: asked again, it
-        would say the same again."""
+    def _task_last(self, shown: list[_Shown], own: Collection[str]) -> list[_Shown]:
+        """Move the task after the other agents' replies to it.
+
+        It stays before the reader's own reply, because a model that is asked again repeats itself.
+        """
         ids = [entry.id for entry, _ in shown]
         if self.task not in ids:
             return shown
         start = ids.index(self.task)
         end = start + 1
-        while end < len(shown) and shown[end][0].by_agent and shown[end][0].author not in own:
+        while end < len(shown) and shown[end].entry.by_agent and shown[end].entry.author not in own:
             end += 1
         return [*shown[:start], *shown[start + 1 : end], shown[start], *shown[end:]]
 
     def _in_prose(self, entry: Entry, name: str, text: str) -> str:
         if not entry.by_agent:
-            # It would take "@analyst @critic" for a list of parts to play.
+            # A small model would take "@analyst @critic" for a list of parts to play.
             while (found := _OPENING_MENTION.match(text)) and (
                 self.team.find(found[1]) or fold(found[1]) == APP_NAME
             ):
@@ -165,9 +182,9 @@ class Transcript:
                 return labelled("", text).lstrip()
         return labelled(f"{name} said", f'"{text}"')
 
-    def _fitting(self, budget: int) -> list[Shown]:
-        """The task, and as many of the latest messages as fit beside it."""
-        shown = [(entry, text) for entry in self.entries if (text := body(entry)).strip()]
+    def _fitting(self, budget: int) -> list[_Shown]:
+        """Return the task, and as many of the latest messages as fit beside it."""
+        shown = [_Shown(entry, text) for entry in self.entries if (text := body(entry)).strip()]
         kept: dict[int, str] = {}
         for index, (entry, text) in enumerate(shown):
             if entry.id == self.task:
@@ -180,19 +197,21 @@ class Transcript:
                 continue
             if (cost := self._cost(entry, text)) > budget:
                 # One long message must not blank everything that was said just before it.
-                if len(kept) > 3 or budget < 60:
+                if len(kept) > 3 or budget < _MIN_MESSAGE_TOKENS:
                     break
                 text = shorten(text, budget * 2 // 3)
                 cost = self._cost(entry, text)
             kept[index] = text
             budget -= cost
-        return [(shown[index][0], kept[index]) for index in sorted(kept)]
+        return [_Shown(shown[index].entry, kept[index]) for index in sorted(kept)]
 
     def _cost(self, entry: Entry, text: str) -> int:
-        return tokens(text) + 5 + IMAGE_TOKENS * len(self.images.get(entry.id, ()))
+        return tokens(text) + _LABEL_TOKENS + IMAGE_TOKENS * len(self.images.get(entry.id, ()))
 
 
-def _message(role: str, text: str, images: Sequence[str]) -> ChatTurn:
+def _message(role: str, lines: Sequence[_Line]) -> ChatTurn:
+    text = "\n".join(line.text for line in lines)
+    images = [url for line in lines for url in line.images]
     if not images:
         return {"role": role, "content": text}
     pictures = [{"type": "image_url", "image_url": {"url": url}} for url in images]
@@ -200,7 +219,7 @@ def _message(role: str, text: str, images: Sequence[str]) -> ChatTurn:
 
 
 def size_of(messages: Sequence[ChatTurn]) -> int:
-    """Estimated tokens."""
+    """Estimate the tokens of the messages, with their pictures and tool calls."""
     total = 0
     for message in messages:
         content = message["content"] or ""

@@ -10,10 +10,10 @@ from typing import Any
 
 
 async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-    """The function's result.
+    """Call the function and return its result.
 
-    A sync function gets a daemon thread of its own. In a pool, a few that hang past their time
-    limit would stall every later call and then the exit.
+    A sync function runs in a daemon thread of its own. With a thread pool, a few calls that hang
+    would block every later call, and keep the process from exiting.
     """
     if inspect.iscoroutinefunction(function):
         return await function(*args, **kwargs)
@@ -23,7 +23,7 @@ async def call(function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> An
     def run() -> None:
         try:
             future.set_result(function(*args, **kwargs))
-        except (StopIteration, SystemExit) as error:  # neither may cross into the loop
+        except (StopIteration, SystemExit) as error:  # Neither may be raised in the event loop.
             future.set_exception(RuntimeError(repr(error)))
         except BaseException as error:
             future.set_exception(error)

@@ -3,6 +3,14 @@
 import asyncio
 import logging
 
+from tenacity import (
+    AsyncRetrying,
+    RetryCallState,
+    RetryError,
+    retry_if_exception,
+    stop_after_attempt,
+)
+
 from panelist.core.adapter import Adapter, Refused, RetryLater
 from panelist.core.chat.messages import Attachment
 from panelist.core.files.documents import Unreadable, kind_of, read_document, read_image
@@ -21,6 +29,7 @@ MAX_FILES = 10
 MAX_CHARACTERS = 40_000
 _DOWNLOAD_SECONDS = 60
 _DOWNLOAD_TRIES = 3
+_MAX_PAUSE_SECONDS = 10
 
 
 class Attachments:
@@ -34,8 +43,8 @@ class Attachments:
         self._pictures: dict[str, str] = {}
 
     async def read(self, entry: Entry, *, tell: bool) -> Entry:
-        """The entry with its `file_text`. With `tell`, the room hears what could not be read."""
-        notes, troubles, images = [], [], []
+        """Return the entry with its `file_text`. With `tell`, post what could not be read."""
+        notes, problems, images = [], [], []
         for number, file in enumerate(entry.attachments):
             name = " ".join(file.name.replace("`", "'").split())[:100]
             try:
@@ -49,22 +58,22 @@ class Attachments:
                 text = await self._document(file)
                 if len(text) > MAX_CHARACTERS:
                     cut = f"only its first {MAX_CHARACTERS:,} characters"
-                    troubles.append(f"`{name}` is long, so the agents read {cut}.")
+                    problems.append(f"`{name}` is long, so the agents read {cut}.")
                     name += f"; {cut}"
                 notes.append(f"(shared a file: {name})\n{text[:MAX_CHARACTERS]}")
             except (Unreadable, Refused) as error:
                 log.warning("A file could not be read: %s", error)
                 notes.append(f"(shared a file that could not be read: {name})")
-                troubles.append(f"Could not read `{name}`: {error}")
+                problems.append(f"Could not read `{name}`: {error}")
         text = storable("\n".join(notes))
         async with self._lease.write():
             await self._lease.store.history.set_files(self._task.room, entry.id, images, text)
-            if tell and troubles:
-                await self._feed.notice(self._task, "\n\n".join(troubles))
+            if tell and problems:
+                await self._feed.notice(self._task, "\n\n".join(problems))
         return await self._lease.store.history.get(self._task.room, entry.id) or entry
 
     async def pictures(self, entry: Entry) -> list[str]:
-        """The data URLs of a message that was read, as far as they can still be had."""
+        """Return the data URLs of those pictures of the message that can still be fetched."""
         found = []
         for file in entry.attachments:
             try:
@@ -87,14 +96,30 @@ class Attachments:
     async def _fetch(self, file: Attachment) -> bytes:
         if file.size > MAX_BYTES:
             raise Unreadable(f"it is too large; the limit is {MAX_BYTES // 2**20} MB")
-        for attempt in range(_DOWNLOAD_TRIES):
-            try:
-                async with asyncio.timeout(_DOWNLOAD_SECONDS):
-                    return await self._adapter.download(file, MAX_BYTES)
-            except Refused:
-                raise
-            except Exception as error:
-                log.warning("A download failed: %s", describe_error(error))
-                pause = error.seconds if isinstance(error, RetryLater) else backoff(attempt)
-                await asyncio.sleep(min(pause, 10))
-        raise Refused("the download kept failing; send it again")
+        retrying = AsyncRetrying(
+            retry=retry_if_exception(_is_temporary),
+            wait=_log_and_pause,
+            stop=stop_after_attempt(_DOWNLOAD_TRIES),
+        )
+        try:
+            return await retrying(self._download, file)
+        except RetryError:
+            raise Refused("the download kept failing; send it again") from None
+
+    async def _download(self, file: Attachment) -> bytes:
+        async with asyncio.timeout(_DOWNLOAD_SECONDS):
+            return await self._adapter.download(file, MAX_BYTES)
+
+
+def _is_temporary(error: BaseException) -> bool:
+    return isinstance(error, Exception) and not isinstance(error, Refused)
+
+
+def _log_and_pause(state: RetryCallState) -> float:
+    """Log the failed download, and return the seconds to wait before the next."""
+    error = state.outcome.exception() if state.outcome else None
+    if error:
+        log.warning("A download failed: %s", describe_error(error))
+    if isinstance(error, RetryLater):
+        return min(error.seconds, _MAX_PAUSE_SECONDS)
+    return backoff(state.attempt_number - 1)

@@ -16,7 +16,7 @@ async def fill(rig, count, words=""):
         await rig.say(f"chat {number} {words}", by=BOB)
 
 
-async def folded(rig):
+async def stored_summary(rig):
     """Once the room's runner has ended, its summary is stored or given up."""
     await rig.engine.close(grace=60)
     await rig.restart()
@@ -46,7 +46,7 @@ async def test_a_long_room_is_summarised_in_steps_and_stays_searchable(rig):
 
     rig.model.script = script
     await rig.ask("@analyst hi")
-    assert await folded(rig) == "They chatted."
+    assert await stored_summary(rig) == "They chatted."
     await rig.ask("@analyst again")
     await rig.ask("@analyst the code?")
     [summarised] = rig.model.by("")
@@ -67,11 +67,11 @@ async def test_nobody_waits_for_a_summary_while_the_history_fits(rig):
     await until(lambda: rig.model.by(""))
     assert await rig.ask("@critic and you?") == ["critic"]
     gate.set()
-    assert await folded(rig) == "They chatted."
+    assert await stored_summary(rig) == "They chatted."
     assert len(rig.model.by("")) == 1
 
 
-async def test_a_history_that_does_not_fit_is_folded_before_the_turn(rig):
+async def test_a_history_that_does_not_fit_is_summarised_before_the_turn(rig):
     await rig.start(defaults={"max_prompt_tokens": 2000})
     await fill(rig, 40, "word " * 40)
     held_summary(rig, "They chatted.").set()
@@ -90,7 +90,7 @@ async def test_a_turn_that_needs_the_summary_takes_the_one_under_way(rig):
     gate.set()
     await rig.settled()
     assert "They chatted." in rig.model.by("writer")[0].transcript
-    assert await folded(rig) == "They chatted."
+    assert await stored_summary(rig) == "They chatted."
 
 
 async def test_deleting_a_summarised_message_drops_the_summary(rig):
@@ -98,29 +98,29 @@ async def test_deleting_a_summarised_message_drops_the_summary(rig):
     secret = await rig.say("my password")
     await fill(rig, 150)
     await rig.ask("@analyst hi")
-    assert await folded(rig)
+    assert await stored_summary(rig)
     await rig.engine.inbox.deleted(GENERAL, secret.id)
-    assert not await folded(rig)
+    assert not await stored_summary(rig)
 
 
-@pytest.mark.parametrize("earlier_folds", [0, 1])
-async def test_a_message_deleted_during_a_fold_does_not_live_on_in_it(rig, earlier_folds):
+@pytest.mark.parametrize("earlier_summaries", [0, 1])
+async def test_a_message_deleted_during_a_summary_does_not_live_on_in_it(rig, earlier_summaries):
     await rig.start()
     secret = await rig.say("my password")
     gate = held_summary(rig, "A password.", "A password, and more.")
-    for _ in range(earlier_folds):
+    for _ in range(earlier_summaries):
         gate.set()
         await fill(rig, 150)
         await rig.ask("@analyst hi")
-        assert await folded(rig) == "A password."
+        assert await stored_summary(rig) == "A password."
         gate.clear()
     await fill(rig, 150)
     await rig.ask("@analyst hi")
-    await until(lambda: len(rig.model.by("")) > earlier_folds)
+    await until(lambda: len(rig.model.by("")) > earlier_summaries)
     assert "password" in rig.model.by("")[-1].transcript
     await rig.engine.inbox.deleted(GENERAL, secret.id)
     gate.set()
-    assert not await folded(rig)
+    assert not await stored_summary(rig)
 
 
 async def test_each_agents_prompt_fits_its_window_and_keeps_the_task(rig):
@@ -135,7 +135,7 @@ async def test_each_agents_prompt_fits_its_window_and_keeps_the_task(rig):
 @pytest.mark.parametrize(
     "refusal", [Reply(status=500), Reply(status=400, error="maximum context length is 2000 tokens")]
 )
-@pytest.mark.parametrize("retries", [0, 2])
+@pytest.mark.parametrize("retries", [0, pytest.param(2, marks=pytest.mark.slow)])
 async def test_an_overflow_shrinks_the_prompt_until_it_fits(rig, refusal, retries):
     await rig.start(defaults={"retries": retries})
     await fill(rig, 60, "word " * 60)
