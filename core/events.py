@@ -30,7 +30,7 @@ class TurnGrew:
 
 @dataclass(frozen=True, slots=True)
 class FirstWord:
-    """The first text of a discussion arrived."""
+    """The first text of a discussion has arrived."""
 
     room: Room
     task: str
