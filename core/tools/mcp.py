@@ -1,4 +1,4 @@
-"""Connections to MCP servers, made when first needed and again after they break."""
+"""Connects to MCP servers when they are first needed, and again after a connection breaks."""
 
 import asyncio
 import json
@@ -29,7 +29,7 @@ class McpServers:
         self._connections: dict[str, _Connection] = {}
 
     async def tools(self, name: str, server: McpServer) -> list[Tool]:
-        """The server's tools. `ToolError` if it cannot be reached."""
+        """Return the server's tools, or raise `ToolError` if it cannot be reached."""
         connection = self._connections.get(name)
         if connection is None or connection.server != server:
             old, connection = connection, _Connection(name, server)
@@ -44,7 +44,7 @@ class McpServers:
 
 
 class _Connection:
-    """The SDK's context managers must be entered and left by one task, so each has its own."""
+    """The SDK's context managers must be entered and left by one task, which holds them."""
 
     def __init__(self, name: str, server: McpServer) -> None:
         self.name = name
@@ -52,9 +52,9 @@ class _Connection:
         self.tools: list[Tool] = []
         self._client: Client | None = None
         self._holder: asyncio.Task[None] | None = None
-        self._settled = asyncio.Event()
+        self._attempt_ended = asyncio.Event()
         self._broken = asyncio.Event()
-        self._trouble = ""
+        self._failure = ""
         self._lock = asyncio.Lock()
 
     async def client(self) -> "Client":
@@ -62,11 +62,11 @@ class _Connection:
             if self._holder and self._broken.is_set():
                 await asyncio.wait([self._holder])
             if self._holder is None or self._holder.done():
-                self._settled, self._broken = asyncio.Event(), asyncio.Event()
+                self._attempt_ended, self._broken = asyncio.Event(), asyncio.Event()
                 self._holder = asyncio.create_task(self._hold())
-            await self._settled.wait()
+            await self._attempt_ended.wait()
         if self._client is None:
-            raise ToolError(f"the MCP server {self.name} cannot be reached ({self._trouble})")
+            raise ToolError(f"the MCP server {self.name} cannot be reached ({self._failure})")
         return self._client
 
     async def close(self) -> None:
@@ -83,14 +83,14 @@ class _Connection:
                 self.tools = await self._list(client)
                 deadline.reschedule(None)
                 self._client = client
-                self._settled.set()
+                self._attempt_ended.set()
                 await self._broken.wait()
         except Exception as error:
-            self._trouble = describe_error(error)
-            log.warning("The MCP server %s failed: %s", self.name, self._trouble)
+            self._failure = describe_error(error)
+            log.warning("The MCP server %s failed: %s", self.name, self._failure)
         finally:
             self._client = None
-            self._settled.set()
+            self._attempt_ended.set()
 
     async def _connect(self, stack: AsyncExitStack) -> "Client":
         import httpx2
@@ -110,7 +110,7 @@ class _Connection:
                 args=[_expand(argument) for argument in server.args],
                 env=_expanded(server.env),
             )
-            # What the server prints may hold its secrets, and would not pass our redaction.
+            # The server's error output may hold secrets, and it would bypass our redaction.
             silence = stack.enter_context(open(os.devnull, "w"))  # noqa: SIM115
             transport = stdio_client(program, errlog=silence)
         return await stack.enter_async_context(Client(transport))

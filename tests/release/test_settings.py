@@ -8,7 +8,8 @@ from pathlib import Path
 
 import pytest
 
-from panelist.bot.cli import build_parser, main
+from panelist.bot.cli import main
+from panelist.bot.cli.parser import build_parser
 from panelist.bot.config.settings import load_settings
 from panelist.bot.config.team_file import load_team
 from tests.release import INPUTS, recorded

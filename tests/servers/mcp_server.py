@@ -3,6 +3,9 @@
 import os
 import sys
 
+# Python put this script's folder first, where platform.py would hide the standard module.
+sys.path.pop(0)
+
 from mcp.server.mcpserver import MCPServer
 
 server = MCPServer("sums")
