@@ -8,8 +8,7 @@ from functools import cache
 from typing import Any
 
 from panelist.core.models.internals import import_first_call_modules
-from panelist.core.models.types import UNKNOWN_WINDOW, Usage
-from panelist.core.models.types import Traits as Traits
+from panelist.core.models.types import UNKNOWN_WINDOW, Traits, Usage
 
 _loaded = False
 
@@ -71,21 +70,20 @@ def traits_of(model: str) -> Traits | None:
     )
 
 
-def price(
-    model: str, traits: Traits, read: int, wrote: int, usage: Usage | None = None
-) -> float | None:
-    """Return dollars, or None if unknown. With `usage`, cached tokens get their own price."""
+def price(model: str, traits: Traits, usage: Usage) -> float | None:
+    """Return dollars, or None if the price is unknown. Cached tokens have their own price."""
     if traits.prices is None:
         return None
-    if usage is not None:
-        with suppress(Exception):
-            litellm = _import()
-            counts = litellm.Usage(
-                prompt_tokens=read,
-                completion_tokens=wrote,
-                reasoning_tokens=usage.reasoning_tokens,
-                cache_read_input_tokens=usage.cache_read_tokens,
-                cache_creation_input_tokens=usage.cache_write_tokens,
-            )
-            return float(sum(litellm.cost_per_token(model, read, wrote, usage_object=counts)))
-    return read * traits.prices[0] + wrote * traits.prices[1]
+    read, wrote = usage.prompt_tokens, usage.reply_tokens
+    with suppress(Exception):
+        litellm = _import()
+        counts = litellm.Usage(
+            prompt_tokens=read,
+            completion_tokens=wrote,
+            reasoning_tokens=usage.reasoning_tokens,
+            cache_read_input_tokens=usage.cache_read_tokens,
+            cache_creation_input_tokens=usage.cache_write_tokens,
+        )
+        return float(sum(litellm.cost_per_token(model, read, wrote, usage_object=counts)))
+    prompt_price, reply_price = traits.prices
+    return read * prompt_price + wrote * reply_price

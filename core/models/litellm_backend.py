@@ -39,7 +39,7 @@ class LitellmBackend:
             raise classify(error, self.name) from None
 
     def price(self, traits: Traits, usage: Usage) -> float | None:
-        return library.price(self.name, traits, usage.prompt_tokens, usage.reply_tokens, usage)
+        return library.price(self.name, traits, usage)
 
 
 async def _read(litellm: Any, chunks: Any, completion: Completion, on_text: OnText) -> None:

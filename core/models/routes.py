@@ -65,7 +65,6 @@ class Models:
         self.accepted_sizes: dict[str, tuple[int, float]] = {}
         """For each model that overflowed: the largest prompt it accepted, in tokens, and when
         that entry expires."""
-        self.fitted = self.accepted_sizes
 
     describe = staticmethod(describe_team)
 

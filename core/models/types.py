@@ -84,10 +84,6 @@ class Usage:
     reasoning_tokens: int = 0
     """These are part of `reply_tokens`."""
 
-    @property
-    def completion_tokens(self) -> int:
-        return self.reply_tokens
-
 
 @dataclass(slots=True)
 class Completion:

@@ -1,5 +1,8 @@
-"""Daily budgets. A call's worst case is reserved before it starts, so parallel turns cannot
-overspend together; the difference is given back when it ends."""
+"""Daily budgets.
+
+A call's worst case is reserved before it starts, so that parallel turns cannot overspend
+together. The difference is given back when the call ends.
+"""
 
 from dataclasses import dataclass
 from math import inf
@@ -18,10 +21,10 @@ class Budget:
     label: str
     dollars: float
     tokens: float
-    """For models with no known price."""
+    """The cap for models with no known price."""
     dollars_key: str
     tokens_key: str = ""
-    """Where the owner sets each."""
+    """The two keys name the settings where the owner sets each cap."""
 
 
 class OverBudget(PanelistError):
@@ -47,27 +50,45 @@ def today() -> int:
 def budgets_for(
     limits: Limits, room: Room, person: str, own_dollars: float | None, agent: Agent | None = None
 ) -> list[Budget]:
-    """A channel and its threads share one budget, or a new thread would be a fresh allowance."""
+    """Return the budgets that a call counts against. `own_dollars` is set by `/panel budget`.
+
+    A channel and its threads share one budget. Otherwise a new thread would be a new allowance.
+    """
     budgets = [
         Budget(
-            f"person:{room.platform}:{person}", "one person",
-            limits.person_dollars, limits.person_tokens,
-            "limits.person_dollars", "limits.person_tokens",
+            scope=f"person:{room.platform}:{person}",
+            label="one person",
+            dollars=limits.person_dollars,
+            tokens=limits.person_tokens,
+            dollars_key="limits.person_dollars",
+            tokens_key="limits.person_tokens",
         ),
         Budget(
-            f"room:{room.top.key}", "this room",
-            limits.room_dollars if own_dollars is None else own_dollars, limits.room_tokens,
-            "limits.room_dollars" if own_dollars is None else "/panel budget", "limits.room_tokens",
+            scope=f"room:{room.top.key}",
+            label="this room",
+            dollars=limits.room_dollars if own_dollars is None else own_dollars,
+            tokens=limits.room_tokens,
+            dollars_key="limits.room_dollars" if own_dollars is None else "/panel budget",
+            tokens_key="limits.room_tokens",
         ),
         Budget(
-            "total", "the whole installation",
-            limits.total_dollars, limits.total_tokens,
-            "limits.total_dollars", "limits.total_tokens",
+            scope="total",
+            label="the whole installation",
+            dollars=limits.total_dollars,
+            tokens=limits.total_tokens,
+            dollars_key="limits.total_dollars",
+            tokens_key="limits.total_tokens",
         ),
-    ]  # fmt: skip
+    ]
     if agent and agent.daily_dollars is not None:
-        scope = f"agent:{agent.name}"
-        budgets.append(Budget(scope, agent.name, agent.daily_dollars, inf, "daily_dollars"))
+        own = Budget(
+            scope=f"agent:{agent.name}",
+            label=agent.name,
+            dollars=agent.daily_dollars,
+            tokens=inf,
+            dollars_key="daily_dollars",
+        )
+        budgets.append(own)
     return budgets
 
 
@@ -83,8 +104,10 @@ class Reservation:
 
 
 async def reserve(store: Store, budgets: list[Budget], amount: Amount) -> Reservation:
-    """Call it in a transaction, which `OverBudget` rolls back. After a crash the reservation
-    stays spent, as the call may well have been billed."""
+    """Book the amount, or raise `OverBudget`. Call this in a transaction, so that it rolls back.
+
+    After a crash the reservation stays spent, as the call may well have been billed.
+    """
     held = Reservation(today(), [budget.scope for budget in budgets], amount)
     totals = await store.spend.add(held.day, held.scopes, amount)
     for budget in budgets:

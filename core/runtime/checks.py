@@ -77,6 +77,6 @@ async def _check_model(models: Models, target: Target, agent: Agent) -> Finding:
         await route.stream(agent, request, Completion(), lambda text: None)
     except PanelistError as error:
         detail = error.detail if isinstance(error, ModelFailure) else ""
-        return Finding("failure", subject, f"{error}{f' ({detail})' if detail else ''}")
+        return Finding("failure", subject, f"{error} ({detail})" if detail else str(error))
     priced = route.traits.prices or is_embedded(target.model)
     return Finding("ok", subject, "answers" if priced else "answers; its price is unknown")

@@ -5,21 +5,21 @@ import sys
 import time
 from pathlib import Path
 
-from panelist.adapters.slack import links
+from panelist.adapters.slack import connection
 from panelist.bot.cli import main
-from panelist.core.discussion.discussion import Discussion
 from panelist.core.discussion.runner import Runner
 from panelist.core.inbox.receiving import Receiver
-from panelist.core.turn import model_calls as asking
-from panelist.core.turn import writer
+from panelist.core.models.routes import Route
+from panelist.core.turn.round import RoundLoader
+from panelist.core.turn.writer import TurnWriter
 
 STAGES = {
-    "Bolt and the adapter": (links, "_answer"),
+    "Bolt and the adapter": (connection, "_answer"),
     "storing the message and its task": (Receiver, "receive"),
     "starting the room and planning the turn": (Runner, "drain"),
-    "loading the history": (Discussion, "scene"),
-    "the prompt and the budget": (writer, "request_for"),
-    "litellm": (asking, "stream"),
+    "loading the history": (RoundLoader, "load"),
+    "the prompt and the budget": (TurnWriter, "write"),
+    "the back end": (Route, "stream"),
 }
 
 
