@@ -34,7 +34,7 @@ class Cleaner:
         self._others = _forms(other_names) - self._own
 
     def final(self, raw: str) -> str:
-        """Return the reply. It is `PASS` if the agent passed, and empty if nothing of it is left."""
+        """Return the reply. It is `PASS` if the agent passed, and empty if nothing is left."""
         text = self._own_lines(_without_hidden(storable(raw)))
         if _bare(text) == PASS or text == "PASS":
             return PASS
