@@ -12,7 +12,7 @@ from dataclasses import dataclass
 from typing import Literal, Protocol
 
 from panelist.core.chat.controls import CommandReply
-from panelist.core.chat.messages import Attachment, Message, Person, Room
+from panelist.core.chat.messages import Attachment, Message, Person, Place, Room
 from panelist.core.chat.posts import Part, Persona, Post
 from panelist.core.support.errors import PanelistError
 from panelist.core.team import Team
@@ -72,6 +72,12 @@ class Inbox(Protocol):
     async def edited(self, room: Room, message_id: str, text: str) -> None:
         """Change a stored message. Unknown ids and unchanged text are ignored."""
 
+    async def changed(self, message: Message) -> None:
+        """Take the new form of a message that was edited, or that gained a link's preview.
+
+        If it was unanswered and now addresses agents, it becomes a task.
+        """
+
     async def deleted(self, room: Room, message_id: str) -> None:
         """Drop a message, ours or a person's, from the history."""
 
@@ -85,6 +91,15 @@ class Inbox(Protocol):
 
     async def stop_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
         """Someone put a stop sign on a message. `room` may be the channel of its thread."""
+
+    async def retry_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
+        """Someone put 🔁 on a message. `room` may be the channel of its thread."""
+
+    async def ask_about(self, message: Message, person: Person, question: str) -> CommandReply:
+        """Someone chose "Ask the panel" on a message. The question may be empty.
+
+        The adapter shows the reply to that person alone.
+        """
 
     async def team_in(self, room: Room) -> Team:
         """The team of the room's workspace, with the agents that were made in chat."""
@@ -149,6 +164,22 @@ class Adapter(ABC):
         """Whether the room is a direct message, which `access.direct_messages` may bar."""
         return False
 
+    def is_private_thread(self, room: Room) -> bool:
+        """Whether some of the channel's readers cannot read this thread. If unsure, say True."""
+        return False
+
+    def parents_of(self, room: Room) -> Sequence[str]:
+        """Return the ids of what holds the room's channel, such as a Discord category."""
+        return ()
+
+    async def describe(self, room: Room) -> Place:
+        """Return the room's names. Every task waits for this, so answer from a cache."""
+        return Place()
+
+    async def access_problems(self, room: Room) -> list[str]:
+        """Return why the app cannot read or post in the room, each cause with its fix."""
+        return []
+
     async def team_changed(self) -> None:
         """Bring autocomplete into step with `inbox.team_in`."""
 
@@ -184,11 +215,12 @@ class Adapter(ABC):
         """Make an existing message show `post.part`. Safe to repeat, from any process.
 
         It may be a preview, a stream left open by a crash, or already complete. The text need not
-        begin with what was previewed, and `post.persona` is None when the turn failed.
+        begin with what was previewed, and `post.persona` is None when the turn failed. Afterwards
+        the message has exactly the buttons in `post.buttons`.
         """
 
     async def remove(self, room: Room, message_id: str) -> None:
-        """Delete a second copy of one of our posts."""
+        """Delete one of our posts: a second copy, or what is left of a reply that was redone."""
 
     async def whisper(self, room: Room, person: Person, reply: CommandReply, about: str) -> None:
         """Tell one person something, as privately as the platform allows. `about` is the id of
@@ -201,8 +233,9 @@ class Adapter(ABC):
     ) -> None:
         """Show a sign of life in `room` for the task `message_id`, best effort.
 
-        Called with no persona when the task is stored, then at the start of each turn, and with
-        `tool` when one starts. The room must be able to see which tool that is.
+        It is called with no persona when the task is stored, then at the start of each turn, and
+        with `tool` when one starts. The room must be able to see which tool that is. The sign
+        lasts until `idle`. `message_id` is empty if the task has no message on the platform.
         """
 
     async def idle(self, room: Room, message_id: str) -> None:

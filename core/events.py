@@ -10,6 +10,14 @@ log = logging.getLogger(__name__)
 
 
 @dataclass(frozen=True, slots=True)
+class DiscussionStarted:
+    """A runner has taken up a task, for the first time or again after a restart."""
+
+    room: Room
+    task: str
+
+
+@dataclass(frozen=True, slots=True)
 class TurnStarted:
     room: Room
     task: str
@@ -99,7 +107,8 @@ class ErrorOccurred:
 
 
 Event = (
-    TurnStarted
+    DiscussionStarted
+    | TurnStarted
     | TurnGrew
     | FirstWord
     | ToolStarted

@@ -47,16 +47,27 @@ class Room:
 
 @dataclass(frozen=True, slots=True)
 class Person:
-    """Whoever wrote a message or gave a command."""
+    """A person, or another bot, who wrote a message or gave a command."""
 
     id: str
     name: str
     bot: bool = False
     guest: bool = False
     outsider: bool = False
-    """From another organisation."""
+    """Whether they belong to another organisation."""
     admin: bool = False
-    """The platform's own word: a Slack admin or owner, or Discord's Manage Server."""
+    """Whether the platform says so: a Slack admin or owner, or Discord's Manage Server."""
+    groups: frozenset[str] = frozenset()
+    """The ids of the person's Discord roles, or of their Slack user groups that `access` names."""
+
+
+@dataclass(frozen=True, slots=True)
+class Place:
+    """What a platform says about a room. Anything unknown is empty."""
+
+    channel_name: str = ""
+    topic: str = ""
+    thread_title: str = ""
 
 
 @dataclass(frozen=True, slots=True)
@@ -65,10 +76,12 @@ class Attachment:
 
     name: str
     media_type: str
-    """As the platform declares it; may be empty."""
+    """The type that the platform declares. It may be empty."""
     size: int
     ref: str
     """What the adapter needs to fetch it later. It is stored, so it holds no secret."""
+    transcript: str = ""
+    """The platform's own transcript of a voice clip."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -94,4 +107,6 @@ class Message:
     """In a thread: when its first message was sent."""
     attachments: tuple[Attachment, ...] = ()
     options: TaskOptions = field(default_factory=TaskOptions)
-    """For this task alone, from the Python API: `instructions`, `tool_choice`."""
+    """The options of the task that this message starts, if it starts one."""
+    reposted: bool = False
+    """A proxy bot posted this under a webhook, for a person whose own message it deletes."""

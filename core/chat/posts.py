@@ -34,6 +34,8 @@ class Part:
     """In the platform's markup, with pings defused."""
     file: str = ""
     """The whole reply as Markdown, to attach when it is too long to post."""
+    file_id: str = ""
+    """The stored file that this part is. Only the outbox sets this, and gives `Post.file`."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -56,3 +58,5 @@ class Post:
     people: Mapping[str, str] = field(default_factory=dict)
     """Name to id, of those who may be notified by this reply."""
     buttons: tuple[Button, ...] = ()
+    file: OutgoingFile | None = None
+    """If this is set, the post is this file under the persona, and `part` has no text."""

@@ -6,7 +6,7 @@ from dataclasses import dataclass
 from panelist.core.adapter import Adapter
 from panelist.core.discussion.discussion import STOPPED, Discussion
 from panelist.core.discussion.side_work import SideWork
-from panelist.core.events import Listeners
+from panelist.core.events import DiscussionStarted, Listeners
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.runtime.payers import Payer, current_payer
@@ -35,6 +35,7 @@ class Discussions:
     async def run(self, task: Task) -> None:
         """Return once the task is done. Call it in an asyncio task of its own."""
         discussion = await self._enter(task)
+        self.listeners.emit(DiscussionStarted(task.room, task.id))
         if task.stopped:
             await discussion.end(STOPPED)
             return

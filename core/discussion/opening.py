@@ -32,7 +32,7 @@ async def open_task(
 ) -> Task:
     if not state.seen and not adapter.local:
         await _read_earlier(lease, adapter, task, team)
-    task = replace(task, mode=mode_of(state.settings, team))
+    task = replace(task, mode=task.options.get("mode") or mode_of(state.settings, team))
     if task.options.get("follow"):
         task = replace(task, addressed=await _last_speaker(lease.store, team, state))
     if task.bot:
@@ -64,7 +64,7 @@ async def _read_earlier(lease: RoomLease, adapter: Adapter, task: Task, team: Te
     """Store what the room held before we knew it. If that fails, the next task tries again."""
     try:
         async with asyncio.timeout(_EARLIER_SECONDS):
-            messages = await adapter.earlier(task.room, task.message, EARLIER_MESSAGES)
+            messages = await adapter.earlier(task.room, task.platform_message, EARLIER_MESSAGES)
     except Exception as error:
         log.warning("The earlier messages could not be read: %s", describe_error(error))
         if not isinstance(error, Refused):

@@ -15,8 +15,11 @@ class ActivitySigns:
 
     def show(self, task: Task, persona: Persona, tool: str = "") -> None:
         """Show that this agent is thinking, or that it has started a tool."""
-        show = partial(self._adapter.activity, task.reply_room, task.message, persona, tool)
+        show = partial(
+            self._adapter.activity, task.reply_room, task.platform_message, persona, tool
+        )
         self._background.send(task.id, show)
 
     def end(self, task: Task) -> None:
-        self._background.send(task.id, partial(self._adapter.idle, task.reply_room, task.message))
+        end = partial(self._adapter.idle, task.reply_room, task.platform_message)
+        self._background.send(task.id, end)

@@ -6,6 +6,7 @@ from typing import Self
 from panelist.core.store.agents import ChatAgents
 from panelist.core.store.connecting import open_database
 from panelist.core.store.drivers.database import Database
+from panelist.core.store.files import Files
 from panelist.core.store.history import History
 from panelist.core.store.key_values import KeyValues
 from panelist.core.store.maintenance.erasure import Erasure
@@ -36,6 +37,7 @@ class Store:
         self.tasks = Tasks(db)
         self.turns = Turns(db)
         self.parts = Parts(db)
+        self.files = Files(db)
         self.tool_calls = ToolCalls(db)
         self.spend = Spend(db)
         self.agents = ChatAgents(db)

@@ -48,7 +48,7 @@ class Parts(Queries):
             channel=turn.room.top.key,
             state=part.state,
             platform_id=part.platform_id,
-            body=json.dumps([body.text, body.file]) if body else "",
+            body=json.dumps([body.text, body.file, body.file_id]) if body else "",
             since=part.since,
         )
 

@@ -13,7 +13,7 @@ from panelist.core.store.drivers.database import Database
 from panelist.core.store.drivers.sqlite import sqlite_error_name
 from panelist.core.support.errors import ConfigError, StoreError
 
-VERSION = 1
+VERSION = 2
 
 # SQLite's full-text index needs a row number that VACUUM does not change.
 _ROW_ID = {"sqlite": "row_id INTEGER PRIMARY KEY,", "postgres": ""}

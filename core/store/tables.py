@@ -12,6 +12,7 @@ KEYS = {
     "turns": ("id",),
     "parts": ("turn", "number"),
     "tool_calls": ("id",),
+    "files": ("id",),
     "spend": ("day", "scope"),
     "agents": ("home", "name"),
     "passages": ("path", "number"),

@@ -39,6 +39,11 @@ class Task:
     created_at: int = field(default_factory=now)
     ended_at: int = 0
 
+    @property
+    def platform_message(self) -> str:
+        """The id of the task's message on the platform, or nothing if it has none there."""
+        return "" if self.options.get("unposted") else self.message
+
 
 _NAMES = [column.name for column in fields(Task)]
 _SELECT = f"SELECT {', '.join(_NAMES)} FROM tasks"

@@ -46,6 +46,8 @@ class Turn:
     """The cost in millionths of a dollar, or `UNPRICED`."""
     created_at: int = field(default_factory=now)
     ended_at: int = 0
+    cut: bool = False
+    """Whether a limit cut the reply short."""
 
 
 _NAMES = [column.name for column in fields(Turn)]
@@ -64,6 +66,7 @@ def _turn(row: Row) -> Turn:
         room=Room.parse(values["room"]),
         reply_room=Room.parse(values["reply_room"]),
         buttons=buttons_from_json(values["buttons"]),
+        cut=bool(values["cut"]),
     )
     return Turn(**values)
 
@@ -73,6 +76,7 @@ class Turns(Queries):
         values = {name: getattr(turn, name) for name in _NAMES}
         buttons = json.dumps([asdict(button) for button in turn.buttons]) if turn.buttons else ""
         values.update(room=turn.room.key, reply_room=turn.reply_room.key, buttons=buttons)
+        values.update(cut=int(turn.cut))
         await self._db.quick(_INSERT, **values)
 
     async def get(self, turn_id: str) -> Turn | None:
@@ -90,7 +94,7 @@ class Turns(Queries):
         """Store the outcome. Return False if the turn had already ended, as after a stop."""
         rows = await self._db.quick(
             """UPDATE turns SET state = :state, text = :text, model = :model, tokens = :tokens,
-                                micros = :micros, ended_at = :ended_at
+                                micros = :micros, ended_at = :ended_at, cut = :cut
                WHERE id = :id AND state = 'planned' RETURNING id""",
             id=turn.id,
             state=turn.state,
@@ -99,6 +103,7 @@ class Turns(Queries):
             tokens=turn.tokens,
             micros=turn.micros,
             ended_at=turn.ended_at,
+            cut=int(turn.cut),
         )
         return bool(rows)
 
