@@ -11,13 +11,21 @@ NOTHING_SAID = "Nothing has been said here yet."
 
 
 async def add_notice(
-    store: Store, room: Room, text: str, task: Task | None = None, buttons: tuple[Button, ...] = ()
+    store: Store,
+    room: Room,
+    text: str,
+    task: Task | None = None,
+    buttons: tuple[Button, ...] = (),
+    notice_id: str = "",
 ) -> None:
-    """Call this in a transaction, and wake the room afterwards so that the notice is posted."""
+    """Call this in a transaction, and wake the room afterwards so that the notice is posted.
+
+    Give it a `notice_id` in order to revise it later.
+    """
     reply_room = task.reply_room if task else room
     position = await store.rooms.reserve(room, reply_room, 1) + 1
     notice = Turn(
-        id=new_id(),
+        id=notice_id or new_id(),
         task=task.id if task else "",
         room=room,
         reply_room=reply_room,

@@ -17,9 +17,11 @@ class OutboxFeed:
         self.drafts: dict[str, Callable[[], str]] = {}
         """For each turn that is being written, a function that returns its text so far."""
 
-    async def notice(self, task: Task | None, text: str, buttons: tuple[Button, ...] = ()) -> None:
+    async def notice(
+        self, task: Task | None, text: str, buttons: tuple[Button, ...] = (), notice_id: str = ""
+    ) -> None:
         """Queue a message from the app, in the place where the task is answered."""
         store = self._lease.store
         async with self._lease.write():
-            await add_notice(store, self._lease.room, text, task, buttons)
+            await add_notice(store, self._lease.room, text, task, buttons, notice_id)
             store.db.after_commit(self.changed.fire)

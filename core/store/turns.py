@@ -120,6 +120,15 @@ class Turns(Queries):
             "UPDATE turns SET delivery = :delivery WHERE id = :id", id=turn.id, delivery=delivery
         )
 
+    async def revise(self, notice_id: str, text: str) -> None:
+        """Change a notice's text, drop its buttons, and queue it for the sender again."""
+        await self._db.quick(
+            """UPDATE turns SET text = :text, buttons = '', delivery = 'pending'
+               WHERE id = :id AND kind = 'notice' AND text <> '' AND text <> :text""",
+            id=notice_id,
+            text=text,
+        )
+
     async def behind(self, room: Room, message_id: str) -> Turn | None:
         """Return the turn that one of our posts shows."""
         rows = await self._db.quick(
