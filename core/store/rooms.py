@@ -2,7 +2,7 @@
 
 import json
 from collections.abc import Sequence
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any, NamedTuple
 
 from panelist.core.chat.messages import Room
@@ -36,6 +36,13 @@ class RoomState:
     settings: dict[str, Any] = field(default_factory=dict)
     """A thread inherits each of its channel's settings, until it is given its own."""
     exists: bool = False
+    public: bool = False
+    """True for a thread that everyone in its channel can read."""
+
+    @property
+    def audience(self) -> Room:
+        """The room whose readers can read this one: its channel, unless it is a private thread."""
+        return self.room.top if self.public else self.room
 
     @property
     def muted(self) -> Sequence[str]:
@@ -63,6 +70,7 @@ class _Row(NamedTuple):
     summary_upto: int
     ignored: str
     settings: str
+    public: int
 
 
 _SELECT = f"SELECT {', '.join(_Row._fields)} FROM rooms"
@@ -105,15 +113,27 @@ class Rooms(Queries):
             ignored=own.ignored,
             settings=settings,
             exists=True,
+            public=bool(own.public),
         )
 
-    async def ensure(self, room: Room, started_at: int = 0, *, seen: bool = False) -> RoomState:
+    async def ensure(
+        self, room: Room, started_at: int = 0, *, seen: bool = False, public: bool | None = None
+    ) -> RoomState:
         """Return the room's state, after creating the room if it is new.
 
         `started_at` is when a thread began. It is used if the thread's first message is not stored.
+        `public` says whether a thread is public. A new thread is private until a caller says so.
         """
         state = await self.get(room)
+        is_public = bool(room.thread) and (state.public if public is None else public)
         if state.exists:
+            if is_public != state.public:
+                await self._db.quick(
+                    "UPDATE rooms SET public = :public WHERE key = :key",
+                    key=room.key,
+                    public=int(is_public),
+                )
+                return replace(state, public=is_public)
             return state
         fork = floor = 0
         if room.thread:
@@ -121,8 +141,8 @@ class Rooms(Queries):
             fork = await self._position_of(room) or started_at or max(now(), channel.position)
             floor = min(channel.floor, fork - 1)
         await self._db.quick(
-            """INSERT INTO rooms (key, platform, channel, position, fork, floor, seen)
-               VALUES (:key, :platform, :channel, :fork, :fork, :floor, :seen)
+            """INSERT INTO rooms (key, platform, channel, position, fork, floor, seen, public)
+               VALUES (:key, :platform, :channel, :fork, :fork, :floor, :seen, :public)
                ON CONFLICT DO NOTHING""",
             key=room.key,
             platform=room.platform,
@@ -130,6 +150,7 @@ class Rooms(Queries):
             fork=fork,
             floor=floor,
             seen=int(seen),
+            public=int(is_public),
         )
         return await self.get(room)
 
