@@ -5,6 +5,7 @@ from collections.abc import Callable
 from dataclasses import dataclass
 
 from panelist.core.chat.messages import Room
+from panelist.core.models.types import Completion, ModelRequest, Usage
 
 log = logging.getLogger(__name__)
 
@@ -91,6 +92,30 @@ class Spent:
     """None when the price is unknown."""
 
 
+@dataclass(frozen=True, slots=True, kw_only=True)
+class ModelCalled:
+    """One attempt to call a model has ended, well or badly."""
+
+    room: Room
+    task: str
+    turn: str
+    """Empty for a call that is not a turn, such as the manager's."""
+    agent: str
+    model: str
+    provider: str
+    started_at: int
+    ended_at: int
+    """Both times are microseconds since 1970."""
+    request: ModelRequest
+    completion: Completion
+    usage: Usage
+    """The provider's counts, with our estimate for any that it left out."""
+    dollars: float | None
+    """None when the price is unknown."""
+    error: str = ""
+    """The kind of the failure, or `cancelled`. It is empty for a call that succeeded."""
+
+
 @dataclass(frozen=True, slots=True)
 class DiscussionEnded:
     """Every turn of the task is stored, and posted or refused."""
@@ -115,6 +140,7 @@ Event = (
     | ToolEnded
     | TurnEnded
     | Spent
+    | ModelCalled
     | DiscussionEnded
     | ErrorOccurred
 )

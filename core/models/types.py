@@ -48,6 +48,10 @@ class Traits:
     window: int = UNKNOWN_WINDOW
     max_tokens: int = 2048
     """The default length limit of a reply."""
+    longest_reply: int | None = None
+    """The most tokens that the provider lets the model write, if that is known."""
+    thinks: bool = False
+    """The model reasons before it answers, even if it is not asked to."""
     vision: bool = False
     tools: bool = True
     schemas: bool = False
@@ -61,6 +65,8 @@ class Traits:
     """The temperature for an agent that sets none."""
     guessed: bool = True
     """Nothing is known of the model, so these values are assumptions."""
+    window_stated: bool = False
+    """The owner has set the window, so it is no guess."""
 
 
 @dataclass(slots=True)
@@ -83,6 +89,8 @@ class Usage:
     """Both cache counts are part of `prompt_tokens`."""
     reasoning_tokens: int = 0
     """These are part of `reply_tokens`."""
+    dollars: float | None = None
+    """The charge, if the provider reported one."""
 
 
 @dataclass(slots=True)
@@ -94,4 +102,13 @@ class Completion:
     usage: Usage | None = None
     """None if the provider reported no counts."""
     cut_short: bool = False
-    """The reply reached its length limit."""
+    """The reply ended before the model had finished."""
+    filtered: bool = False
+    """It was the provider's content filter that ended it."""
+    reasoning: dict[str, Any] = field(default_factory=dict)
+    """What the model thought, as JSON data. Store it with the tool calls, and send it back under
+    the key `reasoning` of the assistant message that holds them."""
+    sources: list[str] = field(default_factory=list)
+    """The addresses that the provider cited beside the text."""
+    characters: int = 0
+    """The length of all that the model wrote: text, reasoning and the arguments of calls."""

@@ -43,6 +43,7 @@ BuildRequest = Callable[[Traits, int], Awaitable[ModelRequest]]
 class Bill:
     """What the calls of one turn have cost."""
 
+    turn: str = ""
     model: str = ""
     tokens: int = 0
     micros: int = 0
