@@ -5,6 +5,7 @@ together. The difference is given back when the call ends.
 """
 
 from dataclasses import dataclass
+from datetime import date, timedelta
 from math import inf
 
 from panelist.core.chat.messages import Room
@@ -40,11 +41,21 @@ class OverBudget(PanelistError):
 
 
 def dollars(amount: float) -> str:
-    return f"${amount:,.2f}" if amount >= 0.1 or not amount else f"${amount:.6f}".rstrip("0")
+    """Format money in cents or, below ten cents, to two significant digits."""
+    if amount >= 0.1 or amount <= 0:
+        return f"${amount:,.2f}"
+    whole, _, fraction = f"{float(f'{amount:.2g}'):.8f}".partition(".")
+    return f"${whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
 
 def today() -> int:
+    """Return the days since 1970, in UTC."""
     return now() // DAY
+
+
+def first_day_of_month() -> int:
+    day = today()
+    return day - (date(1970, 1, 1) + timedelta(days=day)).day + 1
 
 
 def budgets_for(
