@@ -29,6 +29,7 @@ class Entry(NamedTuple):
     files: str = ""
     file_text: str = ""
     task: str = ""
+    sent_at: int = 0
 
     @property
     def by_agent(self) -> bool:
@@ -112,7 +113,8 @@ class History(Queries):
     async def add(self, message: Message, kind: str, position: int) -> None:
         """Store a person's message. If it is stored as context already, only its kind changes."""
         files = [
-            asdict(file) | {"name": storable(file.name), "media_type": storable(file.media_type)}
+            asdict(file)
+            | {key: storable(getattr(file, key)) for key in ("name", "media_type", "transcript")}
             for file in message.attachments
         ]
         entry = Entry(
@@ -123,8 +125,9 @@ class History(Queries):
             name=storable(message.author.name),
             text=storable(message.text),
             files=json.dumps(files) if files else "",
+            sent_at=message.sent_at,
         )
-        await self._insert(message.room, entry, message.sent_at, message.room)
+        await self._insert(message.room, entry, message.room)
 
     async def add_turn(self, turn: Turn) -> None:
         entry = Entry(
@@ -135,10 +138,11 @@ class History(Queries):
             name=turn.agent,
             text=turn.text,
             task=turn.task,
+            sent_at=turn.ended_at,
         )
-        await self._insert(turn.room, entry, turn.ended_at, turn.reply_room)
+        await self._insert(turn.room, entry, turn.reply_room)
 
-    async def _insert(self, room: Room, entry: Entry, sent_at: int, also_in: Room) -> None:
+    async def _insert(self, room: Room, entry: Entry, also_in: Room) -> None:
         await self._db.quick(
             """INSERT INTO messages (channel, id, room, also_in, position, kind, author, name, text,
                                      files, file_text, task, sent_at)
@@ -149,7 +153,6 @@ class History(Queries):
             channel=room.top.key,
             room=room.key,
             also_in=also_in.key if also_in != room else "",
-            sent_at=sent_at,
             **entry._asdict(),
         )
 
