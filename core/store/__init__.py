@@ -4,6 +4,7 @@ from os import PathLike, fspath
 from typing import Self
 
 from panelist.core.store.agents import ChatAgents
+from panelist.core.store.attachments import AttachmentTexts
 from panelist.core.store.connecting import open_database
 from panelist.core.store.drivers.database import Database
 from panelist.core.store.files import Files
@@ -14,13 +15,16 @@ from panelist.core.store.maintenance.retention import Retention
 from panelist.core.store.maintenance.scrub import Scrub
 from panelist.core.store.parts import Parts
 from panelist.core.store.passages import Passages
+from panelist.core.store.requests import Requests
 from panelist.core.store.rooms import Rooms
+from panelist.core.store.schedules import Schedules
 from panelist.core.store.search import Search
 from panelist.core.store.spend import Spend
 from panelist.core.store.tasks import Tasks
 from panelist.core.store.tool_calls import ToolCalls
 from panelist.core.store.transcripts import Transcripts
 from panelist.core.store.turns import Turns
+from panelist.core.store.usage import UsageLedger
 
 
 class Store:
@@ -42,6 +46,10 @@ class Store:
         self.spend = Spend(db)
         self.agents = ChatAgents(db)
         self.passages = Passages(db)
+        self.usage = UsageLedger(db)
+        self.requests = Requests(db)
+        self.schedules = Schedules(db)
+        self.attachments = AttachmentTexts(db)
         self.key_values = KeyValues(db)
 
         self.search = Search(db)

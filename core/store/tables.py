@@ -16,15 +16,35 @@ KEYS = {
     "spend": ("day", "scope"),
     "agents": ("home", "name"),
     "passages": ("path", "number"),
+    "notes": ("room", "number"),
+    "usage": ("day", "channel", "person", "agent", "model"),
+    "requests": ("id",),
+    "schedules": ("channel", "name"),
+    "uploads": ("id",),
+    "attachments": ("channel", "message", "number"),
+    "trigger_events": ("name", "key"),
     "facts": ("key",),
 }
 """Every table that holds an installation's data, with the columns of its unique key."""
+
+MESSAGE_TABLES = ("attachments", "uploads")
+"""The tables whose rows belong to the message in their `channel` and `message` columns."""
+TURN_TABLES = ("parts", "tool_calls", "files", "requests")
+"""The tables whose rows belong to the turn in their `turn` column."""
+LARGE_ROW_TABLES = ("attachments", "uploads", "files", "requests")
+"""One of their rows may hold megabytes, so they are read one row at a time."""
 
 PAGE = 100
 
 
 async def pages(
-    db: Database, source: str, columns: Sequence[str], key: Sequence[str], /, **values: Any
+    db: Database,
+    source: str,
+    columns: Sequence[str],
+    key: Sequence[str],
+    size: int = PAGE,
+    /,
+    **values: Any,
 ) -> AsyncIterator[Sequence[Row]]:
     """Yield the rows of `FROM source` in pages, ordered by `key`.
 
@@ -34,7 +54,7 @@ async def pages(
     order = ", ".join(key)
     after_last_page = ""
     while True:
-        rows = await db.query(f"{select} {after_last_page} ORDER BY {order} LIMIT {PAGE}", **values)
+        rows = await db.query(f"{select} {after_last_page} ORDER BY {order} LIMIT {size}", **values)
         if not rows:
             return
         yield rows

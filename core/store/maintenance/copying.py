@@ -6,7 +6,7 @@ from hashlib import blake2b
 from panelist.core.store.connecting import connect
 from panelist.core.store.drivers.database import Database, Row, placeholders
 from panelist.core.store.schema import VERSION, migrate, table_names, version_of
-from panelist.core.store.tables import KEYS, pages
+from panelist.core.store.tables import KEYS, LARGE_ROW_TABLES, PAGE, pages
 from panelist.core.support.errors import ConfigError, StoreError
 
 
@@ -55,8 +55,9 @@ async def _columns(sqlite: Database, table: str) -> list[str]:
 
 
 async def _copy(table: str, columns: list[str], source: Database, target: Database) -> int:
+    size = 1 if table in LARGE_ROW_TABLES else PAGE
     count = checksum = 0
-    async for rows in pages(source, f"{table} WHERE TRUE", columns, KEYS[table]):
+    async for rows in pages(source, f"{table} WHERE TRUE", columns, KEYS[table], size):
         tuples: list[str] = []
         values: dict[str, object] = {}
         for number, row in enumerate(rows):
@@ -68,7 +69,7 @@ async def _copy(table: str, columns: list[str], source: Database, target: Databa
         )
         count += len(rows)
         checksum += _checksum(rows)
-    async for rows in pages(target, f"{table} WHERE TRUE", columns, KEYS[table]):
+    async for rows in pages(target, f"{table} WHERE TRUE", columns, KEYS[table], size):
         checksum -= _checksum(rows)
     if checksum:
         raise StoreError(

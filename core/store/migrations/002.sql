@@ -17,3 +17,111 @@ CREATE TABLE files (
     created_at BIGINT NOT NULL
 );
 CREATE INDEX files_by_turn ON files (turn);
+
+CREATE TABLE notes (
+    room TEXT NOT NULL,                         -- its audience: a channel, or a private thread
+    number BIGINT NOT NULL,                     -- what `forget` takes
+    channel TEXT NOT NULL,
+    author TEXT NOT NULL,                       -- who wrote it, or who asked the agent that did
+    name TEXT NOT NULL,                         -- that person's or agent's name
+    text TEXT NOT NULL,
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (room, number)
+);
+
+-- What model calls used, summed for each day.
+CREATE TABLE usage (
+    day BIGINT NOT NULL,
+    channel TEXT NOT NULL,
+    person TEXT NOT NULL,                       -- PLATFORM:ID
+    agent TEXT NOT NULL,
+    model TEXT NOT NULL,
+    calls BIGINT NOT NULL,
+    prompt_tokens BIGINT NOT NULL,
+    reply_tokens BIGINT NOT NULL,
+    unpriced_tokens BIGINT NOT NULL,
+    micros BIGINT NOT NULL,
+    PRIMARY KEY (day, channel, person, agent, model)
+);
+
+-- The exact requests that models were sent, if the owner has asked to keep them.
+CREATE TABLE requests (
+    id TEXT PRIMARY KEY,
+    turn TEXT NOT NULL,
+    task TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    agent TEXT NOT NULL,
+    model TEXT NOT NULL,
+    body TEXT NOT NULL,
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX requests_by_turn ON requests (turn);
+CREATE INDEX requests_by_channel ON requests (channel, created_at);
+
+CREATE TABLE schedules (
+    channel TEXT NOT NULL,
+    name TEXT NOT NULL,
+    room TEXT NOT NULL,
+    platform TEXT NOT NULL,
+    kind TEXT NOT NULL,                         -- chat, file (from the team file) or reminder
+    cron TEXT NOT NULL,                         -- empty for a single run
+    timezone TEXT NOT NULL,
+    task TEXT NOT NULL,
+    author TEXT NOT NULL,
+    person TEXT NOT NULL,                       -- JSON: the author, as the platform described them
+    next_at BIGINT NOT NULL,                    -- 0 while it is paused
+    last_task TEXT NOT NULL,                    -- the latest run, until its outcome is counted
+    failures BIGINT NOT NULL,                   -- failed runs in a row
+    created_at BIGINT NOT NULL,
+    PRIMARY KEY (channel, name)
+);
+CREATE INDEX schedules_due ON schedules (platform, next_at) WHERE next_at > 0;
+CREATE INDEX schedules_by_author ON schedules (author);
+
+-- The files that the owner attached to a message in the browser, which has no other copy of them.
+CREATE TABLE uploads (
+    id TEXT PRIMARY KEY,
+    channel TEXT NOT NULL,
+    message TEXT NOT NULL,
+    name TEXT NOT NULL,
+    media_type TEXT NOT NULL,
+    data TEXT NOT NULL,                         -- base64
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX uploads_by_message ON uploads (channel, message);
+
+-- The whole text of each attached document, for read_file and query_table.
+CREATE TABLE attachments (
+    channel TEXT NOT NULL,
+    message TEXT NOT NULL,                      -- the id of the message that it came with
+    number BIGINT NOT NULL,
+    name TEXT NOT NULL,
+    format TEXT NOT NULL,                       -- text, csv or workbook
+    size BIGINT NOT NULL,                       -- in characters
+    text TEXT NOT NULL,
+    PRIMARY KEY (channel, message, number)
+);
+
+-- The events that triggers received. A row keeps a webhook from counting twice.
+CREATE TABLE trigger_events (
+    name TEXT NOT NULL,                         -- the trigger's
+    key TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    author TEXT NOT NULL,
+    text TEXT NOT NULL,                         -- kept only until the event has a task
+    echo BIGINT NOT NULL,                       -- 1 if a bot sent it just after a post of ours
+    state TEXT NOT NULL,                        -- waiting, held or started
+    task TEXT NOT NULL,
+    received_at BIGINT NOT NULL,
+    started_at BIGINT NOT NULL,
+    PRIMARY KEY (name, key)
+);
+CREATE INDEX trigger_events_by_time ON trigger_events (name, received_at);
+CREATE INDEX trigger_events_waiting ON trigger_events (name) WHERE state <> 'started';
+
+-- JSON: the model's reasoning before this step, which is sent back to it unchanged.
+ALTER TABLE tool_calls ADD COLUMN reasoning TEXT NOT NULL DEFAULT '';
+-- 1 if teammates see the result later.
+ALTER TABLE tool_calls ADD COLUMN shared BIGINT NOT NULL DEFAULT 0;
+-- The addresses that a search returned, one on each line.
+ALTER TABLE tool_calls ADD COLUMN links TEXT NOT NULL DEFAULT '';
