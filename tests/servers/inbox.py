@@ -24,6 +24,9 @@ class RecordingInbox:
         self.live, self.missed = [], []
         self.events = []
         """Messages, edits, deletions and stops, in order: (kind, thread or person, id, ...)."""
+        self.changed_messages = []
+        self.questions = []
+        """(message, person, question) of each "Ask the panel"."""
         self.commands = []
         self.reply = CommandReply("Done.")
         """What a command answers, or the exception that it raises."""
@@ -49,6 +52,17 @@ class RecordingInbox:
 
     async def edited(self, room, message_id, text):
         self.events.append(("edited", room.thread, message_id, text))
+
+    async def changed(self, message):
+        self.events.append(("edited", message.room.thread, message.id, message.text))
+        self.changed_messages.append(message)
+
+    async def retry_by_reaction(self, room, person, message_id):
+        self.events.append(("retried", person.name, message_id))
+
+    async def ask_about(self, message, person, question):
+        self.questions.append((message, person, question))
+        return self.reply
 
     async def deleted(self, room, message_id):
         self.events.append(("deleted", room.thread, message_id))
