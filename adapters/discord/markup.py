@@ -5,12 +5,29 @@ from collections.abc import Mapping
 from itertools import islice
 from types import MappingProxyType
 
+import regex
+
 from panelist.adapters.common.markup.blocks import layout, literal
 from panelist.adapters.common.markup.dialect import GAP, Dialect, Style
 from panelist.adapters.common.markup.parser import sendable
 from panelist.adapters.common.markup.people import People
 from panelist.adapters.common.markup.split import ATTACHED, is_plain, split
+from panelist.adapters.common.markup.urls import BARE_URL
 from panelist.core.chat.posts import Part
+
+_MARK = regex.compile(
+    rf"""(?P<url>{BARE_URL.pattern})
+      | (?P<spaced_star>(?<=[ ])\*(?=[ ]))
+      | [*`]
+      | \\(?![0-9A-Za-z\s])
+      | (?<![0-9A-Za-z])_ | _(?![0-9A-Za-z])
+      | ~(?=~|\Z) | (?<=~)~
+      | (?<=[ ])\|(?=\|[ ]) | (?<=[\w)])\|(?=\|[\w(])  # `a || b`, but not a `||spoiler||`
+    """,
+    regex.VERBOSE,
+)
+"""What Discord could take for a mark. Nothing else is escaped, as notifications show escapes."""
+_BLOCK_START = regex.compile(r"^\s*(?:\d+(?=\. )|(?=(?:#{1,3}|-|\*|>|>>>) ))")
 
 
 class _Discord(Dialect):
@@ -27,6 +44,16 @@ class _Discord(Dialect):
     def size(self, text: str) -> int:
         return len(text)
 
+    def escape_marks(self, text: str, styled: bool) -> str:
+        def escaped(found: regex.Match[str]) -> str:
+            is_harmless = found["url"] or (found["spaced_star"] and not styled)
+            return found[0] if is_harmless else "\\" + found[0]
+
+        return _MARK.sub(escaped, text)
+
+    def escape_line_start(self, line: str) -> str:
+        return _BLOCK_START.sub(lambda found: found[0] + "\\", line)
+
     def link(self, label: str, url: str) -> str:
         # Discord masks web addresses only, and never behind a label that holds one.
         if not label:
@@ -38,6 +65,9 @@ class _Discord(Dialect):
     def wrap(self, style: Style, text: str, before: str, after: str) -> str:
         if style == "code" and "`" in text:
             return f"`` {text} ``"
+        if style == "em" and before == "*":
+            # Three stars in a row after bold text would be read in the wrong order.
+            return f"{GAP}*{text}*"
         return super().wrap(style, text, before, after)
 
 

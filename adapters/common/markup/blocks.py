@@ -29,6 +29,7 @@ class Line(NamedTuple):
     prefix: str
     """Quote marks, indentation and a bullet. This is markup, so it is not escaped."""
     spans: Sequence[Span]
+    verbatim: bool = False
 
 
 @dataclass(slots=True)
@@ -55,7 +56,7 @@ def layout(markdown: str, dialect: Dialect, people: People, compact: bool = Fals
 
 
 def _verbatim(text: str, dialect: Dialect) -> list[Line]:
-    return [Line("", [Span(line)]) for line in lines_of(dialect.defuse(text))]
+    return [Line("", [Span(line)], verbatim=True) for line in lines_of(dialect.defuse(text))]
 
 
 class _Layout:
@@ -69,8 +70,8 @@ class _Layout:
         """The bullet or number of each open list item, outermost first."""
         self._markers_written = 0
         """How many of those markers were already written on an earlier line."""
-        self._numbers: list[int] = []
-        """The last item's number in each open list."""
+        self._numbers: list[list[int]] = []
+        """The numbers that the author gave to the items so far, in each open list."""
         self._separator = "\n\n"
 
     def run(self, tokens: list[Token]) -> list[Block]:
@@ -92,7 +93,7 @@ class _Layout:
                 case "blockquote_open" | "blockquote_close":
                     self._quote_depth += token.nesting
                 case "bullet_list_open" | "ordered_list_open":
-                    self._numbers.append(-1)
+                    self._numbers.append([])
                 case "bullet_list_close" | "ordered_list_close":
                     self._numbers.pop()
                 case "list_item_open":
@@ -104,12 +105,21 @@ class _Layout:
         return self._blocks
 
     def _marker(self, item: Token) -> str:
+        if item.markup == "+":
+            # It may mean "plus" or "added", which a bullet would not.
+            return "+ "
         if not item.info:
             bullets = self._dialect.bullets
             return bullets[len(self._markers) % len(bullets)] + " "
-        # The author's numbers are kept unless they fail to rise, as in "1. 1. 1."
-        self._numbers[-1] = max(int(item.info), self._numbers[-1] + 1)
-        return f"{self._numbers[-1]}. "
+        typed = self._numbers[-1]
+        typed.append(int(item.info))
+        # "1. 1. 1." leaves the counting to the renderer.
+        all_ones = typed[:2] == [1, 1] and typed[-1] == 1
+        number = len(typed) if all_ones else typed[-1]
+        # A platform with lists of its own would renumber a countdown or a list of years.
+        out_of_step = number != typed[0] + len(typed) - 1
+        backslash = "\\" if out_of_step and self._dialect.has_backslash else ""
+        return f"{number}{backslash}{item.markup} "
 
     def _prefix(self) -> str:
         indent = "".join(map(self._dialect.indent, self._markers[: self._markers_written]))
@@ -187,13 +197,13 @@ class _Layout:
     def _record(self, header: list[Cell], row: list[Cell]) -> None:
         """Write a row of a wide table: its first cell in bold, then a line for each other cell."""
         colon = _text_token(": ")
-        bullet = _text_token(self._dialect.bullets[0] + " ")
+        bullet = Span(self._dialect.bullets[0] + " ", rendered=True)
         first, *others = (
             [*name, colon, *cell] if name else cell for name, cell in zip(header, row, strict=True)
         )
         lines = self._inline.lines(first, "strong")
         for cell in others:
-            lines += self._inline.lines([bullet, *cell])
+            lines += [[bullet, *spans] for spans in self._inline.lines(cell)]
         self._prose(lines)
 
 

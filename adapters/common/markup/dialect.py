@@ -57,6 +57,14 @@ class Dialect(ABC):
     def escape(self, text: str) -> str:
         return text
 
+    def escape_marks(self, text: str, styled: bool) -> str:
+        """Keep the platform from taking symbols in prose for its own marks."""
+        return text
+
+    def escape_line_start(self, line: str) -> str:
+        """Keep the platform from taking a line of prose for a heading, a quote or a list item."""
+        return line
+
     def indent(self, marker: str) -> str:
         """Return the indentation for the second and later lines of a list item."""
         return " " * len(marker)
@@ -69,9 +77,16 @@ class Dialect(ABC):
         """Break every token that could notify someone."""
         return self.pings.sub(rf"\g<0>{GAP}", text)
 
-    def write(self, spans: Sequence[Span]) -> str:
-        """Write one line. Three backticks in a row are broken up, because fences cannot nest."""
-        return _THIRD_BACKTICK.sub(GAP, self._styled(spans, 0))
+    def write(self, spans: Sequence[Span], *, verbatim: bool = False) -> str:
+        """Write one line. With `verbatim`, as in a code block, its symbols need no escaping."""
+        if verbatim:
+            line = self.escape("".join(span.text for span in spans))
+        else:
+            line = self._styled(spans, 0)
+            if spans and not spans[0].rendered:
+                line = self.escape_line_start(line)
+        # Fences cannot nest, so three backticks in a row are broken up.
+        return _THIRD_BACKTICK.sub(GAP, line)
 
     def signed(self, name: str, text: str) -> str:
         """Put a bold name in front of a part, for rooms where a persona cannot be shown."""
@@ -85,6 +100,12 @@ class Dialect(ABC):
             name = name[:-1]
         return text
 
+    def _escaped(self, span: Span) -> str:
+        if span.rendered:
+            return span.text
+        text = self.escape(span.text)
+        return text if "code" in span.styles else self.escape_marks(text, bool(span.styles))
+
     def _styled(self, spans: Sequence[Span], depth: int) -> str:
         """Write spans that share their first `depth` styles, wrapping each run of the next."""
         runs: list[tuple[Style | None, str]] = []
@@ -92,8 +113,7 @@ class Dialect(ABC):
             if style:
                 runs.append((style, self._styled(list(run), depth + 1)))
             else:
-                texts = (span.text if span.rendered else self.escape(span.text) for span in run)
-                runs.append((None, "".join(texts)))
+                runs.append((None, "".join(map(self._escaped, run))))
         line = ""
         for index, (style, text) in enumerate(runs):
             # Marks take effect only where they touch the words, so spaces stay outside them.

@@ -8,9 +8,11 @@ from markdown_it.token import Token
 
 from panelist.adapters.common.markup.dialect import Dialect, Span, Style
 from panelist.adapters.common.markup.people import People
+from panelist.adapters.common.markup.urls import BARE_URL
 
 _STYLES: dict[str, Style] = {"strong": "strong", "em": "em", "s": "s"}
 _URL = re.compile(r"https?://\S+")
+_CLEAR_END_OF_URL = re.compile(r"""[.,:;)"']*(?:\s|\Z)""")
 _BREAK = Span("\n", rendered=True)
 
 
@@ -53,11 +55,11 @@ class Inline:
     def lines(self, tokens: Sequence[Token], *styles: Style) -> list[list[Span]]:
         """Return the spans of each line. `styles` apply to all of the text."""
         lines: list[list[Span]] = [[]]
-        # Adjacent spans are joined first, or an entity or an escape could hide half of a ping.
+        # Adjacent spans are joined first, or an escape could hide half of a ping.
         runs = groupby(self._spans(tokens, styles), lambda span: (span.styles, span.rendered))
         for (run_styles, rendered), run in runs:
             if not rendered:
-                lines[-1] += self._text("".join(span.text for span in run), run_styles)
+                lines[-1] += self._text_with_urls("".join(span.text for span in run), run_styles)
                 continue
             for span in run:
                 if span is _BREAK:
@@ -84,17 +86,15 @@ class Inline:
                 yield from self._link(plain(label), token, styles)
             elif token.type == "image":
                 yield from self._link(plain(token.children or ()), token, styles)
-            elif token.info == "escape" and self._dialect.has_backslash:
-                yield Span(token.markup, styles)
             elif token.content:
                 yield Span(token.content, styles)
 
     def _link(self, label: str, link: Token, styles: tuple[Style, ...]) -> Iterator[Span]:
         dialect, url = self._dialect, _address(link)
         bare = label == url or (link.markup == "autolink" and not url.startswith("mailto:"))
-        shown = "" if bare else dialect.escape(dialect.defuse(label))
+        shown = "" if bare else dialect.escape_marks(dialect.escape(dialect.defuse(label)), False)
         markup = dialect.link(shown, self._safe_url(url))
-        if url and markup and dialect.size(markup) <= dialect.limit * 3 // 4:
+        if url and markup and self._fits(markup):
             yield Span(markup, styles, rendered=True)
             yield Span(_title(link), styles)
         else:
@@ -104,14 +104,27 @@ class Inline:
         """Defuse a ping in an address by percent-encoding its `@`. A `GAP` would break the link."""
         return self._dialect.pings.sub(lambda found: found[0].replace("@", "%40"), url)
 
+    def _text_with_urls(self, text: str, styles: tuple[Style, ...]) -> Iterator[Span]:
+        """Make a link of an address that other text touches, so that it ends where it should."""
+        done = 0
+        if "code" not in styles:
+            for url in BARE_URL.finditer(text):
+                markup = self._dialect.link("", self._safe_url(url[0]))
+                if not _CLEAR_END_OF_URL.match(text, url.end()) and self._fits(markup):
+                    yield from self._text(text[done : url.start()], styles)
+                    yield Span(markup, styles, rendered=True)
+                    done = url.end()
+        yield from self._text(text[done:], styles)
+
+    def _fits(self, link: str) -> bool:
+        return self._dialect.size(link) <= self._dialect.limit * 3 // 4
+
     def _text(self, text: str, styles: tuple[Style, ...]) -> Iterator[Span]:
         done = 0
         if "@" in text and "code" not in styles:
             text = _URL.sub(lambda url: self._safe_url(url[0]), text)
             for start, end, person in self._people.find(text):
-                before = text[done:start]
-                # A backslash left before the token would turn it back into text.
-                yield Span(self._dialect.defuse(before.removesuffix("\\")), styles)
+                yield Span(self._dialect.defuse(text[done:start]), styles)
                 yield Span(f"<@{person}>", styles, rendered=True)
                 done = end
         if text[done:]:

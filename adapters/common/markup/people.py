@@ -4,9 +4,13 @@ from collections.abc import Iterator, Mapping
 
 import regex
 
+from panelist.adapters.common.markup.symbols import UNSPACED
+
 _BROADCASTS = ("everyone", "here", "channel")
-_MENTION_START = regex.compile(r"(?<![\p{L}\p{N}@/=<]|\w[-._+])@")
-_NAME_CONTINUES = regex.compile(r"[\p{L}\p{N}\p{M}@/]|[-._][\p{L}\p{N}]")
+# A letter of an unspaced script may touch a mention on either side, as in `请@李明看一下`.
+_LETTER = rf"[[\p{{L}}\p{{N}}]--[{UNSPACED}]]"
+_MENTION_START = regex.compile(rf"(?<!{_LETTER}[-._+]?|_[-._+]|[@/=<])@", regex.V1)
+_NAME_CONTINUES = regex.compile(rf"[-._]?{_LETTER}|[\p{{M}}@/]", regex.V1)
 
 
 class People:

@@ -15,14 +15,15 @@ from panelist.adapters.common.markup.dialect import Dialect, Span
 
 ATTACHED = "\n\n… The whole reply is attached."
 _CLOSE = "\n```"
-_PLAIN = re.compile(r"[^\W\d_][^\0-\x1f*_`~\[<>&@\\\ud800-\udfff]*(?<!\s)")
+_PLAIN = re.compile(r"[^\W\d_][^\0-\x1f*_`~|\[<>&@\\\ud800-\udfff]*(?<!\s)")
 _SPACE = regex.compile(r"(?r)\S[ \t]+(?=[^\s\p{M}\u200d])")
 _GRAPHEME = regex.compile(r"\X")
 
 
 def is_plain(markdown: str, dialect: Dialect) -> bool:
     """Whether the reply is one short line without markup, which needs no rendering."""
-    return bool(_PLAIN.fullmatch(markdown)) and dialect.size(markdown) <= dialect.limit
+    has_markup = not _PLAIN.fullmatch(markdown) or "://" in markdown
+    return not has_markup and dialect.size(markdown) <= dialect.limit
 
 
 def split(blocks: Sequence[Block], dialect: Dialect, limit: int) -> Iterator[str]:
@@ -61,7 +62,7 @@ def _joined(text: str, separator: str, more: str) -> str:
 
 
 def _line(line: Line, dialect: Dialect) -> str:
-    return line.prefix + dialect.write(line.spans)
+    return line.prefix + dialect.write(line.spans, verbatim=line.verbatim)
 
 
 def _write(block: Block, lines: Iterable[Line], dialect: Dialect) -> str:
@@ -97,7 +98,7 @@ def _cut(line: Line, dialect: Dialect, room: int, prose: bool) -> tuple[Line, Li
     text = "".join("\ufffc" if span.rendered else span.text for span in line.spans)[: room + 64]
 
     def size(end: int) -> int:
-        return dialect.size(_line(Line(line.prefix, _slice(line.spans, 0, end)), dialect))
+        return dialect.size(_line(line._replace(spans=_slice(line.spans, 0, end)), dialect))
 
     candidates = range(min(len(text), room) + 1)
     end = max(bisect_right(candidates, room, key=size) - 1, 0)
@@ -109,7 +110,8 @@ def _cut(line: Line, dialect: Dialect, room: int, prose: bool) -> tuple[Line, Li
     # A cut can add or remove style marks, so an earlier cut does not always give a smaller head.
     end = next((at for at in reversed(ends) if size(at) <= room), end)
     quote = "> " if prose and line.prefix.startswith(">") else ""
-    return Line(line.prefix, _slice(line.spans, 0, end)), Line(quote, _slice(line.spans, end, None))
+    head = line._replace(spans=_slice(line.spans, 0, end))
+    return head, Line(quote, _slice(line.spans, end, None), line.verbatim)
 
 
 def _slice(spans: Sequence[Span], start: int, end: int | None) -> list[Span]:

@@ -26,7 +26,7 @@ def numbered(text):
 
 def words(text):
     """The numbered words, joined again where a cut fell inside one."""
-    joined = re.sub(r"```[a-z]*|[\s*_~`>\u200b]", "", text)
+    joined = re.sub(r"```[a-z]*|[\s*_~`>\\\u200b]", "", text)
     return set(re.findall(r"(?:Ж|%D0%96)(\d+)(?:Я|%D0%AF)", joined))
 
 
@@ -78,3 +78,8 @@ def check_preview(markdown):
 def shown(platform, markdown, people=PEOPLE, name=""):
     [part] = platform.render(markdown, people, name)
     return part.text
+
+
+def as_read_on_discord(text):
+    """Return text without styles as Discord shows it: a backslash hides before a symbol."""
+    return re.sub(r"\\([^0-9A-Za-z\s])", r"\1", text).replace("\u200b", "")

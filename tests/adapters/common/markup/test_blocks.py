@@ -31,7 +31,7 @@ both = pytest.mark.parametrize("platform", [slack, discord], ids=["slack", "disc
             "[chart](https://example.com/a.png)",
         ),
         ("a < b && c", "a &lt; b &amp;&amp; c", "a < b && c"),
-        (r"2 \* 3", "2 * 3", r"2 \* 3"),
+        (r"2 \* 3, \*a", "2 * 3, *a", r"2 * 3, \*a"),
         ("**重要**です", f"*重要*{GAP}です", "**重要**です"),
         ("```py\nif a<b:\n\t**c\n```", "```\nif a&lt;b:\n\t**c\n```", "```py\nif a<b:\n\t**c\n```"),
         ("~~~\nleft open", "```\nleft open\n```", "```\nleft open\n```"),

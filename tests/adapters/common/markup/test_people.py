@@ -51,3 +51,18 @@ def test_a_ping_cannot_hide_in_markup(platform, hidden):
 def test_a_ping_cannot_be_joined_across_parts(platform):
     for length in [*range(1890, 1902), *range(3385, 3402)]:
         check_parts(platform, "x" * length + "@everyone" + "x" * 500)
+
+
+@both
+@pytest.mark.parametrize(
+    ("name", "text"),
+    [
+        ("田中", "{}さん、お願い"),
+        ("李明", "请{}看一下"),
+        ("김철수", "{}님 안녕"),
+        ("สมชาย", "ขอบคุณ{}ครับ"),
+        ("Ann", "では{}さんに"),
+    ],
+)
+def test_a_name_needs_no_spaces_in_a_script_that_has_none(platform, name, text):
+    assert shown(platform, text.format(f"@{name}"), {name: "7"}) == text.format("<@7>")
