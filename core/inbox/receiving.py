@@ -233,7 +233,8 @@ class Receiver:
         access = self._rosters.team.access
         if not access.direct_messages and adapter.is_direct(room):
             return "direct messages are off (access.direct_messages)"
-        return access.bars_room(room) or access.bars_person(person)
+        refusal = access.bars_room(room) or access.bars_person(person)
+        return str(refusal) if refusal else None
 
     def _whisper(self, message: Message, reply: CommandReply) -> None:
         adapter = self._adapters[message.room.platform]

@@ -1,16 +1,22 @@
 """The agents and their shared defaults: the [[agents]], [manager] and [defaults] tables."""
 
 from collections.abc import Callable, Container
+from pathlib import Path
 from typing import Annotated, Any
 from zlib import crc32
 
 import regex
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import BeforeValidator, Field, field_validator, model_validator
 
 from panelist.core.chat.posts import Persona
-from panelist.core.team.fields import Function, Names, OneOrMany, Table, load_object
+from panelist.core.team.cards import with_card
+from panelist.core.team.fields import Function, Names, OneOrMany, load_object
+from panelist.core.team.model_settings import ModelSettings
+from panelist.core.team.names import fold, mentionable
 
-_NAME = regex.compile(r"\w+(?:[-. ]\w+)*")
+BUILT_IN_TOOLS = ("web_fetch", "web_search", "send_file", "chart", "remember")
+"""The tools that `tools` may name. An MCP server of the same name takes a tool's place."""
+
 _AVATARS = "🦊🦉🐙🐢🐝🐬🦋🐼🐧🐳🐨🐯🐸🐰🐺🐘🐞🦀🦄🐪🐌🐠🐴🐻"
 # An image's address, a :shortcode:, or one character that is not plain ASCII.
 _AVATAR = regex.compile(r"https?://\S+|:[\w+-]+:|(?=.*\P{ASCII})\X")
@@ -30,11 +36,12 @@ def _load_tool(value: Any) -> Any:
 _Tool = Annotated[str | Callable[..., Any], BeforeValidator(_load_tool)]
 
 
-class Defaults(Table):
+class Defaults(ModelSettings):
     """The settings that an agent takes from the team unless it has its own."""
 
     model: str | None = None
-    api_base: str | None = Field(default=None, pattern=r"^https?://\S+$")
+    api_base: str | None = Field(default=None, pattern=r"^(https?://\S+)?$")
+    """An agent sets this to "" in order not to use the address in [defaults]."""
     api_key_env: str | None = Field(default=None, pattern=r"^[A-Z_][A-Z0-9_]*$")
     """The name of the variable that holds the key, where it is not the provider's usual one."""
     fallback_models: Names = ()
@@ -51,7 +58,9 @@ class Defaults(Table):
     """Whether the model reads images. If this is unset, litellm's data on the model decides."""
     daily_dollars: float | None = Field(default=None, ge=0)
     tools: Annotated[tuple[_Tool, ...], OneOrMany] = ()
-    """Functions, and names of [mcp] servers."""
+    """Functions, and names of built-in tools and of [mcp] servers."""
+    share_results: Names = ()
+    """The tools, by name or by MCP server, whose results teammates see."""
     approve: Names = ()
     """The tools, by name or by MCP server, that wait for a person's approval."""
     can_call: Names | None = None
@@ -72,16 +81,24 @@ class Agent(Defaults):
     """Whether people may address it. Otherwise only other agents reach it."""
     function: Function | None = None
     """Replaces the model. It takes the transcript as one string and returns the reply."""
+    files: Annotated[tuple[Path, ...], OneOrMany] = ()
+    """Files and folders that only this agent reads."""
+    card: Path | None = None
+    """A character card, in place of a prompt."""
+    character: bool = False
+    """Whether {{char}} and {{user}} in its prompt are filled in. A card sets this."""
+    picture: str = Field(default="", repr=False)
+    """A small PNG in Base64, shown in place of the avatar where that can be. A card sets this."""
+
+    @model_validator(mode="before")
+    @classmethod
+    def _read_card(cls, values: Any) -> Any:
+        return with_card(values)
 
     @field_validator("name")
     @classmethod
     def _check_name(cls, name: str) -> str:
-        name = name.strip().removeprefix("@")
-        if not _NAME.fullmatch(name) or len(name) > 64:
-            raise ValueError(
-                f"{name!r} cannot be mentioned; use up to 64 letters, digits, _ and inner hyphens"
-            )
-        return name
+        return mentionable(name)
 
     @field_validator("display_name", "description")
     @classmethod
@@ -103,6 +120,13 @@ class Agent(Defaults):
     def may_call(self, name: str) -> bool:
         """Whether this agent may hand over to the named one."""
         return name != self.name and (self.can_call is None or name in self.can_call)
+
+    def calling_only(self, names: Container[str]) -> "Agent":
+        """Return this agent with only these names, given in folded form, left in `can_call`."""
+        if not self.can_call:
+            return self
+        callees = tuple(name for name in self.can_call if fold(name) in names)
+        return self.model_copy(update={"can_call": callees})
 
 
 class Manager(Agent):

@@ -35,19 +35,25 @@ class Mentions:
     """The names of the agents in the order mentioned, without repeats."""
     app: bool = False
     unknown: tuple[str, ...] = ()
+    teams: tuple[str, ...] = ()
+    """The named teams that are mentioned."""
     malformed: bool = False
     """Whether two mentions run together, as in `@a@b`."""
 
+    @property
+    def anyone(self) -> bool:
+        """Whether an agent, a named team or the app is mentioned."""
+        return bool(self.agents or self.teams or self.app)
+
 
 def read_mentions(text: str, team: Team) -> Mentions:
-    text = fold(text)
-    if "@" not in text:
+    if "@" not in fold(text):
         return Mentions()
-    names = {APP_NAME: APP_NAME}
+    names = {fold(name): name for name in (APP_NAME, *team.teams)}
     for agent in team.agents:
         names[fold(agent.name)] = names[fold(agent.persona.display_name)] = agent.name
     longest_first = sorted(names, key=len, reverse=True)
-    text = _CODE_QUOTE_OR_LINK.sub(" ", text.replace("\r", "\n"))
+    text = own_words(text)
     found: dict[str, None] = {}
     unknown: dict[str, None] = {}
     malformed = False
@@ -61,18 +67,28 @@ def read_mentions(text: str, team: Team) -> Mentions:
                 malformed = True
             elif not text.startswith("/", word.end()):
                 unknown[word[0].rstrip("_") or word[0]] = None
-    agents = tuple(name for name in found if name != APP_NAME)
-    return Mentions(agents, APP_NAME in found, tuple(unknown), malformed)
+    return Mentions(
+        agents=tuple(name for name in found if name != APP_NAME and name not in team.teams),
+        app=APP_NAME in found,
+        unknown=tuple(unknown),
+        teams=tuple(name for name in found if name in team.teams),
+        malformed=malformed,
+    )
+
+
+def own_words(text: str) -> str:
+    """Return the text in folded form, without its code, quotes and links."""
+    return _CODE_QUOTE_OR_LINK.sub(" ", fold(text).replace("\r", "\n"))
 
 
 def near_miss(name: str, team: Team) -> str | None:
-    """Return the agent's name that this unknown name probably misspells, if there is one."""
-    return nearest(name, team.names, cutoff=0.75)
+    """Return the name that this unknown name probably misspells, if there is one."""
+    return nearest(name, (*team.names, *team.teams, APP_NAME), cutoff=0.75)
 
 
 def require_known(mentions: Mentions, team: Team) -> None:
     """Refuse a task whose only mentions are unknown or malformed."""
-    if mentions.agents or mentions.app:
+    if mentions.anyone:
         return
     roster = ", ".join(f"@{name}" for name in team.names)
     if mentions.unknown:
