@@ -13,6 +13,24 @@ from panelist.core.team import Agent, Team
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
+class SpeakingOrder:
+    """Where a turn stands in its discussion."""
+
+    standing: str
+    """`alone`, `first`, `middle`, `last`, or `open` if the mode has not decided who follows."""
+    spoken: frozenset[str]
+    """The other agents that have replied to this task."""
+    still_to_speak: frozenset[str]
+    hands_over: bool
+    """Whether an @mention in this turn gives that teammate the next one."""
+
+    @property
+    def may_pass(self) -> bool:
+        """An agent may stay silent only once the asker has an answer from another."""
+        return bool(self.spoken) and self.standing != "alone"
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
 class PromptInputs:
     agent: Agent
     team: Team

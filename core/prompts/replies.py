@@ -1,107 +1,149 @@
-"""Turns a model's raw output into what the room may see: the agent's own words only."""
+"""Turns a model's raw output into its reply.
+
+Only what is certainly not the agent's message is removed: its own label, an opening block of
+reasoning, tool-call syntax, and a teammate's turn that it went on to write. In doubt, text stays.
+"""
 
 import re
 from collections.abc import Iterable
 
+from panelist.core.prompts.run_ons import Speakers, read_label, run_on_start, takes_turns
 from panelist.core.support.secrets import redact_partial, storable
-from panelist.core.team import fold
 
 PASS = "[pass]"
 CUE = "[Panel]"
 """The label of the lines that Panelist itself adds to a transcript."""
 
-_TAGS = ("think", "thinking", "thought", "reasoning", "scratchpad", "tool_call", "function_calls")
-_ANY_TAG = "|".join(_TAGS)
-_HIDDEN = re.compile(
-    rf"(?P<code>```.*?(?:```|\Z)|`[^`\n]+`)|<(?P<tag>{_ANY_TAG})>.*?(?:</(?P=tag)>|\Z)"
-    rf"|(?P<stray></(?:{_ANY_TAG})>)|<\|(?:im_end|im_start|endoftext|eot_id)\|>",
-    re.DOTALL | re.IGNORECASE,
+_REASONING_TAGS = ("think", "thinking", "thought", "reasoning", "scratchpad")
+_CALL_TAGS = ("tool_call", "function_calls")
+_END_TOKENS = ("<|im_end|>", "<|endoftext|>", "<|eot_id|>")
+_ANY_REASONING_TAG = "|".join(_REASONING_TAGS)
+_CODE = r"(?P<code>```.*?(?:```|\Z)|`[^`\n]+`)"
+
+_OPENING_TAG = re.compile(rf"\s*<({_ANY_REASONING_TAG})>", re.IGNORECASE)
+# A tag that is followed by a space and a lower-case word is the subject of a sentence.
+_SENTENCE_GOES_ON = re.compile(r" [a-z]")
+_CODE_OR_REASONING_TAG = re.compile(
+    rf"""{_CODE}|<(?:{_ANY_REASONING_TAG})>
+    |(?<![ \t"'“‘(])(?<!:\n)(?<!:\n\n)(?P<closing></(?:think|thinking)>)""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
-_DECORATION = '*_#[]()@"“ \t'
-_LABEL = re.compile(
-    r"""[ \t]*+(?:\#++[ \t]*+)?["“]?(?P<open>[*_]{0,3})
-        \[?(?P<at>@?)(?P<name>[^:：\n*\]"]{1,80}?)\]?
-        (?:(?P=open)[:：]|[:：](?P=open))(?!//)[ \t]*""",
-    re.VERBOSE,
+_CODE_OR_MODEL_SYNTAX = re.compile(
+    rf"""{_CODE}
+    |<(?P<tag>{"|".join(_CALL_TAGS)})>(?=\s*[{{\[<]|\n).*?(?:</(?P=tag)>|\Z)
+    |(?<![ ])(?:{"|".join(map(re.escape, _END_TOKENS))})\s*(?:<\|.*)?\Z""",
+    re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
+_MARKERS = (PASS, *_END_TOKENS, *(f"<{tag}>" for tag in (*_REASONING_TAGS, *_CALL_TAGS)))
+_CLOSING_PASS = re.compile(r"(?<=[.!?。\n])\s*\[pass\]\Z")
+_SENTENCE_END = re.compile(r"""[.!?…]["'”’)*_]*(?=\s|\Z)|[。！？][」』”）]*|(?=\n)""")
+_NO_SENTENCE = re.compile(r"(?:\A|\n)[\s#*+-]*\d*[.)]?\Z|[:：][*_]*\s*\Z|\b(?:e\.g|i\.e|vs)\.\Z")
 
 
 class Cleaner:
-    """Removes reasoning, tool-call text, the agent's own label and lines written for others."""
+    """Cleans the replies of one turn. With no arguments, it removes no speaker's label."""
 
-    def __init__(self, own_names: Iterable[str], other_names: Iterable[str]) -> None:
-        self._own = _forms((*own_names, "assistant"))
-        self._others = _forms(other_names) - self._own
+    def __init__(
+        self,
+        own_names: Iterable[str] = (),
+        teammates: Iterable[str] = (),
+        *,
+        people: Iterable[str] = (),
+        still_to_speak: Iterable[str] = (),
+        hands_over: bool = False,
+        may_pass: bool = False,
+    ) -> None:
+        """With `hands_over`, a teammate that the reply mentions counts as still to speak."""
+        self._speakers = Speakers.of(own_names, teammates, people, still_to_speak, hands_over)
+        self._may_pass = may_pass
 
     def final(self, raw: str) -> str:
         """Return the reply. It is `PASS` if the agent passed, and empty if nothing is left."""
-        text = self._own_lines(_without_hidden(storable(raw)))
-        if _bare(text) == PASS or text == "PASS":
+        text = self._clean(storable(raw))
+        if text.strip("*_`\"'. \n").lower() == PASS or (self._may_pass and text == "PASS"):
             return PASS
-        if text.lower().endswith(PASS):
-            return text[: -len(PASS)].rstrip()
+        if self._may_pass and text.count(PASS) == 1:
+            return _CLOSING_PASS.sub("", text).rstrip()
         return text
 
     def partial(self, raw: str) -> str:
-        """Return the part of an unfinished reply that `final` is sure to keep."""
-        text = _without_hidden(redact_partial(storable(raw)))
-        for marker in (PASS, "<|im_end|>", *(f"<{tag}>" for tag in _TAGS)):
-            start = text.rfind(marker[0], max(0, len(text) - len(marker) - 2))
-            if start >= 0 and marker.startswith(text[start:].lower().rstrip("*_`. \n")):
-                text = text[:start]
-        whole, _, last = text.rpartition("\n")
-        text = self._own_lines(whole if self._may_become_label(last) else text)
+        """Return the part of an unfinished reply that is not in doubt."""
+        text = _without_unfinished_marker(redact_partial(storable(raw)))
+        text = self._clean(text, finished=False)
         return "" if "PASS".startswith(text.strip("*_`")) else text
 
-    def _may_become_label(self, line: str) -> bool:
-        while (label := _LABEL.match(line)) and fold(label["name"].strip()) in self._own:
-            line = line[label.end() :]
-        begun = fold(line.strip(_DECORATION + ":："))
-        return any(name.startswith(begun) for name in (*self._own, *self._others, "panel"))
+    def _clean(self, text: str, *, finished: bool = True) -> str:
+        if "<" in text:
+            text = _without_reasoning(text, finished)
+            text = _CODE_OR_MODEL_SYNTAX.sub(lambda found: found["code"] or "", text)
+        text = _trim(text, keep_end=True)
+        unlabelled = self._without_own_label(text, finished)
+        lines = unlabelled.split("\n")
+        if not finished and self._speakers.may_become_label(lines[-1]):
+            lines.pop()
+        opened_as_self = unlabelled != text
+        if opened_as_self and finished and takes_turns(lines, self._speakers):
+            return _trim(text)
+        end = run_on_start(lines, self._speakers, opened_as_self)
+        return _trim("\n".join(lines[:end]))
 
-    def _own_lines(self, text: str) -> str:
-        kept: list[str] = []
-        mine, in_code, spoke = True, False, False
-        for line in text.split("\n"):
-            label = None if in_code else _LABEL.match(line)
-            while label and fold(label["name"].strip()) in self._own:
-                mine, line = True, line[label.end() :]
-                label = _LABEL.match(line)
-            # "@critic: your view?" speaks to the critic, not as the critic.
-            foreign = label and not label["at"] and fold(label["name"].strip()) in self._others
-            if foreign or (not in_code and line.startswith(CUE)):
-                mine = False
-            elif not (spoke or in_code or line.strip()):
-                mine = True  # an opening echo of the transcript ends with its paragraph
-            if (
-                not spoke
-                and fold(line.strip(_DECORATION)) in self._own
-                and line.startswith(("#", "*"))
-            ):
-                continue
-            in_code ^= line.count("```") % 2 == 1
-            if mine:
-                kept.append(line)
-                spoke = spoke or bool(line.strip())
-        return "\n".join(kept).strip()
+    def _without_own_label(self, text: str, finished: bool) -> str:
+        while True:
+            first_line, newline, rest = text.partition("\n")
+            label = read_label(first_line)
+            if label and label.name in self._speakers.own:
+                text = label.rest + newline + rest
+            elif newline and self._speakers.is_own_heading(first_line):
+                text = rest
+            else:
+                return text
+            text = _trim(_without_reasoning(text, finished), keep_end=True)
 
 
-def _forms(names: Iterable[str]) -> set[str]:
-    """Return the names with and without an article, since small models write "The critic:"."""
-    return {article + fold(name) for name in names for article in ("", "a ", "an ", "the ")}
+def up_to_last_sentence(text: str) -> str:
+    """Drop the unfinished end of a reply that was cut short, unless that would be most of it."""
+    ends = [found.end() for found in _SENTENCE_END.finditer(text)]
+    for end in reversed(ends):
+        if end < len(text) // 3:
+            break
+        if not _NO_SENTENCE.search(text[:end]):
+            return text[:end].rstrip()
+    return text
 
 
-def _without_hidden(text: str) -> str:
-    if "<" not in text:
-        return text
-    kept, start = "", 0
-    for found in _HIDDEN.finditer(text):
-        kept += text[start : found.start()] + (found["code"] or "")
-        if found["stray"]:  # some templates open the reasoning block in the prompt
-            kept = ""
-        start = found.end()
-    return kept + text[start:]
+def _without_reasoning(text: str, finished: bool) -> str:
+    opening = _OPENING_TAG.match(text)
+    if not opening:
+        return _after_reasoning_opened_by_the_template(text)
+    while opening:
+        closing = re.compile(f"</{opening[1]}>", re.IGNORECASE).search(text)
+        if not closing:
+            is_mention = finished and _SENTENCE_GOES_ON.match(text, opening.end())
+            return text if is_mention else ""
+        text = text[closing.end() :]
+        opening = _OPENING_TAG.match(text)
+    return text
 
 
-def _bare(text: str) -> str:
-    return text.strip("*_`\"'. \n").lower()
+def _after_reasoning_opened_by_the_template(text: str) -> str:
+    """Some chat templates put the opening tag in the prompt, so only the closing one arrives."""
+    for found in _CODE_OR_REASONING_TAG.finditer(text):
+        if not found["code"]:
+            return text[found.end() :] if found["closing"] else text
+    return text
+
+
+def _without_unfinished_marker(text: str) -> str:
+    for marker in _MARKERS:
+        start = text.rfind(marker[0], max(0, len(text) - len(marker) - 3))
+        if start >= 0 and marker.startswith(text[start:].lower().rstrip("*_`. \n")):
+            return text[:start]
+    return text
+
+
+def _trim(text: str, *, keep_end: bool = False) -> str:
+    """Remove blank space at the edges, but not the indent of an opening block of code."""
+    text = text.lstrip("\r\n")
+    if not text.startswith("    "):
+        text = text.lstrip()
+    return text if keep_end else text.rstrip()

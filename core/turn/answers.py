@@ -2,11 +2,12 @@
 
 import asyncio
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, Iterable
+from dataclasses import dataclass
 
 from panelist.core.models.failures import ModelFailure
 from panelist.core.models.types import Completion, ModelRequest, Traits
-from panelist.core.prompts.replies import PASS, Cleaner
+from panelist.core.prompts.replies import PASS, Cleaner, up_to_last_sentence
 from panelist.core.prompts.request import build_request, transcript_of
 from panelist.core.runtime.budgets import OverBudget
 from panelist.core.support.errors import PanelistError, describe_error
@@ -22,6 +23,15 @@ log = logging.getLogger(__name__)
 
 _FUNCTION_TOKENS = 1_000_000
 _EMPTY_TRIES = 3
+_CUT_MARK = " …"
+
+
+@dataclass(frozen=True, slots=True)
+class Answer:
+    text: str
+    """The reply, or `PASS`."""
+    cut: bool = False
+    """Whether the limit on its length ended the reply."""
 
 
 async def function_answer(agent: Agent, gatherer: InputGatherer) -> str:
@@ -50,7 +60,8 @@ class ModelAnswer:
         self._agent = agent
         self._gatherer = gatherer
         self._calls = calls
-        self._cleaner = _cleaner_for(round_, agent)
+        self._cleaner = _cleaner_for(round_, agent, gatherer)
+        self._is_small_model = False
         self._streamed = ""
 
     def draft(self) -> str:
@@ -58,7 +69,11 @@ class ModelAnswer:
         return self._after_earlier_steps(self._cleaner.partial(self._streamed))
 
     async def write(self, bill: Bill, on_growth: Callable[[], None]) -> str:
-        """Return the answer, or `PASS`. `on_growth` is called whenever more text arrives."""
+        """Return only the text of `complete`."""
+        return (await self.complete(bill, on_growth)).text
+
+    async def complete(self, bill: Bill, on_growth: Callable[[], None]) -> Answer:
+        """Return the answer. `on_growth` is called whenever more text arrives."""
 
         def on_text(text: str) -> None:
             self._streamed = text
@@ -80,30 +95,46 @@ class ModelAnswer:
                 await self._calls.record(words, completion.calls)
                 continue
             if text:
-                if words and completion.cut_short:
-                    words += " …"
-                return self._after_earlier_steps(words) or PASS
+                cut = bool(words) and completion.cut_short
+                if cut:
+                    words = self._marked_as_cut(words)
+                return Answer(self._after_earlier_steps(words) or PASS, cut)
             empty_answers += 1
             if empty_answers == _EMPTY_TRIES or completion.calls or _out_of_tokens(completion):
                 raise ModelFailure(_why_empty(completion))
 
     async def _build(self, traits: Traits, budget: int) -> ModelRequest:
         self._streamed = ""
+        self._is_small_model = traits.small
         return build_request(await self._gatherer.for_model(self._calls, traits, budget))
+
+    def _marked_as_cut(self, words: str) -> str:
+        """A small model reaches its low limit so often that its replies end at a sentence."""
+        return (up_to_last_sentence(words) if self._is_small_model else words) + _CUT_MARK
 
     def _after_earlier_steps(self, text: str) -> str:
         return "\n\n".join(filter(None, (*self._calls.said, text)))
 
 
-def _cleaner_for(round_: Round, agent: Agent) -> Cleaner:
-    people = {entry.name for entry in round_.history.entries if not entry.by_agent}
-    agents = (name for a in round_.team.agents for name in (a.name, a.persona.display_name))
-    return Cleaner((agent.name, agent.persona.display_name), (*agents, *people, "user"))
+def _cleaner_for(round_: Round, agent: Agent, gatherer: InputGatherer) -> Cleaner:
+    order = gatherer.order
+    return Cleaner(
+        _names([agent]),
+        _names(round_.team.agents),
+        people={entry.name for entry in round_.history.entries if not entry.by_agent},
+        still_to_speak=_names(a for a in round_.team.agents if a.name in order.still_to_speak),
+        hands_over=order.hands_over,
+        may_pass=order.may_pass,
+    )
+
+
+def _names(agents: Iterable[Agent]) -> list[str]:
+    return [name for agent in agents for name in (agent.name, agent.persona.display_name)]
 
 
 def _out_of_tokens(completion: Completion) -> bool:
     """Whether the model spent all its tokens on reasoning, as it would on another try."""
-    return completion.cut_short and not Cleaner((), ()).final(completion.text)
+    return completion.cut_short and not Cleaner().final(completion.text)
 
 
 def _why_empty(completion: Completion) -> str:
@@ -111,4 +142,4 @@ def _why_empty(completion: Completion) -> str:
         return "it kept calling tools and never answered (limits.tool_steps)"
     if _out_of_tokens(completion):
         return "it used up max_tokens before it said anything; raise that"
-    return "the model's reply was empty, or written for someone else"
+    return "the model's reply was empty"

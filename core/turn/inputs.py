@@ -8,8 +8,9 @@ from dataclasses import replace
 
 from panelist.core.files.shared import SharedFiles
 from panelist.core.models.types import Traits
-from panelist.core.prompts.inputs import PromptInputs
+from panelist.core.prompts.inputs import PromptInputs, SpeakingOrder
 from panelist.core.prompts.request import hides_history, history_budget
+from panelist.core.speakers.order import place_of
 from panelist.core.store import Store
 from panelist.core.store.turns import Turn
 from panelist.core.team import Agent
@@ -28,6 +29,7 @@ class InputGatherer:
         self._round = round_
         self._turn = turn
         self._agent = agent
+        self.order = _speaking_order(round_, turn)
 
     async def for_function(self, budget: int) -> PromptInputs:
         """An agent that is a plain function gets only the history."""
@@ -95,3 +97,24 @@ class InputGatherer:
             return replace(inputs, unseen_pictures=True)
         pictures = {entry.id: await round_.attachments.pictures(entry) for entry in entries}
         return replace(inputs, pictures=pictures)
+
+
+def _speaking_order(round_: Round, turn: Turn) -> SpeakingOrder:
+    task, team, history = round_.task, round_.team, round_.history
+    standing = place_of(task, team, history.state, turn)
+    spoken = {entry.author for entry in history.entries if entry.task == task.id}
+    expected = set(task.addressed or history.state.addressable(team))
+    if standing == "open" and task.mode != "debate":
+        expected = set(task.addressed)
+    repeats = (standing == "middle" and team.max_loops > 1) or (
+        task.mode == "debate" and turn.round == 1
+    )
+    still_to_speak = expected if repeats else expected - spoken
+    if standing in ("alone", "last"):
+        still_to_speak = set()
+    return SpeakingOrder(
+        standing=standing,
+        spoken=frozenset(spoken - {turn.agent}),
+        still_to_speak=frozenset(still_to_speak - {turn.agent}),
+        hands_over=task.mode == "dynamic" and not turn.caller,
+    )

@@ -2,84 +2,135 @@ import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
-from panelist.core.prompts.replies import PASS, Cleaner
-from panelist.core.speakers.directives import GroupChatDirective, read_directive
-from panelist.core.team import Team
+from panelist.core.prompts.replies import PASS, Cleaner, up_to_last_sentence
 
-CLEANER = Cleaner(["analyst", "Data Analyst"], ["writer", "Alice"])
-CASES = [
+
+def cleaner(**turn):
+    names = ["analyst", "Data Analyst"], ["writer", "critic", "Grom"]
+    return Cleaner(*names, people=["Alice", "Bob", "Carol"], **turn)
+
+
+ALONE = cleaner()
+BEFORE_OTHERS = cleaner(still_to_speak=["writer", "critic", "Grom"], may_pass=True)
+REMOVED = [
     ("analyst: Up 4%.", "Up 4%."),
     ("**Data Analyst:** Up 4%.", "Up 4%."),
     ("**Analyst**: analyst: Up 4%.", "Up 4%."),
     ("[analyst]: Up 4%.", "Up 4%."),
     ("### Analyst\nUp 4%.", "Up 4%."),
     ("<think>hm\n\nwriter: no</think>\nUp 4%.", "Up 4%."),
-    ("Up 4%.<thinking>never closed", "Up 4%."),
+    ("analyst: <think> hm</think>Up 4%.", "Up 4%."),
+    ("<think>hm</think>Use <think> tags.", "Use <think> tags."),
+    ("<think>\nnever closed", ""),
     ('Up 4%.\n<tool_call>{"name": "x"}</tool_call>', "Up 4%."),
-    ("Up 4%.\nwriter: I agree.\nMore.\n\nAlice: thanks", "Up 4%."),
-    ("Up 4%.\n**Writer:** I agree.\nanalyst: So sell.", "Up 4%.\nSo sell."),
-    ("Alice: how is Q3?\n\nUp 4%.", "Up 4%."),
-    ("Up 4%.\n[Panel] You are done.", "Up 4%."),
-    ("Up 4%. [pass]", "Up 4%."),
+    ("Up 4%.<|im_end|>\n<|im_start|>user\nthanks", "Up 4%."),
     ("An analyst: Up 4%.\n\nThe writer: I agree.", "Up 4%."),
-    ("writer: all mine", ""),
-    ('"Writer: all mine"', ""),
     ("[pass]", PASS),
     ("analyst: **[PASS]**", PASS),
 ]
-UNTOUCHED = [
-    "@writer: can you draft it?",
-    "Risk: high.\nNote: writer is right.",
-    "- writer: drafts\n- Alice: signs",
-    "```yaml\nwriter: bob\n```",
-    "Models print `<think>` first.",
-    "a < b, see [1]",
+RUN_ONS = [
+    "Up 4%.\nwriter: I agree.",
+    "Up 4%.\n\n**Writer:** I agree.\nMore.\n\nAlice: thanks",
+    "Up 4%.\ncritic: No.\n  Two reasons.\n\nwriter: Yes.",
+]
+KEPT = [
+    "Action items:\nBob: run the migration\nCarol: tell support\nDo not deploy first.",
+    "Action items:\n\n**Bob:** run the migration\n\n**Writer:** tell support",
+    "## Owners\nwriter: the post",
+    "Support: the mail\nwriter: the post",
+    "Settings:\nHost: db.internal\nUser: admin\nPort: 5432",
+    "We met.\n\n**Critic:** found an off-by-one\n\nIt is fixed now.",
+    'The door creaks.\nGrom: "Who goes there?"\nNobody answers.',
+    'The door creaks.\n\nGrom: "Who goes there?"\nNobody answers.',
+    "Here is a sample.\n\nwriter: Hello?\nanalyst: Hi.\nwriter: Bye.",
+    "Try this.\n\nUser: hello\nAssistant: hi",
+    "writer: please draft it.",
+    "Up 4%.\nAlice: can you confirm?",
+    "Up 4%.\n@writer: can you draft it?",
+    "Wrap the notes in <thinking> tags. Then parse the answer.",
+    "Put <reasoning>why</reasoning> first, and close with </think> too.",
+    "<thinking> tags hold the notes.",
+    "The model emits <tool_call> and then <|im_end|> to stop.",
+    "Models print `<think>` first and `</think>` last.",
+    "Look.\n```yaml\nwriter: bob\n```",
+    "Look.\n```\nhm</think>\n<tool_call>{}</tool_call>\n```",
+    "analyst::run() is slow.",
+    "    indented = code",
+    "lint: [pass]\ntests: [pass]",
     "PASS the salt",
-    '"writer": "bob"',
 ]
 
 
-@pytest.mark.parametrize(("raw", "shown"), CASES + [(text, text) for text in UNTOUCHED])
-def test_only_the_agents_own_words_are_shown_at_any_point(raw, shown):
-    assert CLEANER.final(raw) == shown
+def assert_shown(cleaner, raw, shown):
+    assert cleaner.final(raw) == shown
     final = "" if shown == PASS else shown
     for end in range(len(raw) + 1):
-        assert final.startswith(CLEANER.partial(raw[:end])), raw[:end]
+        assert final.startswith(cleaner.partial(raw[:end])), raw[:end]
+
+
+@pytest.mark.parametrize(("raw", "shown"), REMOVED + [(text, text) for text in KEPT])
+def test_only_what_is_not_the_agents_message_is_removed(raw, shown):
+    assert_shown(ALONE, raw, shown)
+    assert_shown(BEFORE_OTHERS, raw, shown)
+
+
+@pytest.mark.parametrize("raw", RUN_ONS)
+def test_a_teammates_turn_is_trimmed_only_if_that_teammate_is_still_to_speak(raw):
+    assert_shown(BEFORE_OTHERS, raw, "Up 4%.")
+    assert_shown(ALONE, raw, raw)
+
+
+def test_a_teammate_that_is_handed_the_turn_is_still_to_speak():
+    handing = cleaner(hands_over=True)
+    assert_shown(handing, "Check it, @Critic.\ncritic: Fine.", "Check it, @Critic.")
+    assert handing.final("All done.\ncritic: found one bug").endswith("one bug")
+
+
+def test_a_dialogue_that_the_agent_opens_keeps_every_label():
+    dialogue = "Analyst: Hello.\nCritic: Prove it.\nAnalyst: Gladly."
+    assert BEFORE_OTHERS.final(dialogue) == dialogue
+
+
+def test_pass_is_an_ordinary_word_for_an_agent_that_was_not_offered_it():
+    assert (ALONE.final("PASS"), BEFORE_OTHERS.final("PASS")) == ("PASS", PASS)
+    assert_shown(BEFORE_OTHERS, "Up 4%. [pass]", "Up 4%.")
 
 
 def test_reasoning_that_the_template_opened_is_dropped():
-    assert CLEANER.final("let me see</think>Up 4%.") == "Up 4%."
+    assert ALONE.final("let me see\n</think>\n\nUp 4%.") == "Up 4%."
 
 
-@given(st.lists(st.sampled_from(["writer: SECRET", "analyst: ok", "ok", "<think>SECRET</think>"])))
-def test_no_line_for_another_speaker_survives(lines):
-    assert "SECRET" not in CLEANER.final("\n".join(lines))
+NAMES = st.sampled_from(["Bob", "writer", "Critic", "analyst", "User", "Host", "田中"])
+WORDS = st.sampled_from(["ship", "it.", "<think> tags", "C:\\tmp", "*so*", "了", "[1]", "a < b"])
+SENTENCE = st.lists(WORDS, min_size=1, max_size=4).map(" ".join)
+LINE = st.one_of(
+    st.just(""),
+    SENTENCE,
+    st.builds(str.format, st.sampled_from(["{}: {}", "**{}:** {}", "- {}: {}"]), NAMES, SENTENCE),
+)
 
 
-TEAM = Team(agents=[{"name": "analyst"}, {"name": "tax"}, {"name": "tax-expert"}])
-speak, finish = GroupChatDirective.speak, GroupChatDirective.finish
+@given(st.lists(LINE, max_size=8))
+def test_every_word_of_an_ordinary_reply_is_kept(lines):
+    reply = "\n".join(["Here it is.", *lines]).strip()
+    assert_shown(ALONE, reply, reply)
+    closed = f"{reply}\n\nThat is all."
+    assert BEFORE_OTHERS.final(closed) == closed
 
 
 @pytest.mark.parametrize(
-    ("answer", "directive"),
+    ("cut", "shown"),
     [
-        ('{"next": "tax", "instruction": "ask analyst"}', speak("tax", "ask analyst")),
-        ('Well.\n```json\n{"Next_Speaker": "@Analyst"}\n```\nOK?', speak("analyst")),
-        ("{'next': 'anlyst', 'finish': False,}", speak("analyst")),
-        ('{"nxt": "tax-expert", "instruction": "go"   ', speak("tax-expert", "go")),
-        ("next: tax\ninstruction: check it", speak("tax", "check it")),
-        ("I think the analyst should go next.", speak("analyst")),
-        ("Analist", speak("analyst")),
-        ('{"next": "tax", "finish": true, "answer": "42"}', finish("42")),
-        ('{"next": null, "final_message": "42"}', finish("42")),
-        ('{"next": "nobody"}', finish()),
-        ("FINISH.", finish()),
-        ("analyst or tax", None),
-        ('{"next": ["analyst", "tax"]}', None),
-        ('{"next": "oracle"}', None),
-        ("", None),
-        ('{"a":' * 5000, None),
+        ("Sales rose 4.5%. Costs fell. The reason is th", "Sales rose 4.5%. Costs fell."),
+        ("Do this:\n1. Back it up.\n2. Migrate.\n3.", "Do this:\n1. Back it up.\n2. Migrate."),
+        ("- back it up\n- migrate it\n- and th", "- back it up\n- migrate it"),
+        ("It went very well.\n\nNext steps:\n\n1", "It went very well."),
+        ("売上は増えました。理由は", "売上は増えました。"),
+        (
+            "Yes. And then one long sentence that never",
+            "Yes. And then one long sentence that never",
+        ),
     ],
 )
-def test_a_managers_answer_is_understood(answer, directive):
-    assert read_directive(answer, TEAM) == directive
+def test_a_cut_reply_ends_at_a_sentence(cut, shown):
+    assert up_to_last_sentence(cut) == shown
