@@ -13,6 +13,7 @@ from panelist.core.store.key_values import KeyValues
 from panelist.core.store.maintenance.erasure import Erasure
 from panelist.core.store.maintenance.retention import Retention
 from panelist.core.store.maintenance.scrub import Scrub
+from panelist.core.store.notes import Notes
 from panelist.core.store.parts import Parts
 from panelist.core.store.passages import Passages
 from panelist.core.store.requests import Requests
@@ -50,6 +51,7 @@ class Store:
         self.requests = Requests(db)
         self.schedules = Schedules(db)
         self.attachments = AttachmentTexts(db)
+        self.notes = Notes(db)
         self.key_values = KeyValues(db)
 
         self.search = Search(db)

@@ -49,9 +49,14 @@ class RoomState:
         muted: Sequence[str] = self.settings.get("muted", ())
         return muted
 
+    def is_muted(self, name: str) -> bool:
+        """After `/panel only`, every other agent is muted, including those that are added later."""
+        only = self.settings.get("only", ())
+        return name in self.muted or (bool(only) and name not in only)
+
     def present(self, team: Team) -> list[Agent]:
         """Return the agents who are not muted here."""
-        return [agent for agent in team.agents if agent.name not in self.muted]
+        return [agent for agent in team.agents if not self.is_muted(agent.name)]
 
     def addressable(self, team: Team) -> list[str]:
         """Return the names of the agents who are not muted and whom people may address."""

@@ -65,7 +65,10 @@ class Found(NamedTuple):
     entry: Entry
     room: Room
     """The channel or thread in which people saw the message."""
-    sent_at: int
+
+    @property
+    def sent_at(self) -> int:
+        return self.entry.sent_at
 
 
 class Search(Queries):
@@ -169,14 +172,14 @@ class Search(Queries):
             return []
         listed, values = placeholders(ids)
         rows = await self._db.query(
-            f"""SELECT room, also_in, sent_at, {COLUMNS} FROM messages
+            f"""SELECT room, also_in, {COLUMNS} FROM messages
                 WHERE channel = :channel AND id IN ({listed}) AND kind <> 'gone'""",
             channel=room.top.key,
             **values,
         )
         return [
-            Found(Entry._make(entry), Room.parse(also_in or own_room), sent_at)
-            for own_room, also_in, sent_at, *entry in rows
+            Found(Entry._make(entry), Room.parse(also_in or own_room))
+            for own_room, also_in, *entry in rows
         ]
 
     def _all_of(self, room: Room, words: Sequence[str]) -> str:

@@ -69,7 +69,8 @@ async def goes_on(rig):
     assert "Q3,4200" in asked.transcript
     state = await rig.store.rooms.get(GENERAL)
     assert state.settings["speaker"] == "priority"
-    assert [e.id for e in await rig.store.search.messages(state, "revenue", 2**62, 5)] == ["m-q3"]
+    found = await rig.store.search.history(state, "revenue", 2**62, 5, share_threads=True)
+    assert [match.entry.id for match in found] == ["m-q3"]
     assert await rig.store.search.passages(["handbook.md"], "refund", 1)
     await rig.say("Never mind.", id="m-deleted")
     assert rig.receipt.outcome == "duplicate"

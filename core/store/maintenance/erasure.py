@@ -12,9 +12,11 @@ from collections.abc import Collection
 from panelist.core.chat.messages import Message, Room
 from panelist.core.store.drivers.database import Database, Queries
 from panelist.core.store.key_values import KeyValues
+from panelist.core.store.maintenance.belongings import BELONGINGS, delete_files_of_lost_messages
 from panelist.core.store.maintenance.scrub import Scrub
 from panelist.core.store.rooms import Rooms
 from panelist.core.store.tasks import Tasks
+from panelist.core.store.usage import UsageLedger
 from panelist.core.support.clock import DAY, now
 
 NOBODY = "[erased]"
@@ -33,6 +35,7 @@ class Erasure(Queries):
         self._key_values = KeyValues(db)
         self._rooms = Rooms(db)
         self._tasks = Tasks(db)
+        self._usage = UsageLedger(db)
 
     async def room(self, room: Room) -> tuple[int, list[Room]]:
         """Erase a thread, or a channel with its threads.
@@ -55,6 +58,11 @@ class Erasure(Queries):
             await self._erase_working_notes(channel)
             for key, _ in await self._briefs(f"channel = :channel AND {which_rooms}", values):
                 await self._set_brief(key, None)
+            for owned in BELONGINGS:
+                which_rows = owned.of_thread if room.thread else "TRUE"
+                await self._delete(owned.table, f"{owned.erasable} AND {which_rows}", values)
+            if not room.thread:
+                await self._usage.forget_channel(channel)
             await self._scrub.request()
         return count, busy
 
@@ -66,13 +74,12 @@ class Erasure(Queries):
         count, busy = 0, []
         async with self._db.transaction("erasure", durable=True):
             await self._key_values.set(_person_tombstone(home or "", person), str(now()))
-            found = await self._db.query(
-                f"""SELECT channel, name FROM messages WHERE {_THEIRS} AND {in_workspace}
-                    UNION SELECT channel, '' FROM tasks
-                    WHERE author = :person AND {in_workspace}""",
-                person=person,
-                prefix=prefix,
-            )
+            queries = [f"SELECT channel, name FROM messages WHERE {_THEIRS} AND {in_workspace}"]
+            queries += [
+                f"SELECT channel, '' FROM {table} WHERE author = :person AND {in_workspace}"
+                for table in ("tasks", *(owned.table for owned in BELONGINGS))
+            ]
+            found = await self._db.query(" UNION ".join(queries), person=person, prefix=prefix)
             names = {name for _, name in found if name.strip()}
             for channel in sorted({channel for channel, _ in found}):
                 values = {"channel": channel, "person": person}
@@ -81,6 +88,9 @@ class Erasure(Queries):
                     count += await self._erase_messages(_THEIRS, values)
                     busy += await self._erase_discussions("author = :person", theirs, values)
                     await self._erase_working_notes(channel)
+                    for owned in BELONGINGS:
+                        which_rows = f"{owned.erasable} AND author = :person"
+                        await self._delete(owned.table, which_rows, values)
             await self._erase_traces(person, names, in_workspace, prefix)
             await self._scrub.request()
         return count, busy
@@ -101,11 +111,15 @@ class Erasure(Queries):
     async def _erase_messages(self, which: str, values: dict[str, str]) -> int:
         rows = await self._db.query(
             f"""UPDATE messages SET kind = 'gone', author = '', name = '', text = '', files = '',
-                                    file_text = ''
+                                    file_text = '', links = ''
                 WHERE channel = :channel AND kind <> 'gone' AND {which} RETURNING 1""",
             **values,
         )
+        await delete_files_of_lost_messages(self._db, values["channel"])
         return len(rows)
+
+    async def _delete(self, table: str, which: str, values: dict[str, str]) -> None:
+        await self._db.query(f"DELETE FROM {table} WHERE channel = :channel AND {which}", **values)
 
     async def _erase_discussions(
         self, tasks: str, turns: str, values: dict[str, str]
@@ -135,6 +149,9 @@ class Erasure(Queries):
     async def _empty_turns(self, which: str, values: dict[str, str]) -> None:
         """Empty the turns. An unposted one becomes stopped, so the sender only ends its preview."""
         await self._db.query(
+            f"DELETE FROM files WHERE turn IN (SELECT id FROM turns WHERE {which})", **values
+        )
+        await self._db.query(
             f"""UPDATE parts SET body = ''
                 WHERE body <> '' AND turn IN (SELECT id FROM turns WHERE {which})""",
             **values,
@@ -147,15 +164,17 @@ class Erasure(Queries):
         )
 
     async def _erase_working_notes(self, channel: str) -> None:
-        """Erase the channel's summaries, tool calls, consults, reasons and instructions.
+        """Erase the channel's summaries, kept requests, tool calls, consults and instructions.
 
         Any of them may repeat an erased message. A turn that is still being written keeps what it
         needs to continue.
         """
         ended = f"{_TURNS} AND state <> 'planned'"
         for statement in (
+            "DELETE FROM requests WHERE channel = :channel",
             f"DELETE FROM tool_calls WHERE turn IN (SELECT id FROM turns WHERE {ended})",
-            f"""UPDATE tool_calls SET result = '{NOBODY}' WHERE name = 'search_history'
+            f"""UPDATE tool_calls SET result = '{NOBODY}'
+                WHERE name IN ('search_history', 'read_file', 'query_table')
                 AND state = 'done' AND turn IN (SELECT id FROM turns WHERE {_TURNS})""",
             f"UPDATE turns SET reason = '', instruction = '' WHERE {ended}",
             f"UPDATE turns SET state = 'passed', text = '' WHERE {ended} AND kind = 'consult'",
@@ -199,7 +218,7 @@ class Erasure(Queries):
                 await self._set_brief(key, None)
             elif named.search(settings["instructions"]):
                 await self._set_brief(key, named.sub(NOBODY, settings["instructions"]))
-        # Today's total stays, or an erasure would reset the person's daily budget.
+        # Today's spending stays, or an erasure would reset the person's daily budget.
         for (platform,) in await self._db.query(
             f"SELECT DISTINCT platform FROM rooms WHERE {in_workspace}", prefix=prefix
         ):
@@ -208,6 +227,7 @@ class Erasure(Queries):
                 scope=f"person:{platform}:{person}",
                 today=now() // DAY,
             )
+            await self._usage.forget_person(f"{platform}:{person}")
 
     async def _briefs(self, which: str, values: dict[str, str]) -> list[tuple[str, dict[str, str]]]:
         """Return the key and the settings of each selected room that has a brief of its own."""

@@ -19,6 +19,13 @@ _SOURCE = """messages LEFT JOIN turns ON turns.id = messages.id AND messages.kin
 _OWN = ("position", "id", "sent_at", "kind", "author", "name", "text", "files", "file_text")
 _COLUMNS = [f"messages.{name}" for name in _OWN] + ["also_in", "model", "tokens", "micros"]
 _ORDER = ["messages.position", "messages.id"]
+_KEPT = {
+    "note": """SELECT number, created_at, author, name, text, '' FROM notes
+               WHERE room = :room ORDER BY number""",
+    "schedule": """SELECT name, created_at, author, '', task, cron FROM schedules
+                   WHERE channel = :channel AND room = :room ORDER BY created_at""",
+}
+"""The query for each kind of record that is not a message."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # These are HTML, a picture that a viewer would fetch, and a link definition, which would apply to
@@ -28,7 +35,8 @@ _ACTIVE = re.compile(r"<[A-Za-z/!?]|!\[|\]:")
 
 async def stored_rooms(db: Database) -> list[Room]:
     """Return each channel, followed by its threads."""
-    rooms = (Room.parse(key) for (key,) in await db.query("SELECT key FROM rooms"))
+    keys = "SELECT key FROM rooms UNION SELECT room FROM notes UNION SELECT room FROM schedules"
+    rooms = (Room.parse(key) for (key,) in await db.query(keys))
     return sorted(rooms, key=lambda room: (room.top.key, room.thread))
 
 
@@ -49,11 +57,12 @@ def room_named(name: str, rooms: Sequence[Room]) -> Room:
 
 
 async def records(db: Database, rooms: Sequence[Room], only: Room | None) -> AsyncIterator[Record]:
-    """Yield the messages room by room, in the order that agents see them, without deleted ones.
+    """Yield each room's messages in the order that agents see them, and then what else it keeps.
 
     If `only` is a channel, its threads are included. If it is a thread, so are its first message
     and the channel's turns that were posted in it.
     """
+    channel = None
     for room in rooms:
         which, values = "messages.room = :room", {"room": room.key}
         if only and only.thread and room == only.top:
@@ -61,31 +70,89 @@ async def records(db: Database, rooms: Sequence[Room], only: Room | None) -> Asy
             values |= {"thread": only.key, "first": only.thread}
         elif only and only not in (room, room.top):
             continue
+        if room.top != channel:
+            channel = room.top
+            with_documents, made_files = await _files_in(db, channel)
         async for rows in pages(db, f"{_SOURCE} AND {which}", _COLUMNS, _ORDER, **values):
             for row in rows:
-                yield _record(room, row)
+                record = _message_record(room, row)
+                if record["id"] in with_documents:
+                    record["documents"] = await _documents(db, room, record["id"])
+                record["files"] += made_files.get(record["id"], [])
+                yield record
+        if only is None or only in (room, room.top):
+            async for record in _kept_records(db, room):
+                yield record
 
 
-def _record(room: Room, row: Row) -> Record:
-    _, id_, sent_at, kind, author, name, text, files, file_text, *of_turn = row
+async def _files_in(db: Database, channel: Room) -> tuple[set[str], dict[str, list[str]]]:
+    """Return the ids of the messages with documents, and the names of each turn's own files."""
+    with_documents = await db.query(
+        "SELECT message FROM attachments WHERE channel = :channel", channel=channel.key
+    )
+    made_files: dict[str, list[str]] = {}
+    for turn, name in await db.query(
+        "SELECT turn, name FROM files WHERE channel = :channel ORDER BY created_at",
+        channel=channel.key,
+    ):
+        made_files.setdefault(turn, []).append(name)
+    return {message_id for (message_id,) in with_documents}, made_files
+
+
+async def _documents(db: Database, room: Room, message_id: str) -> list[dict[str, str]]:
+    rows = await db.query(
+        """SELECT name, text FROM attachments WHERE channel = :channel AND message = :message
+           ORDER BY number""",
+        channel=room.top.key,
+        message=message_id,
+    )
+    return [{"name": name, "text": text} for name, text in rows]
+
+
+async def _kept_records(db: Database, room: Room) -> AsyncIterator[Record]:
+    for kind, query in _KEPT.items():
+        for row in await db.query(query, room=room.key, channel=room.top.key):
+            record_id, created_at, author, name, text, cron = row
+            record = _record(room, str(record_id), created_at, kind, author, name, text)
+            yield record | {"cron": cron} if cron else record
+
+
+def _message_record(room: Room, row: Row) -> Record:
+    _, message_id, sent_at, kind, author, name, text, files, file_text, *of_turn = row
     also_in, model, tokens, micros = of_turn
-    return {
-        "room": room.key,
-        "platform": room.platform,
-        "workspace": room.workspace,
-        "channel": room.channel,
+    kind = "person" if kind == "context" else kind
+    return _record(room, message_id, sent_at, kind, author, name, text) | {
         "thread": Room.parse(also_in).thread if also_in else room.thread,
-        "id": id_,
-        "time": (_EPOCH + timedelta(microseconds=sent_at)).isoformat("T", "microseconds"),
-        "kind": "person" if kind == "context" else kind,
-        "author": author,
-        "name": name,
-        "text": text,
         "files": [file["name"] for file in json.loads(files or "[]")],
         "file_text": file_text,
         "model": model or None,
         "tokens": tokens,
         "dollars": None if micros in (None, UNPRICED) else micros / 1e6,
+    }
+
+
+def _record(
+    room: Room, record_id: str, time: int, kind: str, author: str, name: str, text: str
+) -> Record:
+    """Return a record with every field, so that a reader can treat all kinds alike."""
+    return {
+        "room": room.key,
+        "platform": room.platform,
+        "workspace": room.workspace,
+        "channel": room.channel,
+        "thread": room.thread,
+        "id": record_id,
+        "time": (_EPOCH + timedelta(microseconds=time)).isoformat("T", "microseconds"),
+        "kind": kind,
+        "author": author,
+        "name": name,
+        "text": text,
+        "files": [],
+        "file_text": "",
+        "documents": [],
+        "model": None,
+        "tokens": None,
+        "dollars": None,
     }
 
 
@@ -106,10 +173,12 @@ class Markdown:
         if record["room"] != self._room:
             self._room = record["room"]
             blocks.append(f"# {_plain(self._room)}")
-        role = " (agent)" if record["kind"] == "agent" else ""
+        role = "" if record["kind"] in ("person", "command") else f" ({record['kind']})"
         time = record["time"][:19].replace("T", " ")
         blocks.append(f"**{_plain(record['name']) or 'someone'}**{role}, {time} UTC")
         blocks += [_quoted(text) for text in (record["text"], record["file_text"]) if text]
+        for document in record["documents"]:
+            blocks += [f"All of {_plain(document['name'])}:", _quoted(document["text"])]
         if record["files"]:
             blocks.append(f"Files: {_plain(', '.join(record['files']))}")
         return "\n\n".join(blocks) + "\n\n"

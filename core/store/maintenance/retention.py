@@ -1,10 +1,14 @@
 """Deletes records that are past the retention period, in small batches. Unfinished work stays."""
 
 from collections.abc import Sequence
+from datetime import UTC, datetime
 
 from panelist.core.store.drivers.database import Queries, Row, placeholders
+from panelist.core.store.maintenance.belongings import BELONGINGS, delete_files_of_lost_messages
+from panelist.core.store.requests import Requests
 from panelist.core.store.rooms import Rooms
-from panelist.core.support.clock import DAY
+from panelist.core.store.tables import TURN_TABLES
+from panelist.core.support.clock import DAY, SECOND, now
 
 BATCH = 200
 
@@ -32,11 +36,22 @@ class Retention(Queries):
                     async with self._db.transaction(channel):
                         deleted = await delete(channel, before)
                     total += deleted
-        for (day,) in await self._db.query(
-            "SELECT DISTINCT day FROM spend WHERE day < :day", day=before // DAY
-        ):
-            await self._db.query("DELETE FROM spend WHERE day = :day", day=day)
+        for owned in BELONGINGS:
+            await self._db.query(f"DELETE FROM {owned.table} WHERE {owned.expired}", before=before)
+        await Requests(self._db).expire(before)
+        await self._delete_daily_totals(before)
         return total
+
+    async def _delete_daily_totals(self, before: int) -> None:
+        """This month's totals stay, because the monthly budget is their sum."""
+        day_of_month = datetime.fromtimestamp(now() // SECOND, UTC).day
+        first_kept = min(before // DAY, now() // DAY - day_of_month + 1)
+        for table in ("spend", "usage"):
+            days = await self._db.query(
+                f"SELECT DISTINCT day FROM {table} WHERE day < :day", day=first_kept
+            )
+            for (day,) in days:
+                await self._db.query(f"DELETE FROM {table} WHERE day = :day", day=day)
 
     async def _delete_messages(self, channel: str, before: int) -> int:
         rows = await self._db.query(
@@ -50,6 +65,7 @@ class Retention(Queries):
         )
         if rows:
             await Rooms(self._db).drop_summaries(channel, min(position for (position,) in rows))
+            await delete_files_of_lost_messages(self._db, channel)
         return len(rows)
 
     async def _delete_tasks(self, channel: str, before: int) -> int:
@@ -75,11 +91,11 @@ class Retention(Queries):
         return await self._delete_turns("id", rows)
 
     async def _delete_turns(self, column: str, rows: Sequence[Row]) -> int:
-        """Delete the turns whose `column` is among `rows`, with their parts and tool calls."""
+        """Delete the turns whose `column` is among `rows`, with all that belongs to them."""
         if rows:
             listed, values = placeholders([value for (value,) in rows])
             turns = f"FROM turns WHERE {column} IN ({listed})"
-            for table in ("parts", "tool_calls"):
+            for table in TURN_TABLES:
                 await self._db.query(
                     f"DELETE FROM {table} WHERE turn IN (SELECT id {turns})", **values
                 )

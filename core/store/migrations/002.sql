@@ -125,3 +125,6 @@ ALTER TABLE tool_calls ADD COLUMN reasoning TEXT NOT NULL DEFAULT '';
 ALTER TABLE tool_calls ADD COLUMN shared BIGINT NOT NULL DEFAULT 0;
 -- The addresses that a search returned, one on each line.
 ALTER TABLE tool_calls ADD COLUMN links TEXT NOT NULL DEFAULT '';
+
+-- The addresses that a person typed, one on each line. web_fetch may open these.
+ALTER TABLE messages ADD COLUMN links TEXT NOT NULL DEFAULT '';

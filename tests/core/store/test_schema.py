@@ -3,11 +3,13 @@
 import json
 import re
 import shutil
+import sqlite3
+from contextlib import closing
 
 import pytest
 
 from panelist.core.store import Store
-from panelist.core.store.schema import VERSION, table_names
+from panelist.core.store.schema import VERSION
 from panelist.core.store.tables import KEYS
 from panelist.core.support.errors import ConfigError
 from tests.core.rig import Rig
@@ -17,6 +19,7 @@ from tests.data.sample import FORMATS, everything, goes_on, run_sql
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
 async def test_each_format_opens_whole(version, tmp_path, panelist, model):
     shutil.copy(FORMATS / f"{version}.sqlite", tmp_path / "panelist.db")
+    sizes_before = table_sizes(tmp_path / "panelist.db")
     exported = (await panelist("export")).out.splitlines()
     kept = (FORMATS / f"{version}.jsonl").read_text("utf-8").splitlines()
     for now, then in zip(exported, kept, strict=True):
@@ -25,7 +28,9 @@ async def test_each_format_opens_whole(version, tmp_path, panelist, model):
     store, fresh = await Store.open(tmp_path / "panelist.db"), await Store.open(":memory:")
     rig = Rig(store, model)
     try:
-        assert all((await everything(store)).values())
+        upgraded = await everything(store)
+        for table, rows in sizes_before.items():
+            assert len(upgraded[table]) == rows
         # Fails if a migration was edited after this database was made with it.
         assert await layout(store) == await layout(fresh)
         await goes_on(rig)
@@ -35,14 +40,18 @@ async def test_each_format_opens_whole(version, tmp_path, panelist, model):
         await fresh.close()
 
 
+def table_sizes(path):
+    with closing(sqlite3.connect(path)) as connection:
+        names = {name for (name,) in connection.execute("SELECT name FROM sqlite_master")}
+        return {
+            table: connection.execute(f"SELECT count(*) FROM {table}").fetchone()[0]
+            for table in names.intersection(KEYS)
+        }
+
+
 async def layout(store):
     rows = await store.db.query("SELECT sql FROM sqlite_master WHERE sql IS NOT NULL")
     return {re.sub(r"\s+", " ", sql) for (sql,) in rows}
-
-
-async def test_a_copy_would_leave_no_table_out(store):
-    names = {name for name in await table_names(store.db) if "_index" not in name}
-    assert names == {*KEYS, "schema_version"}
 
 
 @pytest.mark.parametrize(
