@@ -172,6 +172,14 @@ class Adapter(ABC):
         """Return the ids of what holds the room's channel, such as a Discord category."""
         return ()
 
+    async def find_room(self, channel_id: str) -> Room | None:
+        """Return the room that an id in the team file names, or None if this platform has none."""
+        return None
+
+    async def refresh_person(self, room: Room, person: Person) -> Person | None:
+        """Return the person with their present rights, or None if they have left the workspace."""
+        return person
+
     async def describe(self, room: Room) -> Place:
         """Return the room's names. Every task waits for this, so answer from a cache."""
         return Place()

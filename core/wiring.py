@@ -1,7 +1,10 @@
 """Builds the objects that run one room, and gives each of them what it uses."""
 
-from collections.abc import Callable, Mapping
-from dataclasses import dataclass
+from collections.abc import Callable, Mapping, MutableMapping
+from dataclasses import dataclass, field
+from functools import partial
+
+from cachetools import LRUCache
 
 from panelist.core.adapter import Adapter
 from panelist.core.chat.messages import Room
@@ -12,12 +15,13 @@ from panelist.core.discussion.side_work import SideWork
 from panelist.core.events import Listeners
 from panelist.core.files.shared import SharedFiles
 from panelist.core.models.routes import Models
+from panelist.core.outbox.outbox import Outbox
 from panelist.core.outbox.sender import Sender
 from panelist.core.runtime.activity import ActivitySigns
 from panelist.core.runtime.background import BackgroundCalls
 from panelist.core.runtime.catch_up import CatchUpHolds
 from panelist.core.runtime.lease import RoomLease
-from panelist.core.runtime.model_slots import ModelSlots, RoomSlots
+from panelist.core.runtime.model_slots import ModelSlots, RoomSlots, channel_share
 from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.runtime.payers import Sponsor
 from panelist.core.runtime.rosters import Rosters
@@ -25,6 +29,7 @@ from panelist.core.runtime.waking import Wake
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
 from panelist.core.store.tasks import Task
+from panelist.core.store.turns import Turn
 from panelist.core.team import Team
 from panelist.core.tools.mcp import McpServers
 from panelist.core.turn.model_calls import ModelCaller
@@ -49,6 +54,7 @@ class RunnerFactory:
     shared_files: Callable[[], SharedFiles]
     sponsor: Callable[[], Sponsor | None]
     is_closing: Callable[[], bool]
+    unsaved_turns: MutableMapping[str, Turn] = field(default_factory=lambda: LRUCache(2000))
 
     def runner_for(self, room: Room) -> Runner:
         adapter = self.adapters[room.platform]
@@ -66,6 +72,7 @@ class RunnerFactory:
             mcp=self.mcp,
             shared_files=self.shared_files,
             start_consult=side_work.start_consult,
+            unsaved=self.unsaved_turns,
         )
         discussions: Discussions = Discussions(
             lease=lease,
@@ -77,23 +84,27 @@ class RunnerFactory:
             writer=writer,
             side_work=side_work,
         )
-        return Runner(
+        new_sender = partial(Sender, lease, feed, adapter, self.rosters, self.listeners, set())
+        runner = Runner(
             lease=lease,
             feed=feed,
             work=work,
             side_work=side_work,
             discussions=discussions,
-            sender=Sender(lease, feed, adapter, self.rosters, self.listeners, work.progress.fire),
+            outbox=Outbox(lease, feed, new_sender, work.start, work.progress.fire),
             signs=signs,
             listeners=self.listeners,
             holds=self.holds,
             wake=self.wake,
             has_threads=not room.thread and not adapter.local,
+            most_at_once=channel_share(self.rosters.team.limits.model_calls),
             is_closing=self.is_closing,
         )
+        feed.on_question = runner.look_again
+        return runner
 
     def _callers_for(self, lease: RoomLease) -> Callable[[Task, Team, RoomState], ModelCaller]:
-        slots = RoomSlots(self.model_slots)
+        slots = RoomSlots(self.model_slots, lease.room)
 
         def new_caller(task: Task, team: Team, state: RoomState) -> ModelCaller:
             return ModelCaller(

@@ -15,6 +15,8 @@ class Persona:
     display_name: str
     avatar: str
     """One emoji, a `:shortcode:` or an image URL."""
+    picture: str = field(default="", repr=False)
+    """A small PNG in Base64, shown in place of `avatar` where the platform can."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,6 +38,8 @@ class Part:
     """The whole reply as Markdown, to attach when it is too long to post."""
     file_id: str = ""
     """The stored file that this part is. Only the outbox sets this, and gives `Post.file`."""
+    markdown: bool = False
+    """The text is standard Markdown, not the platform's own markup."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -60,3 +64,5 @@ class Post:
     buttons: tuple[Button, ...] = ()
     file: OutgoingFile | None = None
     """If this is set, the post is this file under the persona, and `part` has no text."""
+    turn: str = ""
+    """The id of the stored turn that this post shows."""

@@ -8,8 +8,7 @@ from typing import Any
 
 from panelist.core.prompts.side_calls import manager_request
 from panelist.core.prompts.transcript import Transcript
-from panelist.core.speakers import speaker_function, state_key
-from panelist.core.speakers.summary import summary
+from panelist.core.speakers import speaker_function, special_speaker, state_key
 from panelist.core.speakers.view import ChatMessage, Choice, View
 from panelist.core.store import Store
 from panelist.core.store.history import Entry
@@ -24,8 +23,8 @@ log = logging.getLogger(__name__)
 
 
 async def choose(store: Store, task: Task, view: View, state: RoomState) -> Choice:
-    if task.options.get("summary"):
-        return await summary(view, {})
+    if special := special_speaker(task.options):
+        return await special(view, {})
     if not view.addressed:
         return Choice(reason="the agents addressed are muted or have left the team")
     if _stop_phrase_said(view):

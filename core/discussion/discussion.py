@@ -1,5 +1,7 @@
 """One task's discussion: write the planned turns, ask who is next, and repeat until nobody is."""
 
+import asyncio
+from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
 
@@ -11,7 +13,7 @@ from panelist.core.discussion.side_work import SideWork
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.notices import NOTHING_SAID
 from panelist.core.runtime.outbox_feed import OutboxFeed
-from panelist.core.speakers import state_key
+from panelist.core.speakers import keeps_state, state_key
 from panelist.core.speakers.view import Choice, View
 from panelist.core.store.history import END
 from panelist.core.store.rooms import RoomState
@@ -35,6 +37,8 @@ class Discussion:
     rounds: RoundLoader
     writer: TurnWriter
     side_work: SideWork
+    room_lock: asyncio.Lock
+    """The room's discussions hold this while they change what they share."""
     team: Team
     task: Task
     _attachments: Attachments | None = None
@@ -42,11 +46,12 @@ class Discussion:
     async def run(self) -> None:
         """Return once the task is done. Every step is stored, so a restart calls this again."""
         store = self.lease.store
-        state = await store.rooms.get(self.task.room)
         turns: list[Turn] = []
         if self.task.state == "queued":
-            self.task = await open_task(self.lease, self.adapter, self.task, self.team, state)
-            if self.task.options.get("summary") and not await store.history.latest(state, 1):
+            self.task = await open_task(
+                self.lease, self.adapter, self.task, self.team, self.room_lock
+            )
+            if self.task.options.get("summary") and not await self._anything_said():
                 await self.end("there was nothing to sum up", NOTHING_SAID)
                 return
         else:
@@ -55,17 +60,22 @@ class Discussion:
             self.task = replace(self.task, mode=self.team.speaker)
 
         while True:
-            interrupted = [t for t in turns if t.kind == "reply" and t.state == "planned"]
-            planned = interrupted or await self._plan(state, turns)
+            planned = [turn for turn in turns if turn.kind == "reply" and turn.state == "planned"]
+            resumed = bool(planned)
+            # Discussions that run side by side take turns to move the room's speaker state.
+            async with self.room_lock if keeps_state(self.task, self.team) else nullcontext():
+                state = await store.rooms.get(self.task.room)
+                planned = planned or await self._plan(state, turns)
             if not planned:
                 return
-            if not await self._write_round(state, planned, resumed=bool(interrupted)):
+            if not await self._write_round(state, planned, resumed=resumed):
                 await self.end("a daily budget was spent")
                 return
-            state = await store.rooms.get(self.task.room)
             turns = await store.turns.of(self.task.id)
 
     async def load_round(self, state: RoomState, cutoff: int) -> Round:
+        if state.summary_upto > cutoff:  # the summary retells what came after this round
+            state = replace(state, summary="", summary_upto=0)
         # This is made late, because its notices go to the room that opening the task chose.
         self._attachments = self._attachments or self.rounds.attachments_for(self.task)
         return await self.rounds.load(self.task, self.team, state, cutoff, self._attachments)
@@ -76,6 +86,10 @@ class Discussion:
             if notice:
                 await self.feed.notice(self.task, notice)
             await self.lease.store.tasks.end(self.task, storable(ending))
+
+    async def _anything_said(self) -> bool:
+        store = self.lease.store
+        return bool(await store.history.latest(await store.rooms.get(self.task.room), 1))
 
     async def _write_round(self, state: RoomState, turns: list[Turn], *, resumed: bool) -> bool:
         """Return False if a budget has run out for every agent."""
@@ -117,9 +131,7 @@ class Discussion:
         """Return the turns that remain to be written. If there are none, the discussion ends."""
         speakers = [self.team.manager.name] if choice.closing else list(choice.agents)
         if not speakers:
-            unanswered = not (view.turns or view.addressed or self.adapter.local)
-            notice = f"Nobody answered: {choice.reason}." if unanswered else ""
-            await self.end(choice.reason, notice)
+            await self.end(choice.reason, await self._silence_notice(view, choice))
             return []
         if not turns_allowed:
             await self.end(Code.TURN_LIMIT, self._turn_limit_notice())
@@ -127,13 +139,18 @@ class Discussion:
         planned = await self._add_turns(view, choice, speakers[:turns_allowed])
         if choice.closing:
             closing = replace(planned[0], state="written", text=storable(choice.closing))
-            await self.writer.commit(closing)
+            await self.writer.commit(self.task, closing)
             await self.end(choice.reason)
             return []
         return planned
 
     async def _add_turns(self, view: View, choice: Choice, speakers: list[str]) -> list[Turn]:
         store, task = self.lease.store, self.task
+        redone = await store.turns.get(task.options["retry"]) if "retry" in task.options else None
+        if redone:
+            turn = _in_place_of(redone, task, choice)
+            await store.turns.add(turn)
+            return [turn]
         cutoff = await store.rooms.reserve(task.room, task.reply_room, len(speakers))
         turns = [
             Turn(
@@ -155,6 +172,17 @@ class Discussion:
             await store.turns.add(turn)
         return turns
 
+    async def _silence_notice(self, view: View, choice: Choice) -> str:
+        """Return what to tell a person who addressed the team and would otherwise see nothing."""
+        if self.task.options.get("listening") or self.task.bot:
+            return ""
+        if not view.turns:
+            return "" if self.adapter.local else f"Nobody answered: {choice.reason}."
+        for turn in view.turns:
+            if turn.state != "passed" or await self.lease.store.files.of(turn.id):
+                return ""
+        return f"{' and '.join(dict.fromkeys(view.spoken))} had nothing to add."
+
     def _turn_limit_notice(self) -> str:
         if self.task.options.get("told_of_cap"):
             return ""
@@ -162,3 +190,19 @@ class Discussion:
             f"The discussion reached its limit of {self.team.max_turns} turns (max_turns). "
             "Mention an agent to go on."
         )
+
+
+def _in_place_of(old: Turn, task: Task, choice: Choice) -> Turn:
+    """Return a planned turn that sees what the old one saw, and stands where it stood."""
+    return Turn(
+        id=new_id(),
+        task=task.id,
+        room=task.room,
+        reply_room=old.reply_room,
+        kind="reply",
+        agent=old.agent,
+        position=old.position,
+        cutoff=old.cutoff,
+        reason=choice.reason,
+        instruction=old.instruction,
+    )

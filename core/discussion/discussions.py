@@ -1,7 +1,8 @@
 """Starts a room's discussions and consults, and ends a discussion that fails unexpectedly."""
 
+import asyncio
 import logging
-from dataclasses import dataclass
+from dataclasses import dataclass, field
 
 from panelist.core.adapter import Adapter
 from panelist.core.discussion.discussion import STOPPED, Discussion
@@ -31,6 +32,7 @@ class Discussions:
     rounds: RoundLoader
     writer: TurnWriter
     side_work: SideWork
+    room_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
 
     async def run(self, task: Task) -> None:
         """Return once the task is done. Call it in an asyncio task of its own."""
@@ -74,6 +76,7 @@ class Discussions:
             rounds=self.rounds,
             writer=self.writer,
             side_work=self.side_work,
+            room_lock=self.room_lock,
             team=await self.rosters.team_in(task.room),
             task=task,
         )

@@ -2,14 +2,13 @@
 
 import asyncio
 import logging
-from dataclasses import replace
-
-from tenacity import AsyncRetrying, retry_if_exception, stop_after_attempt
+from dataclasses import asdict, replace
 
 from panelist.core.adapter import Adapter, Refused
 from panelist.core.chat.codes import Code, code_of
+from panelist.core.chat.messages import Place
 from panelist.core.chat.options import TaskOptions
-from panelist.core.runtime.background import platform_pause
+from panelist.core.runtime.background import platform_retrying
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.speakers import mode_of
 from panelist.core.store import Store
@@ -17,21 +16,31 @@ from panelist.core.store.rooms import RoomState
 from panelist.core.store.tasks import Task
 from panelist.core.support.clock import SECOND, now
 from panelist.core.support.errors import describe_error
+from panelist.core.support.secrets import storable
 from panelist.core.team import Team
 
 log = logging.getLogger(__name__)
 
 EARLIER_MESSAGES = 50
 _EARLIER_SECONDS = 10
+_DESCRIBE_SECONDS = 2
+_PREVIEW_WAIT = 2 * SECOND
 _THREAD_TRIES = 5
 _BOT_CHAIN = 3600 * SECOND
 
 
 async def open_task(
-    lease: RoomLease, adapter: Adapter, task: Task, team: Team, state: RoomState
+    lease: RoomLease, adapter: Adapter, task: Task, team: Team, room_lock: asyncio.Lock
 ) -> Task:
-    if not state.seen and not adapter.local:
-        await _read_earlier(lease, adapter, task, team)
+    state = await lease.store.rooms.get(task.room)
+    if not adapter.local:
+        if not state.seen:
+            async with room_lock:  # of several tasks that start together, one reads for all
+                if not (await lease.store.rooms.get(task.room)).seen:
+                    await _read_earlier(lease, adapter, task, team)
+        await _record_place(lease, adapter, state)
+    if task.options.get("expects_preview"):
+        await _wait_for_preview(lease.store, task)
     task = replace(task, mode=task.options.get("mode") or mode_of(state.settings, team))
     if task.options.get("follow"):
         task = replace(task, addressed=await _last_speaker(lease.store, team, state))
@@ -40,6 +49,31 @@ async def open_task(
     if task.reply_room != task.room and not await _open_thread(adapter, task):
         task = replace(task, reply_room=task.room)
     return task
+
+
+async def _record_place(lease: RoomLease, adapter: Adapter, state: RoomState) -> None:
+    """Keep the room's names in its settings, where prompts read them."""
+    try:
+        async with asyncio.timeout(_DESCRIBE_SECONDS):
+            place = await adapter.describe(state.room)
+    except Exception as error:
+        log.info("The room's name could not be read: %s", describe_error(error))
+        return
+    if place == Place():
+        return
+    values = {name: storable(text) for name, text in asdict(place).items()}
+    if any(state.settings.get(name, "") != text for name, text in values.items()):
+        async with lease.write():
+            await lease.store.rooms.configure(state.room, values)
+
+
+async def _wait_for_preview(store: Store, task: Task) -> None:
+    """A platform adds a link's preview by changing the message, soon after it was sent."""
+    first = await store.history.get(task.room, task.message)
+    while now() < task.created_at + _PREVIEW_WAIT:
+        await asyncio.sleep(0.05)
+        if await store.history.get(task.room, task.message) != first:
+            return
 
 
 async def _last_speaker(store: Store, team: Team, state: RoomState) -> tuple[str, ...]:
@@ -83,20 +117,11 @@ async def _read_earlier(lease: RoomLease, adapter: Adapter, task: Task, team: Te
 
 
 async def _open_thread(adapter: Adapter, task: Task) -> bool:
-    retrying = AsyncRetrying(
-        retry=retry_if_exception(_is_temporary),
-        wait=platform_pause,
-        stop=stop_after_attempt(_THREAD_TRIES),
-        reraise=True,
-    )
     try:
-        await retrying(adapter.open_thread, task.reply_room, task.message)
+        thread = task.reply_room
+        await platform_retrying(_THREAD_TRIES)(adapter.open_thread, thread, thread.thread)
     except Exception as error:
         cause = describe_error(error)
         log.warning("Answering in the channel, as no thread could be opened: %s", cause)
         return False
     return True
-
-
-def _is_temporary(error: BaseException) -> bool:
-    return isinstance(error, Exception) and not isinstance(error, Refused)

@@ -1,7 +1,7 @@
 """The asyncio tasks of one busy room."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Collection, Coroutine
 from typing import Any
 
 from panelist.core.support.concurrency import Signal, cancel
@@ -26,8 +26,8 @@ class RoomWork:
         """A task counts as running until its failure, if any, has been recorded."""
         return task in self._running
 
-    async def cancel(self, *, sparing: asyncio.Task[None] | None = None) -> None:
-        await cancel(task for task in self._running if task is not sparing)
+    async def cancel(self, *, sparing: Collection[asyncio.Task[None]] = ()) -> None:
+        await cancel(task for task in self._running if task not in sparing)
 
     def _on_end(self, task: asyncio.Task[None]) -> None:
         self._running.discard(task)

@@ -5,6 +5,7 @@ from collections.abc import Callable, Coroutine
 from typing import Any
 
 from panelist.core.discussion.room_work import RoomWork
+from panelist.core.store.tasks import Task
 from panelist.core.store.turns import Turn
 from panelist.core.turn.history import HistoryWindow
 
@@ -19,6 +20,7 @@ class SideWork:
         self._write_consult = write_consult
         self._summary: asyncio.Task[None] | None = None
         self.consults: dict[str, asyncio.Task[None]] = {}
+        self._task_of_consult: dict[str, str] = {}
 
     @property
     def busy(self) -> bool:
@@ -28,8 +30,16 @@ class SideWork:
         if turn.id not in self.consults:
             running = self._work.start(self._write_consult(turn.id))
             self.consults[turn.id] = running
-            running.add_done_callback(lambda _: self.consults.pop(turn.id))
+            self._task_of_consult[turn.id] = turn.task
+            running.add_done_callback(lambda _: self._forget(turn))
         return self.consults[turn.id]
+
+    def consults_of(self, task: Task) -> list[asyncio.Task[None]]:
+        owners = self._task_of_consult
+        return [work for turn_id, work in self.consults.items() if owners[turn_id] == task.id]
+
+    def _forget(self, turn: Turn) -> None:
+        del self.consults[turn.id], self._task_of_consult[turn.id]
 
     def summarise_if_due(self, history: HistoryWindow) -> None:
         if history.summary_due and not self._work.is_running(self._summary):

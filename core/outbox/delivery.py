@@ -11,8 +11,10 @@ from contextlib import suppress
 from dataclasses import replace
 
 from panelist.core.adapter import Adapter, Gone, Refused, RetryLater
+from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Post
 from panelist.core.events import ErrorOccurred, Listeners
+from panelist.core.runtime.background import platform_retrying
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.store.parts import StoredPart
 from panelist.core.store.rooms import Fenced
@@ -47,6 +49,7 @@ class Delivery:
         self._turn = turn
         self._post = post
         self.part = part
+        self._attempted = False
         self._in_doubt = part.state == "posting" and not part.platform_id
 
     async def send(self, later: Sequence[StoredPart], *, create: bool, last: bool) -> None:
@@ -73,7 +76,7 @@ class Delivery:
             except (StoreError, Fenced, Refused):
                 raise
             except Gone:
-                await self._remove([self.part.platform_id])
+                await remove_messages(self._adapter, self._post.room, [self.part.platform_id])
                 self.part = replace(self.part, platform_id="", since=0)
             except RetryLater as pause:
                 attempts = 0
@@ -89,7 +92,10 @@ class Delivery:
                 await asyncio.sleep(backoff(errors))
                 errors += 1
         may_have_copies = doubted and bool(self.part.platform_id)
-        await self.record(replace(self.part, state="posted"), settle=last and not may_have_copies)
+        posted = replace(self.part, state="posted")
+        await self.record(
+            posted, () if self._attempted else later, settle=last and not may_have_copies
+        )
         if may_have_copies:
             await self._remove_copies()
             await self.record(self.part, settle=last)
@@ -117,7 +123,7 @@ class Delivery:
             theirs = next((part for part in stored if part.number == self.part.number), None)
             if theirs and theirs.state == "posted":
                 if theirs.platform_id != mine:
-                    await self._remove([mine])
+                    await remove_messages(self._adapter, self._post.room, [mine])
                 return
             await asyncio.sleep(0.5)
 
@@ -125,6 +131,7 @@ class Delivery:
         await self.record(
             replace(self.part, state="posting", since=self.part.since or now()), later
         )
+        self._attempted = True
         async with asyncio.timeout(CALL_SECONDS):
             if self.part.platform_id:
                 await self._adapter.finish(self._post, self.part.platform_id)
@@ -155,7 +162,8 @@ class Delivery:
         """Remove the copies that earlier attempts left, including any that landed late."""
         await asyncio.sleep(self._adapter.settle)
         with suppress(Exception):
-            await self._remove([i for i in await self._find() if i != self.part.platform_id])
+            copies = [found for found in await self._find() if found != self.part.platform_id]
+            await remove_messages(self._adapter, self._post.room, copies)
 
     async def _find(self) -> list[str]:
         known = await self._lease.store.parts.known(self._turn.room)
@@ -163,15 +171,16 @@ class Delivery:
             found = await self._adapter.find(self._post, self.part.since, known)
         return [message_id for message_id in found if message_id not in known]
 
-    async def _remove(self, message_ids: Sequence[str]) -> None:
-        for message_id in message_ids:
-            for attempt in range(3):
-                try:
-                    async with asyncio.timeout(CALL_SECONDS):
-                        await self._adapter.remove(self._post.room, message_id)
-                    break
-                except Exception as error:
-                    log.warning("A second copy could not be removed: %s", describe_error(error))
-                    if isinstance(error, Refused | Gone):
-                        break
-                    await asyncio.sleep(getattr(error, "seconds", backoff(attempt)))
+
+async def remove_messages(adapter: Adapter, room: Room, message_ids: Sequence[str]) -> None:
+    """Delete messages of ours. One that cannot be deleted in three tries is logged and left."""
+
+    async def remove(message_id: str) -> None:
+        async with asyncio.timeout(CALL_SECONDS):
+            await adapter.remove(room, message_id)
+
+    for message_id in message_ids:
+        try:
+            await platform_retrying(tries=3)(remove, message_id)
+        except Exception as error:
+            log.warning("A message of ours could not be removed: %s", describe_error(error))

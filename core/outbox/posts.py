@@ -27,6 +27,7 @@ class PostMaker:
             persona=await self._persona(turn) if by_agent else None,
             part=Part(""),
             markdown=text,
+            turn=turn.id,
             asker=task.author if task else "",
             people=await self._people(turn) if may_mention else {},
         )
@@ -40,7 +41,7 @@ class PostMaker:
 
     async def _persona(self, turn: Turn) -> Persona:
         team = await self._rosters.team_in(turn.room)
-        if agent := team.find(turn.agent):
+        if agent := team.find(turn.agent) or self._rosters.team.find(turn.agent):
             return agent.persona
         if turn.agent == team.manager.name:
             return team.manager.persona

@@ -57,9 +57,9 @@ class Previews:
         shown = self._current.shown if self._current.turn == turn.id else None
         return shown.markdown if shown else ""
 
-    async def follow(self, turn: Turn, interval: float, until: asyncio.Event) -> None:
+    async def follow(self, turn: Turn, until: asyncio.Event) -> None:
         """Keep the turn's preview up to date until the event is set."""
-        interval = max(interval, _SHORTEST_INTERVAL)
+        interval = max(self._adapter.preview_interval or 0, _SHORTEST_INTERVAL)
         tick = min(interval, _FIRST_PREVIEW_SECONDS)
         if self._current.turn != turn.id:
             self._current = _Preview(turn.id, time.monotonic() + tick)
@@ -81,9 +81,16 @@ class Previews:
         self.posting = False
         return True
 
+    async def _has_message(self, turn: Turn) -> bool:
+        """Whether a crash left a preview of this turn, or it is to replace an earlier reply."""
+        task = await self._posts.task_of(turn)
+        return bool(task and task.options.get("retry")) or bool(
+            await self._lease.store.parts.of(turn)
+        )
+
     async def _show(self, turn: Turn, preview: _Preview, text: str) -> None:
-        if preview.part is None and await self._lease.store.parts.of(turn):
-            preview.abandoned = True  # a crash left this preview; the final text will replace it
+        if preview.part is None and await self._has_message(turn):
+            preview.abandoned = True  # the final text will replace what that message shows
             return
         if preview.shown:
             post = replace(preview.shown, markdown=text)

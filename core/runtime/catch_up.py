@@ -18,17 +18,18 @@ class CatchUpHolds:
 
     def hold(self, platform: str, seconds: float) -> asyncio.Event:
         """Delay the platform's new discussions until the event is set, or for that long."""
-        current = self._holds.get(platform)
-        active = current is not None and not current.released.is_set()
-        released = current.released if current and active else asyncio.Event()
+        released = self._holds[platform].released if self.is_held(platform) else asyncio.Event()
         self._holds[platform] = _Hold(released, time.monotonic() + seconds)
         return released
 
+    def is_held(self, platform: str) -> bool:
+        hold = self._holds.get(platform)
+        return hold is not None and not hold.released.is_set() and time.monotonic() < hold.until
+
     async def wait(self, platform: str) -> None:
         """Return when the platform has no hold. A hold may be renewed during the wait."""
-        while hold := self._holds.get(platform):
-            if hold.released.is_set() or hold.until <= time.monotonic():
-                return
+        while self.is_held(platform):
+            hold = self._holds[platform]
             await wait(hold.released, hold.until - time.monotonic())
 
     def release_all(self) -> None:

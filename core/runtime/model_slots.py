@@ -1,32 +1,46 @@
-"""Limits how many model calls run at once, so that no room can take them all."""
+"""Limits how many model calls run at once, so that no channel can take them all."""
 
 import asyncio
 from collections.abc import AsyncIterator
-from contextlib import asynccontextmanager
+from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from weakref import WeakValueDictionary
+
+from panelist.core.chat.messages import Room
+
+
+def channel_share(model_calls: int) -> int:
+    """Return how many of the process's calls a channel and its threads may have together."""
+    return max(1, model_calls // 2)
 
 
 class ModelSlots:
     """The slots of one process."""
 
     def __init__(self, count: int) -> None:
-        self.count = count
-        self.free = asyncio.Semaphore(count)
+        self._count = count
+        self._free = asyncio.Semaphore(count)
+        self._free_by_channel: WeakValueDictionary[str, asyncio.Semaphore] = WeakValueDictionary()
 
     def resize(self, count: int) -> None:
         """Calls that are already running finish under the old limit."""
-        if count != self.count:
-            self.count = count
-            self.free = asyncio.Semaphore(count)
+        if count != self._count:
+            self._count = count
+            self._free = asyncio.Semaphore(count)
+            self._free_by_channel.clear()
+
+    @asynccontextmanager
+    async def take(self, room: Room) -> AsyncIterator[None]:
+        share = asyncio.Semaphore(channel_share(self._count))
+        async with self._free_by_channel.setdefault(room.top.key, share), self._free:
+            yield
 
 
 class RoomSlots:
-    """One room's share: at most half of the process's slots."""
+    """The slots as one room uses them."""
 
-    def __init__(self, shared: ModelSlots) -> None:
-        self._shared = shared
-        self._own = asyncio.Semaphore(max(1, shared.count // 2))
+    def __init__(self, slots: ModelSlots, room: Room) -> None:
+        self._slots = slots
+        self._room = room
 
-    @asynccontextmanager
-    async def take(self) -> AsyncIterator[None]:
-        async with self._own, self._shared.free:
-            yield
+    def take(self) -> AbstractAsyncContextManager[None]:
+        return self._slots.take(self._room)

@@ -36,3 +36,16 @@ async def add_notice(
         text=storable(text),
     )
     await store.turns.add(notice)
+
+
+def failure_notice(turn: Turn, cause: str) -> str:
+    """Return the text of a failed turn."""
+    return storable(f"{_failure_opening(turn)}{cause.rstrip('.')}.")
+
+
+def failure_cause(turn: Turn) -> str:
+    return turn.text.removeprefix(_failure_opening(turn))
+
+
+def _failure_opening(turn: Turn) -> str:
+    return f"{turn.agent} could not answer: "

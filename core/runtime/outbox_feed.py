@@ -14,6 +14,8 @@ class OutboxFeed:
         self._lease = lease
         self.changed = Signal()
         """Fires when the store may hold a new turn for the sender."""
+        self.on_question: Callable[[], None] = lambda: None
+        """It is called when a notice asks a person to press a button."""
         self.drafts: dict[str, Callable[[], str]] = {}
         """For each turn that is being written, a function that returns its text so far."""
 
@@ -25,3 +27,5 @@ class OutboxFeed:
         async with self._lease.write():
             await add_notice(store, self._lease.room, text, task, buttons, notice_id)
             store.db.after_commit(self.changed.fire)
+            if buttons:
+                store.db.after_commit(self.on_question)

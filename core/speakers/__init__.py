@@ -3,12 +3,16 @@
 from collections.abc import Mapping
 from typing import Any
 
+from panelist.core.chat.options import TaskOptions
 from panelist.core.speakers.custom import custom_speaker
 from panelist.core.speakers.debate import debate
 from panelist.core.speakers.dynamic import dynamic
 from panelist.core.speakers.manager import by_manager, function_manager
 from panelist.core.speakers.ordered import at_random, by_priority, round_robin
+from panelist.core.speakers.redo import resume, retry
+from panelist.core.speakers.summary import summary
 from panelist.core.speakers.view import SpeakerFunction
+from panelist.core.store.tasks import Task
 from panelist.core.team import Team
 
 _BUILT_IN: dict[str, SpeakerFunction] = {
@@ -19,6 +23,18 @@ _BUILT_IN: dict[str, SpeakerFunction] = {
     "manager": by_manager,
     "debate": debate,
 }
+_BY_OPTION: dict[str, SpeakerFunction] = {"retry": retry, "resume": resume, "summary": summary}
+
+
+def special_speaker(options: TaskOptions) -> SpeakerFunction | None:
+    """Return the speaker function of a task that does not follow its room's mode."""
+    return next((function for name, function in _BY_OPTION.items() if options.get(name)), None)
+
+
+def keeps_state(task: Task, team: Team) -> bool:
+    """Whether the task's speaker function may change the room's speaker state."""
+    stateful = task.mode == "round-robin" or task.mode in team.speakers
+    return stateful and special_speaker(task.options) is None
 
 
 def speaker_function(mode: str, team: Team) -> SpeakerFunction:

@@ -19,7 +19,7 @@ The agents:
 Answer with one JSON object and nothing else.
 To give an agent the floor: {{"next": "NAME", "instruction": "what it should do now", \
 "finish": false, "answer": ""}}
-When the task is answered: {{"next": "", "instruction": "", "finish": true, \
+When the task is answered: {{"next": "nobody", "instruction": "", "finish": true, \
 "answer": "the closing answer for the person, or nothing if the last reply says it all"}}
 Start with the agents that the person addressed. Finish as soon as more turns would add little."""
 

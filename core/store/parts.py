@@ -48,8 +48,17 @@ class Parts(Queries):
             channel=turn.room.top.key,
             state=part.state,
             platform_id=part.platform_id,
-            body=json.dumps([body.text, body.file, body.file_id]) if body else "",
+            body=json.dumps([body.text, body.file, body.file_id, body.markdown]) if body else "",
             since=part.since,
+        )
+
+    async def keep_first(self, turn: Turn) -> None:
+        await self._db.quick("DELETE FROM parts WHERE turn = :turn AND number > 0", turn=turn.id)
+
+    async def hand_over(self, old: Turn, new: Turn) -> None:
+        """Make the messages of one turn those of another."""
+        await self._db.quick(
+            "UPDATE parts SET turn = :new WHERE turn = :old", old=old.id, new=new.id
         )
 
     async def known(self, room: Room, limit: int = 500) -> frozenset[str]:

@@ -95,20 +95,52 @@ class Tasks(Queries):
         )
         return [_task(row) for row in rows]
 
-    async def next_in(self, room: Room) -> Task | None:
-        """Return the task to run now. A thread waits while its channel has more to post in it."""
-        not_held = """
-            AND NOT EXISTS (SELECT 1 FROM tasks WHERE channel = :channel AND state <> 'done'
-                            AND room = :channel AND reply_room = :room)
-            AND NOT EXISTS (SELECT 1 FROM turns WHERE delivery = 'pending'
-                            AND room = :channel AND reply_room = :room)"""
+    async def open_in_room(self, room: Room) -> list[Task]:
+        """Return the open tasks of this room alone, in running order."""
         rows = await self._db.quick(
-            f"""{_SELECT} WHERE {_OPEN} AND room = :room {not_held if room.thread else ""}
-                ORDER BY state DESC, sent_at, created_at LIMIT 1""",
+            f"{_SELECT} WHERE {_OPEN} AND room = :room ORDER BY state DESC, sent_at, created_at",
             channel=room.top.key,
             room=room.key,
         )
-        return _task(rows[0]) if rows else None
+        return [_task(row) for row in rows]
+
+    async def next_in(self, room: Room) -> Task | None:
+        """Return a task that the room's runner could work on now, if there is one."""
+        if room.thread and await self.channel_is_posting_in(room):
+            return None
+        return next(iter(await self.open_in_room(room)), None)
+
+    async def channel_is_posting_in(self, thread: Room) -> bool:
+        """Whether a discussion of the thread's channel has more to post in the thread."""
+        rows = await self._db.quick(
+            f"""SELECT 1 FROM tasks WHERE {_OPEN} AND room = :channel AND reply_room = :room
+                UNION ALL
+                SELECT 1 FROM turns WHERE delivery = 'pending'
+                AND room = :channel AND reply_room = :room""",
+            channel=thread.top.key,
+            room=thread.key,
+        )
+        return bool(rows)
+
+    async def waiting_for_person(self, room: Room) -> set[str]:
+        """Return the ids of the channel's open tasks that wait for someone's approval."""
+        rows = await self._db.quick(
+            """SELECT tasks.id FROM tasks
+               JOIN turns ON turns.task = tasks.id JOIN tool_calls ON tool_calls.turn = turns.id
+               WHERE tasks.channel = :channel AND tasks.state <> 'done'
+               AND turns.state = 'planned' AND tool_calls.state = 'waiting'""",
+            channel=room.top.key,
+        )
+        return {task_id for (task_id,) in rows}
+
+    async def of_message(self, room: Room, message_id: str) -> list[Task]:
+        """Return the tasks that a message of the room's channel started."""
+        rows = await self._db.query(
+            f"{_SELECT} WHERE channel = :channel AND message = :id ORDER BY created_at",
+            channel=room.top.key,
+            id=message_id,
+        )
+        return [_task(row) for row in rows]
 
     async def last_in(self, room: Room) -> Task | None:
         """Return the latest task whose discussion ran in the room or was shown there."""

@@ -36,7 +36,7 @@ class Turn:
     caller: str = ""
     """For a consult, the agent that asked."""
     depth: int = 0
-    state: Literal["planned", "written", "passed", "failed", "stopped"] = "planned"
+    state: Literal["planned", "written", "passed", "failed", "stopped", "replaced"] = "planned"
     text: str = ""
     """The reply. For a failed turn, the notice that says why."""
     delivery: Literal["pending", "done", "failed"] = "pending"
@@ -116,17 +116,52 @@ class Turns(Queries):
         return [_turn(row) for row in rows]
 
     async def settle(self, turn: Turn, delivery: Literal["done", "failed"]) -> None:
-        await self._db.quick(
-            "UPDATE turns SET delivery = :delivery WHERE id = :id", id=turn.id, delivery=delivery
+        """Record that the turn is posted, unless it is a notice that was revised meanwhile."""
+        settled = await self._db.quick(
+            """UPDATE turns SET delivery = :delivery
+               WHERE id = :id AND (kind <> 'notice' OR text = :text OR text = '') RETURNING id""",
+            id=turn.id,
+            delivery=delivery,
+            text=turn.text,
         )
+        if not settled:
+            await self.reopen_parts(turn.id)
 
     async def revise(self, notice_id: str, text: str) -> None:
         """Change a notice's text, drop its buttons, and queue it for the sender again."""
-        await self._db.quick(
+        revised = await self._db.quick(
             """UPDATE turns SET text = :text, buttons = '', delivery = 'pending'
-               WHERE id = :id AND kind = 'notice' AND text <> '' AND text <> :text""",
+               WHERE id = :id AND kind = 'notice' AND text <> '' AND text <> :text RETURNING id""",
             id=notice_id,
             text=text,
+        )
+        if revised:
+            await self.reopen_parts(notice_id)
+
+    async def reopen_parts(self, turn_id: str) -> None:
+        """Make the turn's messages count as previews, which the sender finishes with its text."""
+        await self._db.quick(
+            """UPDATE parts SET body = '', state = CASE
+                   WHEN platform_id <> '' OR state = 'posting' THEN 'posting' ELSE 'pending' END
+               WHERE turn = :turn""",
+            turn=turn_id,
+        )
+
+    async def keep_stopped_text(self, turn: Turn) -> bool:
+        """Store what a stopped turn had shown. Return False if its task has been erased."""
+        rows = await self._db.quick(
+            """UPDATE turns SET text = :text WHERE id = :id AND state = 'stopped'
+               AND EXISTS (SELECT 1 FROM tasks WHERE tasks.id = turns.task AND author <> '')
+               RETURNING id""",
+            id=turn.id,
+            text=turn.text,
+        )
+        return bool(rows)
+
+    async def mark_replaced(self, turn: Turn) -> None:
+        await self._db.quick(
+            "UPDATE turns SET state = 'replaced', text = '', delivery = 'done' WHERE id = :id",
+            id=turn.id,
         )
 
     async def behind(self, room: Room, message_id: str) -> Turn | None:

@@ -1,7 +1,7 @@
 """Takes a planned turn to written, passed or failed, and stores the outcome."""
 
 import logging
-from collections.abc import Callable
+from collections.abc import Callable, MutableMapping
 from dataclasses import dataclass, replace
 from functools import cache, partial
 
@@ -11,19 +11,20 @@ from panelist.core.prompts.replies import PASS
 from panelist.core.runtime.activity import ActivitySigns
 from panelist.core.runtime.budgets import OverBudget
 from panelist.core.runtime.lease import RoomLease
+from panelist.core.runtime.notices import failure_notice
 from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.store.rooms import Fenced
 from panelist.core.store.tasks import Task
 from panelist.core.store.turns import Turn
 from panelist.core.support.clock import SECOND, now
 from panelist.core.support.errors import PanelistError, StoreError, describe_error
-from panelist.core.support.secrets import storable
 from panelist.core.team import Agent
 from panelist.core.tools.mcp import McpServers
 from panelist.core.turn.answers import ModelAnswer, function_answer
 from panelist.core.turn.consults import ConsultTools, StartConsult
 from panelist.core.turn.inputs import InputGatherer
 from panelist.core.turn.model_calls import Bill
+from panelist.core.turn.replacing import replace_turn
 from panelist.core.turn.round import Round
 from panelist.core.turn.tool_calls import ToolCalls
 from panelist.core.turn.toolbox import Toolbox
@@ -43,34 +44,46 @@ class TurnWriter:
     shared_files: Callable[[], SharedFiles]
     """Returns the current files, which change when the team file is reloaded."""
     start_consult: StartConsult
+    unsaved: MutableMapping[str, Turn]
+    """Finished turns that the store failed to take. They outlive the runner, so that a room which
+    is tried again does not pay for them twice."""
 
     async def write(self, round_: Round, turn: Turn, *, resumed: bool) -> bool:
         """Write and store the turn. Return False if a budget has run out for every agent."""
+        if finished := self.unsaved.get(turn.id):
+            await self.commit(round_.task, finished)
+            return True
         self.listeners.emit(TurnStarted(turn.room, turn.task, turn.id, turn.agent, turn.caller))
-        bill, affordable = Bill(), True
+        bill, affordable = Bill(turn=turn.id), True
         try:
             text = await self._answer(round_, turn, bill, resumed)
         except (StoreError, Fenced):
             raise
         except Exception as error:
             affordable = not (isinstance(error, OverBudget) and error.everyone)
-            turn = replace(turn, state="failed", text=_failure_notice(turn, error))
+            turn = replace(turn, state="failed", text=_describe_failure(turn, error))
         else:
             if text == PASS:
                 turn = replace(turn, state="passed")
             else:
                 turn = replace(turn, state="written", text=text)
-        await self.commit(replace(turn, model=bill.model, tokens=bill.tokens, micros=bill.micros))
+        turn = replace(turn, model=bill.model, tokens=bill.tokens, micros=bill.micros)
+        await self.commit(round_.task, turn)
         return affordable
 
-    async def commit(self, turn: Turn) -> None:
+    async def commit(self, task: Task, turn: Turn) -> None:
         """Store a turn's outcome and, if the room will see it, add it to the history."""
         store, turn = self.lease.store, replace(turn, ended_at=now())
+        self.unsaved[turn.id] = turn
         async with self.lease.write():
-            if not await store.turns.end(turn):
-                return
-            if turn.state == "written" and turn.kind == "reply":
+            ended_now = await store.turns.end(turn)
+            if ended_now and turn.state == "written" and turn.kind == "reply":
+                if "retry" in task.options:
+                    await replace_turn(store, task.options["retry"], turn)
                 await store.history.add_turn(turn)
+        self.unsaved.pop(turn.id, None)
+        if not ended_now:  # it was stopped meanwhile
+            return
         self.feed.changed.fire()
         self.listeners.emit(
             TurnEnded(turn.room, turn.task, turn.id, turn.agent, turn.caller, turn.state, turn.text)
@@ -135,10 +148,10 @@ def _agent_of(round_: Round, turn: Turn) -> Agent:
     return agent
 
 
-def _failure_notice(turn: Turn, error: Exception) -> str:
+def _describe_failure(turn: Turn, error: Exception) -> str:
     if isinstance(error, PanelistError):
         cause = str(error)
     else:
         log.error("The turn of %s failed", turn.agent, exc_info=error)
         cause = describe_error(error)
-    return storable(f"{turn.agent} could not answer: {cause.rstrip('.')}.")
+    return failure_notice(turn, cause)

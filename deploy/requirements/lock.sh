@@ -10,6 +10,6 @@ lock() {
         --no-header --no-annotate --group build --output-file "deploy/requirements/$name.txt" "$@"
 }
 
-lock test --extra postgres --group test "$@"
+lock test --all-extras --group test "$@"
 lock postgres --extra postgres --constraints deploy/requirements/test.txt
 lock base --constraints deploy/requirements/test.txt
