@@ -77,6 +77,6 @@ class Discussions:
             writer=self.writer,
             side_work=self.side_work,
             room_lock=self.room_lock,
-            team=await self.rosters.team_in(task.room),
+            team=await self.rosters.team_for(task),
             task=task,
         )
