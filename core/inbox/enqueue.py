@@ -7,7 +7,7 @@ from hashlib import sha256
 from typing import Literal
 
 from panelist.core.adapter import Adapter
-from panelist.core.chat.messages import Person, Room
+from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.chat.options import TaskOptions
 from panelist.core.runtime.background import BackgroundCalls
 from panelist.core.runtime.waking import Wake
@@ -16,12 +16,17 @@ from panelist.core.store.tasks import Task, new_id
 from panelist.core.support.clock import SECOND, now
 from panelist.core.support.errors import PanelistError
 from panelist.core.team import Limits, Team
+from panelist.core.team.access import Refusal
 
-Origin = Literal["message", "command"]
+Origin = Literal["message", "command", "shortcut", "schedule", "trigger", "webhook"]
 
 
 class Overloaded(PanelistError):
-    """A rate limit or a full queue refused the task. The message is for its author."""
+    """A rate limit or a full queue refused the task."""
+
+    def __init__(self, refusal: Refusal) -> None:
+        super().__init__(f"The team cannot answer: {refusal}.")
+        self.refusal = refusal
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -40,6 +45,12 @@ class TaskRequest:
     """If this is empty, the task is for the whole team."""
     options: TaskOptions = field(default_factory=TaskOptions)
     sent_at: int = field(default_factory=now)
+    reply_room: Room | None = None
+    """Where to answer, if that is already settled."""
+    in_thread: bool = False
+    """Answer in a thread under the message, whatever the team and the platform prefer."""
+    rate_limited: bool = True
+    """Whether `limits.tasks_per_minute` applies to the author."""
 
 
 class TaskQueue:
@@ -57,58 +68,88 @@ class TaskQueue:
         Call this in a transaction on the room's channel. If the request repeats a key, the earlier
         task is returned and nothing else happens.
         """
-        task_id = _id_for_key(request) if request.key else new_id()
-        if request.key and (earlier := await self._store.tasks.get(task_id)):
+        if earlier := await self.find(request):
             return earlier
         adapter = self._adapters[request.room.platform]
         if not adapter.local:
             await self._check_load(request, team.limits)
+        options = request.options.copy()
+        if request.origin not in ("message", "command"):
+            options["origin"] = request.origin
         task = Task(
-            id=task_id,
+            id=_id_for_key(request) if request.key else new_id(),
             room=request.room,
-            reply_room=await self._reply_room(request, team, adapter),
+            reply_room=request.reply_room or await self._reply_room(request, team, adapter),
             message=request.message_id,
             author=request.author.id,
             bot=request.author.bot,
             addressed=request.agents,
-            options=request.options,
+            options=options,
             sent_at=request.sent_at,
         )
         await self._store.tasks.add(task)
         await self._wake(task.room)
-        if task.message:
+        if task.platform_message and not options.get("listening"):
             show_activity = partial(adapter.activity, task.reply_room, task.message, None)
             self._store.db.after_commit(lambda: self._background.send(task.id, show_activity))
         return task
+
+    async def enqueue_unposted(self, request: TaskRequest, team: Team, text: str) -> Task:
+        """Like `enqueue`, for a task with no message on the platform, such as a schedule's run.
+
+        `text` joins the history as the task's message. The room must exist already.
+        """
+        if earlier := await self.find(request):
+            return earlier
+        message = Message(request.room, f"unposted-{new_id()}", request.author, text)
+        options = request.options | TaskOptions(unposted=True)
+        task = await self.enqueue(replace(request, message_id=message.id, options=options), team)
+        state = await self._store.rooms.get(request.room)
+        position = max(message.sent_at, state.position + 1)
+        await self._store.history.add(message, "person", position)
+        await self._store.rooms.heard(
+            request.room, position, state.latest_sent, state.ignored, addressed=not state.addressed
+        )
+        return task
+
+    async def find(self, request: TaskRequest) -> Task | None:
+        """Return the task that an earlier request with this key made."""
+        return await self._store.tasks.get(_id_for_key(request)) if request.key else None
 
     async def _check_load(self, request: TaskRequest, limits: Limits) -> None:
         recent, in_room, in_all = await self._store.tasks.load(
             request.room, request.author.id, request.sent_at - 60 * SECOND, request.sent_at
         )
-        if recent >= limits.tasks_per_minute:
-            raise Overloaded(
-                f"You have reached the rate limit of {limits.tasks_per_minute:g} tasks a minute "
-                "(limits.tasks_per_minute). Send it again in a minute."
+        if request.rate_limited and recent >= limits.tasks_per_minute:
+            reason = (
+                f"you have reached the rate limit of {limits.tasks_per_minute:g} tasks a minute. "
+                "Send it again in a minute"
             )
+            raise Overloaded(Refusal(reason, "limits.tasks_per_minute"))
         if in_room >= limits.room_queue:
-            raise Overloaded(
-                f"This room's queue is full: {in_room} tasks are waiting (limits.room_queue). "
-                "Send it again later, or drop them with `/panel stop`."
+            reason = (
+                f"this room's queue is full, with {in_room} tasks waiting. "
+                "Send it again later, or drop them with `/panel stop`"
             )
+            raise Overloaded(Refusal(reason, "limits.room_queue"))
         if in_all >= limits.total_queue:
-            raise Overloaded(
-                "The team is too busy just now (limits.total_queue). Send it again later."
-            )
+            reason = "it is too busy just now. Send it again later"
+            raise Overloaded(Refusal(reason, "limits.total_queue"))
 
     async def _reply_room(self, request: TaskRequest, team: Team, adapter: Adapter) -> Room:
-        """Return the request's own room, or a new thread under its message."""
+        """Return the request's own room, or a thread under its message."""
         room = request.room
-        if room.thread or request.direct or adapter.local or not request.message_id:
+        posted = request.message_id and not request.options.get("unposted")
+        if room.thread or request.direct or adapter.local or not posted:
             return room
-        if (team.reply_in or adapter.reply_in) != "thread":
+        habit = team.reply_in or adapter.reply_in
+        if request.options.get("listening") and adapter.reply_in != "thread":
+            # Such a platform would show a new, empty thread even if no agent then spoke.
+            habit = "channel"
+        if habit != "thread" and not request.in_thread:
             return room
         thread = replace(room, thread=request.message_id)
-        await self._store.rooms.ensure(thread, seen=True)
+        await self._store.rooms.ensure(thread, seen=True, public=True)
         return thread
 
 

@@ -4,32 +4,40 @@ import asyncio
 import logging
 from collections.abc import AsyncIterator, Mapping, Sequence
 from contextlib import asynccontextmanager
-from functools import partial
+from dataclasses import replace
 
 from panelist.core.adapter import Adapter, Receipt
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.events import ErrorOccurred, Listeners
-from panelist.core.inbox.addressing import Address, address
-from panelist.core.inbox.commands import CommandRunner, typed_command
-from panelist.core.inbox.enqueue import Overloaded, TaskQueue, TaskRequest
+from panelist.core.inbox.actions import MessageActions
+from panelist.core.inbox.addressing import Address, address, words_by_author
+from panelist.core.inbox.commands import CommandRunner
+from panelist.core.inbox.commands.parsing import misspelt_command, typed_command
+from panelist.core.inbox.commands.runner import Invocation
+from panelist.core.inbox.edits import Edits
+from panelist.core.inbox.enqueue import TaskQueue
+from panelist.core.inbox.gate import explain, why_barred
+from panelist.core.inbox.recording import Recorder
+from panelist.core.inbox.reposts import UNMATCHED, Reposts
+from panelist.core.inbox.whispers import Whispers
 from panelist.core.runtime.background import BackgroundCalls
 from panelist.core.runtime.catch_up import CatchUpHolds
 from panelist.core.runtime.notices import add_notice
 from panelist.core.runtime.rosters import Rosters
-from panelist.core.runtime.waking import Wake, stop_tasks
+from panelist.core.runtime.waking import Wake
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
 from panelist.core.support.clock import DAY, SECOND, now
 from panelist.core.support.errors import StoreError
-from panelist.core.support.secrets import storable
 from panelist.core.team import Team
-from panelist.core.team.mentions import read_mentions
+from panelist.core.team.access import Refusal
+from panelist.core.team.mentions import Mentions, read_mentions
 
 log = logging.getLogger(__name__)
 
-_UNADDRESSED_HISTORY = 50
-"""How many messages are kept of a channel in which no agent was ever addressed."""
+LONGEST_MESSAGE = 2_000_000
+"""In characters. No chat platform allows as many, but a program may send them."""
 _HOLD_SECONDS = 10
 
 
@@ -50,11 +58,15 @@ class Receiver:
         self._rosters = rosters
         self._adapters = adapters
         self._wake = wake
-        self._background = background
         self._holds = holds
         self._listeners = listeners
-        self._queue = TaskQueue(store, adapters, wake, background)
-        self._commands = CommandRunner(store, rosters, adapters, self._queue, wake, background)
+        self.queue = TaskQueue(store, adapters, wake, background)
+        self.commands = CommandRunner(store, rosters, adapters, self.queue, wake, background)
+        self._whispers = Whispers(store, adapters, background)
+        self._recorder = Recorder(store, self.queue, self._whispers)
+        self._reposts = Reposts(store)
+        self._edits = Edits(store, rosters, self._recorder, self._reposts, wake)
+        self._actions = MessageActions(store, rosters, adapters, self.queue, self._whispers, wake)
         self._first_starts: dict[str, int] = {}
 
     async def start(self, platform: str) -> None:
@@ -66,138 +78,134 @@ class Receiver:
     ) -> Receipt:
         """`addressed` overrides the mentions. If it is empty, the whole team is addressed."""
         room, author = message.room, message.author
+        if len(message.text) > LONGEST_MESSAGE:
+            reason = f"A message has at most {LONGEST_MESSAGE:,} characters. Send it as a file."
+            self._whispers.send(room, author, CommandReply(reason, failed=True), message.id)
+            return Receipt("refused", reason=reason)
         team = await self.team_in(room)
-        words = message.text if message.typed is None else message.typed
+        words = words_by_author(message)
         mentions = read_mentions(words, team)
-        line = None if author.bot or addressed is not None else typed_command(words, team)
-        if barred := self._why_barred(room, author):
-            asked = mentions.agents or mentions.app or message.direct
-            if live and not author.bot and (line or (asked and self.admits(room))):
-                self._whisper(message, CommandReply(f"The team cannot answer: {barred}."))
-            return Receipt("refused", reason=barred)
-        stale = not live and message.sent_at < self._oldest_answered(room.platform)
+        may_command = not author.bot and addressed is None
+        line = typed_command(words, team, direct=message.direct) if may_command else None
+        if refusal := self._why_barred(room, author):
+            asked = mentions.anyone or message.direct
+            if live and (line or (asked and self.admits(room))):
+                self._whispers.send(room, author, self._refuse(refusal, author), message.id)
+            return Receipt("refused", reason=str(refusal))
+
+        to = None
+        if not live and message.sent_at < self._oldest_answered(room.platform):
+            to, line = Address(ignored="it was sent before the catch-up limit"), None
+        elif addressed is not None:
+            to = Address(tuple(addressed))
+        elif may_command and not line:
+            hint = misspelt_command(words, team, direct=message.direct)
+            to = Address.refused(hint) if hint else None
         try:
+            invocation = await self.commands.prepare_typed(message, line) if line else None
             async with self._store.db.transaction(room.top.key, durable=live):
-                known = await self._store.history.get(room, message.id)
-                if known and known.kind != "context":
+                if await self._is_repeat(message, live):
                     return Receipt("duplicate")
-                if not live and await self._store.erasure.covers(message):
-                    return Receipt("duplicate")
-                state = await self._store.rooms.ensure(room, message.thread_started_at)
-                if line and not stale:
-                    return await self._run_typed_command(message, state, line, live)
-                if stale:
-                    to = Address(ignored="it was sent before the catch-up limit")
-                elif addressed is not None:
-                    to = Address(tuple(addressed))
-                else:
-                    to = await address(self._store, message, mentions, team, state)
-                return await self._accept(message, state, team, to, live)
+                public = not self._adapters[room.platform].is_private_thread(room)
+                state = await self._store.rooms.ensure(
+                    room, message.thread_started_at, public=public
+                )
+                if invocation:
+                    return await self._run_typed_command(message, state, invocation, live)
+                if message.reposted:
+                    message = await self._reposts.as_by_its_author(message)
+                to = to or await self._address(message, mentions, team, state, live)
+                return await self._recorder.record(message, state, team, to, live)
         except StoreError:
             self._listeners.emit(ErrorOccurred("store"))
             raise
 
+    async def _is_repeat(self, message: Message, live: bool) -> bool:
+        """Whether the message was stored before, erased since, or is a copy of one that was."""
+        known = await self._store.history.get(message.room, message.id)
+        if known and known.kind != "context":
+            return True
+        if not live and await self._store.erasure.covers(message):
+            return True
+        return message.reposted and await self._reposts.absorb(message)
+
+    async def _address(
+        self, message: Message, mentions: Mentions, team: Team, state: RoomState, live: bool
+    ) -> Address:
+        removed = self._rosters.removed_from(message.room)
+        to = await address(self._store, message, mentions, team, state, removed)
+        if to.options.get("listening") and not live:
+            return Address(ignored="it was sent while the app was away")
+        if to.ignored and message.reposted and message.author.bot and mentions.anyone:
+            # Its author is unknown, so only the room can be told. Once in a row is enough.
+            if live and state.ignored != UNMATCHED:
+                await self.announce(message.room, CommandReply(UNMATCHED))
+            return replace(to, ignored=UNMATCHED)
+        return to
+
     async def _run_typed_command(
-        self, message: Message, state: RoomState, line: str, live: bool
+        self, message: Message, state: RoomState, invocation: Invocation, live: bool
     ) -> Receipt:
-        position = _position_for(message, state, live)
-        await self._store.history.add(message, "command", position)
-        await self._update_room(message, state, position, state.ignored, addressed=False)
-        reply = await self._commands.run(message.room, message.author, line, None)
+        await self._recorder.record_command(message, state, live)
+        reply = await self.commands.run(invocation)
         if reply.public:
-            await add_notice(self._store, message.room, reply.text, buttons=reply.buttons)
-            await self._wake(message.room)
+            await self.announce(message.room, reply)
         else:
-            self._whisper(message, reply)
+            self._whispers.send(message.room, message.author, reply, message.id)
         return Receipt("command")
 
-    async def _accept(
-        self, message: Message, state: RoomState, team: Team, to: Address, live: bool
-    ) -> Receipt:
-        """Add the message to the history, and start its task if it is one."""
-        position = _position_for(message, state, live)
-        await self._store.history.add(message, "person", position)
-        task = None
-        if not to.ignored:
-            try:
-                task = await self._queue.enqueue(_request_for(message, to), team)
-            except Overloaded as refusal:
-                to = Address(ignored=str(refusal), hint=str(refusal))
-        await self._update_room(message, state, position, to.ignored, addressed=task is not None)
-        if to.hint and not message.author.bot:
-            self._whisper(message, CommandReply(to.hint))
-        if task:
-            return Receipt("task", task.id)
-        if not state.addressed:
-            await self._store.history.prune(message.room, _UNADDRESSED_HISTORY)
-        return Receipt("refused" if to.hint else "history", reason=to.ignored)
-
-    async def _update_room(
-        self, message: Message, state: RoomState, position: int, ignored: str, *, addressed: bool
-    ) -> None:
-        await self._store.rooms.heard(
-            message.room,
-            max(position, state.position),
-            max(message.sent_at, state.latest_sent),
-            ignored,
-            addressed=addressed and not state.addressed,
-        )
+    async def announce(self, room: Room, reply: CommandReply) -> None:
+        """Store a command's public reply as a notice, which the outbox then posts."""
+        async with self._store.db.transaction(room.top.key, durable=True):
+            await self._store.rooms.ensure(room)
+            await add_notice(self._store, room, reply.text, buttons=reply.buttons)
+            await self._wake(room)
 
     async def edited(self, room: Room, message_id: str, text: str) -> None:
-        store, text = self._store, storable(text)
-        entry = await store.history.get(room, message_id)
-        if entry and entry.kind in ("person", "context") and entry.text != text:
-            async with store.db.transaction(room.top.key, durable=True):
-                await store.history.set_text(room, message_id, text)
-                await store.rooms.drop_summaries(room.top.key, entry.position)
+        await self._edits.change(Message(room, message_id, Person("", ""), text), may_ask=False)
+
+    async def changed(self, message: Message) -> None:
+        author = message.author
+        may_ask = not author.bot and not self._why_barred(message.room, author)
+        await self._edits.change(message, may_ask=may_ask)
 
     async def deleted(self, room: Room, message_id: str) -> None:
-        store = self._store
-        async with store.db.transaction(room.top.key, durable=True):
-            turn = await store.turns.behind(room, message_id)
-            # A preview that someone deleted is posted anew, so it stays in the history.
-            gone = turn.id if turn and turn.delivery != "pending" else message_id
-            if entry := await store.history.get(room, gone):
-                await store.history.drop(room, gone)
-                await store.rooms.drop_summaries(room.top.key, entry.position)
-                tasks = await store.tasks.open_in(room)
-                await stop_tasks(
-                    store, self._wake, [task for task in tasks if task.message == gone]
-                )
+        await self._edits.delete(room, message_id)
 
     async def command(
         self, room: Room, person: Person, line: str, fields: Mapping[str, str] | None = None
     ) -> CommandReply:
-        if barred := self._why_barred(room, person):
-            return CommandReply(f"The team cannot answer: {barred}.", failed=True)
+        if refusal := self._why_barred(room, person):
+            return self._refuse(refusal, person)
         try:
-            return await self._commands.run(room, person, line, fields)
+            return await self.commands.run(await self.commands.prepare(room, person, line, fields))
         except StoreError as error:
-            log.error("A command failed: %s", error)
-            self._listeners.emit(ErrorOccurred("store"))
-            return CommandReply("The database failed, so nothing changed. Try again.", failed=True)
+            return self._store_failed(error)
+
+    async def ask_about(self, message: Message, person: Person, question: str) -> CommandReply:
+        if refusal := self._why_barred(message.room, person):
+            return self._refuse(refusal, person)
+        try:
+            return await self._actions.ask_about(message, person, question)
+        except StoreError as error:
+            return self._store_failed(error)
 
     async def stop_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
-        if self._why_barred(room, person) or person.bot:
-            return
-        store = self._store
-        async with store.db.transaction(room.top.key, durable=True):
-            turn = await store.turns.behind(room, message_id)
-            marked = [
-                task
-                for task in await store.tasks.open_in(room)
-                if not task.stopped
-                and (task.message == message_id or (turn and turn.task == task.id))
-            ]
-            await stop_tasks(store, self._wake, marked)
-            for task in marked:
-                await add_notice(self._store, task.room, f"Stopped by {person.name}.", task)
+        if not person.bot and not self._why_barred(room, person):
+            await self._actions.stop(room, person, message_id)
+
+    async def retry_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
+        if not person.bot and not self._why_barred(room, person):
+            await self._actions.retry(room, person, message_id)
 
     async def team_in(self, room: Room) -> Team:
         return await self._rosters.team_in(room)
 
     def admits(self, room: Room) -> bool:
-        return self._rosters.team.access.bars_room(room) is None
+        # An adapter may ask while it is opening, before the engine lists it.
+        adapter = self._adapters.get(room.platform)
+        parents = adapter.parents_of(room) if adapter else ()
+        return self._rosters.team.access.bars_room(room, parents) is None
 
     @asynccontextmanager
     async def catching_up(self, platform: str) -> AsyncIterator[int]:
@@ -226,40 +234,13 @@ class Receiver:
         age = int(self._rosters.team.limits.catch_up_minutes * 60 * SECOND)
         return max(self._first_starts.get(platform, 0), now() - age)
 
-    def _why_barred(self, room: Room, person: Person) -> str | None:
-        adapter = self._adapters[room.platform]
-        if adapter.local:
-            return None
-        access = self._rosters.team.access
-        if not access.direct_messages and adapter.is_direct(room):
-            return "direct messages are off (access.direct_messages)"
-        refusal = access.bars_room(room) or access.bars_person(person)
-        return str(refusal) if refusal else None
+    def _why_barred(self, room: Room, person: Person) -> Refusal | None:
+        return why_barred(self._adapters[room.platform], self._rosters.team.access, room, person)
 
-    def _whisper(self, message: Message, reply: CommandReply) -> None:
-        adapter = self._adapters[message.room.platform]
-        tell = partial(adapter.whisper, message.room, message.author, reply, message.id)
-        self._store.db.after_commit(lambda: self._background.send(message.author.id, tell, tries=5))
+    def _refuse(self, refusal: Refusal, person: Person) -> CommandReply:
+        return CommandReply(explain(refusal, self._rosters.team.access, person), failed=True)
 
-
-def _position_for(message: Message, state: RoomState, live: bool) -> int:
-    """Return the message's place in the history.
-
-    The history is in order of arrival, so the platform's clock need not agree with ours. Only a
-    missed message is placed by its own time, which may be before later messages or a reset.
-    """
-    missed = not live and message.sent_at < max(state.latest_sent, state.floor)
-    return message.sent_at if missed else max(message.sent_at, state.position + 1)
-
-
-def _request_for(message: Message, to: Address) -> TaskRequest:
-    return TaskRequest(
-        origin="message",
-        room=message.room,
-        author=message.author,
-        message_id=message.id,
-        direct=message.direct,
-        agents=to.agents,
-        options={**message.options, **to.options},
-        sent_at=message.sent_at,
-    )
+    def _store_failed(self, error: StoreError) -> CommandReply:
+        log.error("A command failed: %s", error)
+        self._listeners.emit(ErrorOccurred("store"))
+        return CommandReply("The database failed, so nothing changed. Try again.", failed=True)

@@ -118,11 +118,11 @@ class Rosters:
         models = allowed_models(base)
         if fields.get("model") and fields["model"] not in models:
             raise ConfigError(
-                f"the owner has not listed that model in access.models; use {', '.join(models)}"
+                f"the owner has not allowed that model (access.models); use {', '.join(models)}"
             )
         if any(tool not in base.access.tools for tool in fields.get("tools", ())):
             listed = ", ".join(base.access.tools) or "none"
-            raise ConfigError(f"the owner has not listed that tool in access.tools; use {listed}")
+            raise ConfigError(f"the owner has not allowed that tool (access.tools); use {listed}")
 
 
 def allowed_models(team: Team) -> list[str]:

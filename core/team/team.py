@@ -106,7 +106,7 @@ class Team(Table):
 
     @property
     def modes(self) -> list[str]:
-        return [*BUILT_IN_MODES, *self.speakers, *self.managers]
+        return list(dict.fromkeys((*BUILT_IN_MODES, *self.speakers, *self.managers)))
 
     def assign(
         self, named: Sequence[str], free: Sequence[str], mode: str, app: bool

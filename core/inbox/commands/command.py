@@ -9,6 +9,7 @@ from panelist.core.inbox.commands.permissions import Permission
 from panelist.core.team import Team
 
 Handler = Callable[[CommandContext], Awaitable[CommandReply]]
+Condition = Callable[[CommandContext], Awaitable[bool]]
 ArgumentRule = Callable[[str, Team], bool]
 """Decides whether the words after a command's name in a message are meant for the command, even
 if they are wrong. Otherwise the message is a task, as `@panel speaker notes for my talk` is."""
@@ -33,6 +34,14 @@ class Command:
     permission: Permission | None
     """If this is None, anyone who may use the team may use the command."""
     typed_if: ArgumentRule
+    typed_alone: bool
+    """Whether a message with only the command's name is the command."""
+    typed_when: Condition | None
+    """For a common word: a message is the command only when the room is in this state."""
+    reads_files: bool
+    """Whether the first attachment of a typed command is downloaded into `context.files`."""
+    checks_access: bool
+    """Whether the platform is asked for `context.problems`."""
 
     @property
     def synopsis(self) -> str:
@@ -41,7 +50,7 @@ class Command:
     def claims(self, argument: str, team: Team) -> bool:
         """Whether a message of this command's name and this argument is the command."""
         if not words_of(argument):
-            return True
+            return self.typed_alone
         return bool(self.usage.option) and self.typed_if(argument, team)
 
 
@@ -54,7 +63,20 @@ def command(
     required: bool = False,
     permission: Permission | None = None,
     typed_if: ArgumentRule = is_one_word,
+    typed_alone: bool = True,
+    typed_when: Condition | None = None,
+    reads_files: bool = False,
+    checks_access: bool = False,
 ) -> Callable[[Handler], Command]:
     """Turn a handler into a `Command`, to be listed in `table.COMMANDS`. See `Usage`."""
     usage = Usage(name, summary, option, hint, required)
-    return lambda handler: Command(usage, handler, permission, typed_if)
+    return lambda handler: Command(
+        usage=usage,
+        handler=handler,
+        permission=permission,
+        typed_if=typed_if,
+        typed_alone=typed_alone,
+        typed_when=typed_when,
+        reads_files=reads_files,
+        checks_access=checks_access,
+    )

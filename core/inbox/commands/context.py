@@ -30,7 +30,14 @@ class CommandContext:
     """The text after the command's name."""
     fields: Mapping[str, str] | None
     """The values of a submitted form."""
+    files: tuple[tuple[str, bytes], ...]
+    """The name and data of the attached file, for a command that `reads_files`."""
+    problems: list[str]
+    """Why the app cannot work in this room, for a command that `checks_access`."""
     team: Team
+    """The team that answers in this room, on the room's model."""
+    workspace_team: Team
+    """Every agent of the workspace."""
     state: RoomState
 
     store: Store
@@ -40,11 +47,12 @@ class CommandContext:
     wake: Wake
     background: BackgroundCalls
 
-    def agent(self, name: str) -> Agent:
-        """Return the named agent, or refuse with the valid names."""
-        if agent := self.team.find(name):
+    def agent(self, name: str, team: Team | None = None) -> Agent:
+        """Return an agent of the room, or of another `team`, or refuse with the valid names."""
+        team = team or self.team
+        if agent := team.find(name):
             return agent
-        names = self.team.names
+        names = team.names
         raise CommandError(
             f"There is no agent {quoted(name)}.{did_you_mean(name, names)} "
             f"The agents are {', '.join(names)}."

@@ -3,20 +3,30 @@
 from collections.abc import Callable
 from dataclasses import dataclass
 
+from panelist.core.inbox import gate
 from panelist.core.inbox.commands.context import CommandContext, CommandError
 
 
 def is_admin(context: CommandContext) -> bool:
-    """On a local platform, such as the terminal, the person is the owner and so an admin."""
-    return context.adapter.local or context.team.access.is_admin(context.person)
+    return gate.is_admin(context.adapter, context.team.access, context.person)
 
 
 def is_approver(context: CommandContext) -> bool:
-    return context.person.id in context.team.access.approvers
+    return context.team.access.is_approver(context.person)
 
 
 def anyone_may_change_speakers(context: CommandContext) -> bool:
     return context.team.access.speaker_changes == "anyone"
+
+
+def may_control_room(context: CommandContext) -> bool:
+    return gate.may_control_room(context.adapter, context.team.access, context.person)
+
+
+def require_author_or_admin(context: CommandContext, author: str, action: str) -> None:
+    """For a right that depends on a stored thing, which only the handler can look up."""
+    if context.person.id != author and not is_admin(context):
+        raise CommandError(f"Only its author or an admin can {action}.")
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +45,9 @@ class Permission:
             return
         if is_admin(context) or (self.also_if and self.also_if(context)):
             return
-        raise CommandError(
-            f"Only an admin can {self.action}. The owner lists them in access.admins."
-        )
+        raise CommandError(f"Only an admin can {self.action}.")
+
+
+CHANGE_SPEAKERS = Permission(
+    "change who speaks here", also_if=anyone_may_change_speakers, anyone_may_show=True
+)

@@ -4,7 +4,9 @@ from panelist.core.chat.codes import Code, code_of, sentence_for
 from panelist.core.chat.controls import CommandReply
 from panelist.core.inbox.commands.command import command
 from panelist.core.inbox.commands.context import CommandContext, quoted
+from panelist.core.inbox.commands.rooms import DEFAULT, setting_of
 from panelist.core.inbox.commands.speaking import muted_in, strategy_of, weights_of
+from panelist.core.inbox.listening import listen_mode
 from panelist.core.models.choice import targets
 from panelist.core.runtime.budgets import dollars
 from panelist.core.speakers import mode_of
@@ -26,10 +28,13 @@ async def agents(context: CommandContext) -> CommandReply:
             notes.append("reached through other agents")
         about = f": {agent.description}" if agent.description else ""
         lines.append(f"- `@{agent.name}`{about} ({', '.join(notes)})")
+    for name, named in context.workspace_team.teams.items():
+        about = f": {named.description}" if named.description else ""
+        lines.append(f"- `@{name}`{about} (a team of {', '.join(named.agents)})")
     return CommandReply("\n".join(lines))
 
 
-@command("status", "Show this room's mode, history and queue")
+@command("status", "Show this room's mode, history and queue", checks_access=True)
 async def status(context: CommandContext) -> CommandReply:
     store, room = context.store, context.room
     tasks = [
@@ -52,21 +57,30 @@ async def status(context: CommandContext) -> CommandReply:
         f"Speaking: {', '.join(speaking) or 'nobody'}",
         f"Tasks waiting: {sum(task.state == 'queued' for task in tasks)}",
     ]
+    for setting in ("team", "model"):
+        if (value := setting_of(context, setting)) != DEFAULT:
+            lines.append(f"{setting.capitalize()}: {value}")
+    if (listening := listen_mode(context.state, context.team)) != "mentions":
+        lines.append(f"Listening: {listening}")
     if muted := muted_in(context):
         lines.append(f"Muted: {', '.join(muted)}")
-    return CommandReply("\n".join(f"- {line}" for line in lines))
+    report = "\n".join(f"- {line}" for line in lines)
+    return CommandReply("\n\n".join([*context.problems, report]))
 
 
-@command("why", "Explain the last discussion, or why a message got no answer")
+@command("why", "Explain the last discussion, or why a message got no answer", checks_access=True)
 async def why(context: CommandContext) -> CommandReply:
     store = context.store
-    sections = []
+    sections = list(context.problems)
     if context.state.ignored:
         sections.append(f"The last message got no answer: {context.state.ignored.rstrip('.')}.")
     task = await store.tasks.last_in(context.room)
     if task is None:
         return CommandReply("\n\n".join([*sections, "There has been no discussion here yet."]))
     turns = [turn for turn in await store.turns.of(task.id) if turn.kind != "notice"]
+    if task.options.get("listening") and task.ending and not turns:
+        unanswered = f"No agent joined in on the last message that they heard: {task.ending}."
+        return CommandReply("\n\n".join([*sections, unanswered]))
     lines = []
     for number, turn in enumerate(turns, 1):
         tools = [tool.name for tool in await store.tool_calls.of(turn.id)]

@@ -10,6 +10,8 @@ from panelist.core.inbox.commands.context import CommandContext, CommandError
 from panelist.core.inbox.commands.permissions import (
     Permission,
 )
+from panelist.core.runtime.rosters import CHAT_FIELDS
+from panelist.core.runtime.waking import stop_tasks
 from panelist.core.support.errors import ConfigError
 from panelist.core.support.secrets import storable
 from panelist.core.team import Agent, Team
@@ -43,11 +45,9 @@ async def add(context: CommandContext) -> CommandReply:
         first = Field("name", "Name, as people will @mention it", name, required=True)
         return _form("Add an agent", "agent add", name or "NAME", (first, *_fields(None)))
     name = values.pop("name", name).removeprefix("@")
-    if context.team.find(name):
-        raise CommandError(f"There is an agent {name} already. Use `/panel agent edit {name}`.")
-    if len(context.team.agents) >= _MOST_AGENTS:
-        raise CommandError(f"A team has at most {_MOST_AGENTS} agents. Remove one first.")
-    await _save(context, name, {key: value for key, value in values.items() if value})
+    await add_agent(
+        context, name, _typed_fields({key: value for key, value in values.items() if value})
+    )
     return CommandReply(f"{context.person.name} added `@{name}` to the team.", public=True)
 
 
@@ -62,13 +62,13 @@ async def add(context: CommandContext) -> CommandReply:
 )
 async def edit(context: CommandContext) -> CommandReply:
     name, values = _name_and_values(context)
-    agent = context.agent(name)
+    agent = context.agent(name, context.workspace_team)
     if values is None:
         return _form(f"Edit {agent.name}", f"agent edit {agent.name}", "", _fields(agent))
     # Only what differs is stored, so that the rest still follows the team file.
     shown = {field.name: field.value.strip() for field in _fields(agent)}
     changed = {key: value for key, value in values.items() if value != shown.get(key)}
-    await _save(context, agent.name, changed)
+    await _save(context, agent.name, _typed_fields(changed))
     return CommandReply(f"{context.person.name} changed `@{agent.name}`.", public=True)
 
 
@@ -82,11 +82,46 @@ async def edit(context: CommandContext) -> CommandReply:
     typed_if=_is_name_or_fields,
 )
 async def remove(context: CommandContext) -> CommandReply:
-    agent = context.agent(context.argument)
+    agent = context.agent(context.argument, context.workspace_team)
     await _save(context, agent.name, None)
+    await _stop_work_of(context, agent)
     return CommandReply(
         f"{context.person.name} removed `@{agent.name}` from the team.", public=True
     )
+
+
+async def add_agent(context: CommandContext, name: str, fields: dict[str, Any]) -> None:
+    """Add an agent to the workspace, or refuse. It also joins the room where it was made."""
+    team = context.workspace_team
+    if team.find(name):
+        raise CommandError(f"There is an agent {name} already. Use `/panel agent edit {name}`.")
+    if team.find_team(name):
+        raise CommandError(f"There is a team {name} already. Choose another name.")
+    if len(team.agents) >= _MOST_AGENTS:
+        raise CommandError(f"A team has at most {_MOST_AGENTS} agents. Remove one first.")
+    await _save(context, name, fields)
+    if only := context.state.settings.get("only"):
+        await context.configure(only=[*only, name])
+
+
+async def _stop_work_of(context: CommandContext, agent: Agent) -> None:
+    """Stop the workspace's discussions in which the agent is writing or has a call waiting."""
+    store = context.store
+    busy = await store.tasks.busy_rooms(context.room.platform)
+    for channel in sorted({room.top for room in busy if room.home == context.room.home}, key=str):
+        for task in await store.tasks.open_in(channel):
+            turns = await store.turns.of(task.id) if task.state == "running" else []
+            if any(turn.agent == agent.name and turn.state == "planned" for turn in turns):
+                await stop_tasks(store, context.wake, [task])
+
+
+def _typed_fields(values: dict[str, Any]) -> dict[str, Any]:
+    for key in values:
+        if key not in CHAT_FIELDS:
+            raise CommandError(
+                f"Nothing was changed: {key} cannot be set from chat; use {', '.join(CHAT_FIELDS)}."
+            )
+    return {**values, "tools": words_of(values["tools"])} if "tools" in values else values
 
 
 def _name_and_values(context: CommandContext) -> tuple[str, dict[str, Any] | None]:
@@ -129,8 +164,6 @@ def _form(title: str, line: str, name: str, fields: tuple[Field, ...]) -> Comman
 
 
 async def _save(context: CommandContext, name: str, values: dict[str, Any] | None) -> None:
-    if values and "tools" in values:
-        values["tools"] = words_of(values["tools"])
     try:
         await context.rosters.save(context.room, name, values)
     except ConfigError as error:

@@ -1,24 +1,44 @@
-"""Finds the command in a line or a message, checks it, and runs it."""
+"""Prepares a command outside any transaction, and then checks and runs it in one."""
 
-import re
+import asyncio
 from collections.abc import Mapping
+from dataclasses import dataclass, field, replace
 
-from panelist.core.adapter import Adapter
+from panelist.core.adapter import Adapter, Refused
 from panelist.core.chat.controls import CommandReply
-from panelist.core.chat.messages import Person, Room
+from panelist.core.chat.messages import Attachment, Message, Person, Room
 from panelist.core.inbox.commands.command import Command
 from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
-from panelist.core.inbox.commands.table import COMMANDS, USAGES
+from panelist.core.inbox.commands.parsing import split_line
+from panelist.core.inbox.commands.table import USAGES
 from panelist.core.inbox.enqueue import Overloaded, TaskQueue
+from panelist.core.inbox.gate import access_problems, explain
 from panelist.core.runtime.background import BackgroundCalls
-from panelist.core.runtime.rosters import Rosters
+from panelist.core.runtime.rosters import Rosters, room_team
 from panelist.core.runtime.waking import Wake
 from panelist.core.store import Store
-from panelist.core.support.errors import did_you_mean
+from panelist.core.store.rooms import RoomState
+from panelist.core.support.errors import describe_error, did_you_mean
 from panelist.core.support.secrets import storable
-from panelist.core.team import APP_NAME, Team
 
-_TYPED = re.compile(rf"\s*[@/]{APP_NAME}[:,]?\s+(\S.*)", re.IGNORECASE | re.DOTALL)
+_LONGEST_LINE = 50_000
+_LARGEST_FILE = 10_000_000
+_DOWNLOAD_SECONDS = 20
+
+
+@dataclass(frozen=True, slots=True, kw_only=True)
+class Invocation:
+    """A command line, with all that had to be fetched from the platform for it."""
+
+    room: Room
+    person: Person
+    command: Command | None = None
+    argument: str = ""
+    fields: Mapping[str, str] | None = None
+    files: tuple[tuple[str, bytes], ...] = ()
+    problems: list[str] = field(default_factory=list)
+    error: str = ""
+    """Why it cannot run, if that is already known."""
 
 
 class CommandRunner:
@@ -38,61 +58,89 @@ class CommandRunner:
         self._wake = wake
         self._background = background
 
-    async def run(
-        self, room: Room, person: Person, line: str, fields: Mapping[str, str] | None
-    ) -> CommandReply:
-        """Run the line that follows `/panel`, in one transaction."""
+    async def prepare(
+        self, room: Room, person: Person, line: str, fields: Mapping[str, str] | None = None
+    ) -> Invocation:
+        """Read the line that follows `/panel`."""
+        invocation = Invocation(room=room, person=person, fields=fields)
+        if len(line) > _LONGEST_LINE:
+            return replace(invocation, error=f"A command has at most {_LONGEST_LINE:,} characters.")
         line = storable(line).strip()
-        command, argument = _split(line or "menu")
+        command, argument = split_line(line or "menu")
         if command is None:
             names = [usage.name for usage in USAGES]
             hint = did_you_mean(line.split()[0], names)
-            text = f"{quoted(line)} is no command.{hint} The commands are {', '.join(names)}."
-            return CommandReply(text, failed=True)
+            error = f"{quoted(line)} is no command.{hint} The commands are {', '.join(names)}."
+            return replace(invocation, error=error)
         if (argument and not command.usage.option) or (command.usage.required and not argument):
-            return CommandReply(f"Write it as `{command.synopsis}`.", failed=True)
+            return replace(invocation, error=f"Write it as `{command.synopsis}`.")
+        adapter = self._adapters[room.platform]
+        problems = await access_problems(adapter, room) if command.checks_access else []
+        return replace(invocation, command=command, argument=argument, problems=problems)
+
+    async def prepare_typed(self, message: Message, line: str) -> Invocation | None:
+        """Read the command in a message. Return None if, in this room, it is a task after all."""
+        invocation = await self.prepare(message.room, message.author, line)
+        command = invocation.command
+        if command is None or not (command.typed_when or command.reads_files):
+            return invocation
+        context = await self._context(invocation, await self._store.rooms.get(message.room))
+        if command.typed_when and not await command.typed_when(context):
+            return None
+        if not (command.reads_files and message.attachments):
+            return invocation
+        try:
+            if command.permission:
+                command.permission.check(context)
+            file = await _download(context.adapter, message.attachments[0])
+        except CommandError as error:
+            return replace(invocation, error=str(error))
+        return replace(invocation, files=(file,))
+
+    async def run(self, invocation: Invocation) -> CommandReply:
+        command, room = invocation.command, invocation.room
+        if command is None or invocation.error:
+            return CommandReply(invocation.error, failed=True)
         async with self._store.db.transaction(room.top.key, durable=True):
-            context = CommandContext(
-                room=room,
-                person=person,
-                argument=argument,
-                fields=fields,
-                team=await self._rosters.team_in(room),
-                state=await self._store.rooms.ensure(room),
-                store=self._store,
-                rosters=self._rosters,
-                adapter=self._adapters[room.platform],
-                queue=self._queue,
-                wake=self._wake,
-                background=self._background,
+            public = not self._adapters[room.platform].is_private_thread(room)
+            context = await self._context(
+                invocation, await self._store.rooms.ensure(room, public=public)
             )
             try:
                 if command.permission:
                     command.permission.check(context)
                 return await command.handler(context)
-            except (CommandError, Overloaded) as error:
+            except CommandError as error:
                 return CommandReply(str(error), failed=True)
+            except Overloaded as error:
+                text = explain(error.refusal, context.team.access, context.person)
+                return CommandReply(text, failed=True)
+
+    async def _context(self, invocation: Invocation, state: RoomState) -> CommandContext:
+        workspace_team = await self._rosters.team_in(invocation.room)
+        return CommandContext(
+            room=invocation.room,
+            person=invocation.person,
+            argument=invocation.argument,
+            fields=invocation.fields,
+            files=invocation.files,
+            problems=invocation.problems,
+            team=room_team(workspace_team, state),
+            workspace_team=workspace_team,
+            state=state,
+            store=self._store,
+            rosters=self._rosters,
+            adapter=self._adapters[invocation.room.platform],
+            queue=self._queue,
+            wake=self._wake,
+            background=self._background,
+        )
 
 
-def typed_command(text: str, team: Team) -> str | None:
-    """Return the command line in a message like `@panel stop`, if the whole message is one."""
-    typed = _TYPED.fullmatch(text)
-    if typed is None:
-        return None
-    line = typed[1].strip()
-    unpunctuated = line.rstrip(".!")
-    if unpunctuated.isalpha():
-        line = unpunctuated
-    command, argument = _split(line)
-    return line if command and command.claims(argument, team) else None
-
-
-def _split(line: str) -> tuple[Command | None, str]:
-    """Return the command that the line starts with, and the rest of the line."""
-    for command in COMMANDS:
-        name = command.usage.name
-        length = len(name.split())
-        words = line.split(maxsplit=length)
-        if " ".join(words[:length]).lower() == name:
-            return command, "".join(words[length:]).strip()
-    return None, line
+async def _download(adapter: Adapter, attachment: Attachment) -> tuple[str, bytes]:
+    try:
+        async with asyncio.timeout(_DOWNLOAD_SECONDS):
+            return attachment.name, await adapter.download(attachment, _LARGEST_FILE)
+    except Exception as error:
+        cause = str(error) if isinstance(error, Refused) else describe_error(error)
+        raise CommandError(f"{quoted(attachment.name)} could not be read: {cause}.") from None

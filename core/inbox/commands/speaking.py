@@ -8,22 +8,27 @@ from panelist.core.chat.controls import CommandReply, Select
 from panelist.core.inbox.commands.command import command, is_not_a_question, is_one_word, words_of
 from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
 from panelist.core.inbox.commands.permissions import (
+    CHANGE_SPEAKERS,
     Permission,
     anyone_may_change_speakers,
+    may_control_room,
 )
 from panelist.core.speakers import mode_of, state_key
 from panelist.core.support.errors import did_you_mean
 from panelist.core.team import Team
-from panelist.core.team.modes import mode_name
+from panelist.core.team.modes import describe_mode, mode_name
 
 _STRATEGIES = ("sequential", "parallel")
 _WEIGHT = re.compile(r"([^\s=,][^=,]{0,63}?)\s*+=\s*+([^\s,]++)[\s,]*+")
 _LONGEST_INSTRUCTIONS = 4000
 _MOST_WORDS_IN_A_NAME = 6
 
-CHANGE_SPEAKERS = Permission(
-    "change who speaks here", also_if=anyone_may_change_speakers, anyone_may_show=True
-)
+
+def _may_mute(context: CommandContext) -> bool:
+    return anyone_may_change_speakers(context) and may_control_room(context)
+
+
+_MUTE = Permission("change who speaks here", also_if=_may_mute)
 
 
 def _is_mode(argument: str, team: Team) -> bool:
@@ -55,7 +60,9 @@ async def speaker(context: CommandContext) -> CommandReply:
     choices = f"The modes are {', '.join(modes)}."
     if not context.argument:
         mode = mode_of(context.state.settings, context.team)
-        return CommandReply(f"The speaker mode here is {mode}. {choices}")
+        return CommandReply(
+            f"The speaker mode here is {mode}. {choices}\n\n{mode_list(context.team)}"
+        )
     wanted = mode_name(context.argument, modes)
     if wanted is None:
         hint = did_you_mean(context.argument, modes)
@@ -123,7 +130,7 @@ async def priority(context: CommandContext) -> CommandReply:
     option="agents",
     hint="NAME ...",
     required=True,
-    permission=CHANGE_SPEAKERS,
+    permission=_MUTE,
     typed_if=_is_agents,
 )
 async def mute(context: CommandContext) -> CommandReply:
@@ -136,7 +143,7 @@ async def mute(context: CommandContext) -> CommandReply:
     option="agents",
     hint="NAME ...",
     required=True,
-    permission=CHANGE_SPEAKERS,
+    permission=_MUTE,
     typed_if=_is_agents,
 )
 async def unmute(context: CommandContext) -> CommandReply:
@@ -149,11 +156,11 @@ async def unmute(context: CommandContext) -> CommandReply:
     option="agents",
     hint="NAME ...",
     required=True,
-    permission=CHANGE_SPEAKERS,
+    permission=_MUTE,
     typed_if=_is_agents,
 )
 async def only(context: CommandContext) -> CommandReply:
-    return await _set_muted(context, {*context.team.names} - _named_agents(context))
+    return await _set_muted(context, {*context.team.names} - _named_agents(context), closed=True)
 
 
 @command(
@@ -188,13 +195,18 @@ async def menu(context: CommandContext) -> CommandReply:
     present = tuple(name for name in team.names if name not in muted_in(context))
     return CommandReply(
         f"Mode {mode}, strategy {strategy_of(context)}. In this room: {', '.join(present)}. "
-        "`/panel help` lists every command.",
+        f"`/panel help` lists every command.\n\n{mode_list(team)}",
         menu=(
             Select("Speaker mode", "speaker", tuple(team.modes), (mode,)),
             Select("Strategy", "strategy", _STRATEGIES, (strategy_of(context),)),
             Select("Who is in this room", "only", tuple(team.names), present, multiple=True),
         ),
     )
+
+
+def mode_list(team: Team) -> str:
+    own = {*team.speakers, *team.managers}
+    return "\n".join(f"- `{mode}`: {describe_mode(mode, own)}" for mode in team.modes)
 
 
 def strategy_of(context: CommandContext) -> str:
@@ -208,7 +220,7 @@ def weights_of(context: CommandContext) -> str:
 
 
 def muted_in(context: CommandContext) -> list[str]:
-    return [name for name in context.team.names if name in context.state.muted]
+    return [name for name in context.team.names if context.state.is_muted(name)]
 
 
 def _mode_state(context: CommandContext, mode: str) -> dict[str, Any]:
@@ -234,11 +246,15 @@ def _named_agents(context: CommandContext) -> set[str]:
     return names
 
 
-async def _set_muted(context: CommandContext, muted: set[str]) -> CommandReply:
+async def _set_muted(
+    context: CommandContext, muted: set[str], *, closed: bool = False
+) -> CommandReply:
+    """`closed` keeps out the agents that are added later, until nobody is muted any more."""
     if not any(agent.entry and agent.name not in muted for agent in context.team.agents):
         raise CommandError("At least one agent must stay in the room to answer.")
-    await context.configure(muted=sorted(muted))
-    present = ", ".join(name for name in context.team.names if name not in muted)
+    present = [name for name in context.team.names if name not in muted]
+    keeps_out = muted and (closed or context.state.settings.get("only"))
+    await context.configure(muted=sorted(muted), only=present if keeps_out else [])
     silent = f" Muted: {', '.join(sorted(muted))}." if muted else ""
-    text = f"{context.person.name} changed who is in this room: {present}.{silent}"
+    text = f"{context.person.name} changed who is in this room: {', '.join(present)}.{silent}"
     return CommandReply(text, public=True)

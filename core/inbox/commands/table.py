@@ -1,7 +1,16 @@
 """Every chat command, in the order in which help lists them."""
 
 from panelist.core.chat.controls import CommandReply
-from panelist.core.inbox.commands import discussions, reports, roster, speaking, spending
+from panelist.core.inbox.commands import (
+    discussions,
+    notes,
+    replies,
+    reports,
+    rooms,
+    roster,
+    speaking,
+    spending,
+)
 from panelist.core.inbox.commands.command import Command, command
 from panelist.core.inbox.commands.context import CommandContext
 
@@ -13,7 +22,8 @@ async def show_help(context: CommandContext) -> CommandReply:
         "`@panel` for the whole team. In a thread, write `@panel stop` for `/panel stop`."
     )
     lines = [f"- `{entry.synopsis}`: {entry.usage.summary}" for entry in COMMANDS]
-    return CommandReply("\n".join([opening, "", *lines]))
+    modes = f"The speaker modes:\n\n{speaking.mode_list(context.team)}"
+    return CommandReply("\n\n".join([opening, "\n".join(lines), modes]))
 
 
 COMMANDS: tuple[Command, ...] = (
@@ -39,6 +49,14 @@ COMMANDS: tuple[Command, ...] = (
     discussions.approve,
     discussions.deny,
     discussions.erase,
+    replies.retry,
+    replies.resume,
+    notes.remember,
+    notes.notes,
+    notes.forget,
+    rooms.listen,
+    rooms.team,
+    rooms.model,
     show_help,
 )
 USAGES = tuple(entry.usage for entry in COMMANDS)
