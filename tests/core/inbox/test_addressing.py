@@ -1,6 +1,5 @@
 from panelist.core.chat.messages import Person, Room
 from tests.core.rig import BOB, GENERAL
-from tests.support import until
 
 
 def thread_of(message):
@@ -42,12 +41,16 @@ async def test_a_reply_to_a_persona_addresses_it(rig):
     assert await rig.ask("why?", by=BOB, reply_to=rig.board.shown[0].id) == ["critic"]
 
 
-async def test_a_near_miss_earns_a_hint_only_beside_a_real_mention(rig):
-    await rig.start()
-    await rig.ask("@anlyst hi")
-    assert await rig.ask("@writer @anlyst @bob hi") == ["writer"]
-    await until(lambda: rig.board.whispers)
-    assert rig.board.whispers == [("Alice", "There is no agent @anlyst. Did you mean @analyst?")]
+async def test_the_first_person_is_told_once_when_a_second_joins_their_thread(rig):
+    await rig.start(reply_in="thread")
+    thread = thread_of(await rig.say("@critic go"))
+    await rig.settled()
+    await rig.say("me too", room=thread, by=BOB)
+    await rig.say("and more", room=thread, by=BOB)
+    await rig.say("hello?", room=thread)
+    await rig.engine.close()
+    [(name, text)] = rig.board.whispers
+    assert name == "Alice" and "Bob has joined" in text and "`@critic`" in text
 
 
 async def test_other_bots_start_nothing_unless_listed_and_then_share_the_cap(rig):

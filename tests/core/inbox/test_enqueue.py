@@ -39,3 +39,18 @@ async def test_messages_and_commands_meet_the_same_limits(rig, limit):
         assert summary.failed and summary.text == rig.receipt.reason
     await rig.settled()
     assert rig.speakers == ["analyst"]
+
+
+async def test_a_task_with_no_message_on_the_platform_is_answered_in_the_channel(rig):
+    await rig.start(reply_in="thread")
+    inbox = rig.engine.inbox
+    request = TaskRequest(
+        origin="schedule", room=GENERAL, author=ALICE, key="k", agents=("writer",)
+    )
+    for _ in range(2):
+        async with rig.store.db.transaction(GENERAL.key):
+            await rig.store.rooms.ensure(GENERAL)
+            await inbox.queue.enqueue_unposted(request, rig.engine.team, "sum up the week")
+    await rig.settled()
+    assert [(shown.name, shown.room) for shown in rig.board.shown] == [("writer", GENERAL)]
+    assert "sum up the week" in rig.model.requests[0].last

@@ -1,4 +1,5 @@
 import asyncio
+from dataclasses import replace
 
 import pytest
 
@@ -104,13 +105,13 @@ async def test_edits_and_deletions_change_the_history(rig):
     wrong, secret = await rig.say("launch on 9 May"), await rig.say("my password")
     await rig.ask("@critic noted?")
     inbox = rig.engine.inbox
-    await inbox.edited(GENERAL, wrong.id, "launch on 10 May, @writer")
+    await inbox.changed(replace(wrong, text="launch on 10 May"))
     await inbox.deleted(GENERAL, secret.id)
     await inbox.deleted(GENERAL, rig.board.shown[0].id)
     await inbox.receive(secret, live=False)
     assert await rig.ask("@analyst when?") == ["analyst"]
     assert rig.model.requests[-1].transcript == (
-        "Alice: launch on 10 May, @writer\nAlice: @critic noted?\nAlice: @analyst when?"
+        "Alice: launch on 10 May\nAlice: @critic noted?\nAlice: @analyst when?"
     )
 
 
@@ -200,3 +201,10 @@ async def test_any_text_is_stored_as_text(rig, text):
     await rig.ask(f"@analyst {text}")
     expected = text.replace("\0", "").replace("\ud83d", "\ufffd")
     assert rig.model.requests[0].transcript == f"Alice: @analyst {expected}"
+
+
+async def test_an_oversized_message_or_command_is_refused_with_the_limit(rig):
+    await rig.start()
+    await rig.say("@analyst " + "x" * 2_000_000)
+    assert rig.receipt.outcome == "refused" and "2,000,000" in rig.receipt.reason
+    assert "50,000" in (await rig.command("priority " + "x" * 50_000)).text

@@ -20,7 +20,9 @@ async def test_some_commands_need_an_admin(rig, line):
     assert not (await rig.command(line, by=BOB)).failed
 
 
-@pytest.mark.parametrize("line", ["speaker", "strategy", "priority", "instructions", "budget"])
+@pytest.mark.parametrize(
+    "line", ["speaker", "strategy", "priority", "instructions", "budget", "listen", "team", "model"]
+)
 async def test_anyone_may_see_a_setting_that_only_admins_may_change(rig, line):
     await rig.start(access={"speaker_changes": "admins"})
     assert not (await rig.command(line, by=BOB)).failed

@@ -1,0 +1,35 @@
+from dataclasses import replace
+
+import pytest
+
+from tests.core.rig import BOB
+
+
+async def edit(rig, message, text):
+    await rig.engine.inbox.changed(replace(message, text=text))
+    await rig.settled()
+
+
+@pytest.mark.parametrize("first", ["is this right?", "@anlyst is this right?"])
+async def test_a_mention_edited_into_an_unanswered_message_gets_one_answer(rig, first):
+    await rig.start()
+    message = await rig.say(first)
+    await rig.say("something else", by=BOB)
+    await edit(rig, message, "@analyst is this rihgt?")
+    await edit(rig, message, "@analyst is this rihgt?")
+    await edit(rig, message, "@analyst @writer is this right?")
+    assert rig.speakers == ["analyst"]
+    assert "is this rihgt?" in rig.model.requests[0].last
+
+
+async def test_an_edit_starts_nothing_without_a_new_mention_or_after_a_reset(rig):
+    await rig.start()
+    await rig.command("mute critic")
+    refused, plain = await rig.say("@critic see this"), await rig.say("plain")
+    await rig.command("unmute critic")
+    await edit(rig, refused, "@critic see this\n> a link's preview")
+    await edit(rig, plain, "plain\n> @analyst in a preview")
+    await rig.command("reset")
+    await edit(rig, plain, "@writer plain")
+    await edit(rig, rig.message("never stored"), "@writer now")
+    assert rig.speakers == []
