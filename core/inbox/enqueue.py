@@ -10,6 +10,7 @@ from panelist.core.adapter import Adapter
 from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.chat.options import TaskOptions
 from panelist.core.runtime.background import BackgroundCalls
+from panelist.core.runtime.waiting import tell_if_kept_waiting
 from panelist.core.runtime.waking import Wake
 from panelist.core.store import Store
 from panelist.core.store.tasks import Task, new_id
@@ -92,6 +93,11 @@ class TaskQueue:
         if task.platform_message and not options.get("listening"):
             show_activity = partial(adapter.activity, task.reply_room, task.message, None)
             self._store.db.after_commit(lambda: self._background.send(task.id, show_activity))
+        self._store.db.after_commit(
+            lambda: tell_if_kept_waiting(
+                self._store, self._background, adapter, task, request.author, team.limits
+            )
+        )
         return task
 
     async def enqueue_unposted(self, request: TaskRequest, team: Team, text: str) -> Task:

@@ -56,6 +56,8 @@ async def redo(
         raise CannotRedo("The question behind that reply is gone. Please ask it again.")
     if first.mode == "decide":
         raise CannotRedo("One part of a decision cannot be redone. Please ask for a new decision.")
+    if turn.state == "replaced":
+        raise CannotRedo("That reply has been redone already.")
     if turn.state == "planned":
         raise CannotRedo(f"{turn.agent} is still writing that reply.")
     if state.is_muted(turn.agent):

@@ -115,7 +115,7 @@ class Agent(Defaults):
 
     @property
     def persona(self) -> Persona:
-        return Persona(self.name, self.display_name or self.name, self.avatar)
+        return Persona(self.name, self.display_name or self.name, self.avatar, picture=self.picture)
 
     def may_call(self, name: str) -> bool:
         """Whether this agent may hand over to the named one."""

@@ -2,8 +2,8 @@ from dataclasses import replace
 
 import pytest
 
-from panelist.core.chat.messages import Person
-from tests.core.rig import BOB
+from panelist.core.chat.messages import Person, Room
+from tests.core.rig import BOB, GENERAL
 
 
 @pytest.mark.parametrize(
@@ -25,7 +25,7 @@ async def test_what_is_barred_is_neither_answered_nor_stored(rig, access, person
     assert rig.receipt.outcome == "refused"
     assert key in rig.receipt.reason
     told = (await rig.command("why", by=person)).text
-    assert told.startswith("The team cannot answer") and "access." not in told
+    assert told.startswith("The team cannot answer") and key not in told
     assert key in (await rig.command("why", by=replace(person, admin=True))).text
     assert (await rig.store.db.query("SELECT count(*) FROM messages"))[0][0] == 0
 

@@ -1,3 +1,5 @@
+import pytest
+
 from panelist.core.chat.messages import Room
 
 
