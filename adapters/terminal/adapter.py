@@ -2,13 +2,12 @@
 
 import asyncio
 
+from panelist.adapters.common.local import save_file
 from panelist.adapters.terminal.screen import Screen
 from panelist.core.adapter import Adapter
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Person, Room
 from panelist.core.chat.posts import Persona, Post
-
-OWNER = Person("owner", "User", admin=True)
 
 
 def terminal_room(name: str) -> Room:
@@ -30,7 +29,10 @@ class TerminalAdapter(Adapter):
         self._last_printed = ("", "")
 
     async def post(self, post: Post) -> str:
-        await self.finish(post, post.key)
+        if post.file and post.persona:
+            self._screen.file(post.persona, await asyncio.to_thread(save_file, post.file))
+        else:
+            await self.finish(post, post.key)
         return post.key
 
     async def preview(self, post: Post, message_id: str | None) -> str:

@@ -1,24 +1,24 @@
 """Runs a line in a terminal room, as a command or as a task, and waits until it is over."""
 
 import asyncio
-import re
 from collections.abc import Coroutine
 from enum import IntEnum
 from typing import Any
 from uuid import uuid4
 
-from panelist.adapters.terminal.adapter import OWNER, TerminalAdapter
+from panelist.adapters.common.local import OWNER, slash_command
+from panelist.adapters.terminal.adapter import TerminalAdapter
 from panelist.adapters.terminal.questions import Questions
 from panelist.adapters.terminal.reader import PromptCancelled, Reader
 from panelist.adapters.terminal.screen import Screen
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Message, Room
 from panelist.core.engine import Engine
-from panelist.core.events import Event, TurnEnded
+from panelist.core.events import DiscussionStarted, Event, TurnEnded
 from panelist.core.inbox.commands import typed_command
 from panelist.core.support.concurrency import wait
 from panelist.core.support.errors import PanelistError, StoreError
-from panelist.core.team import APP_NAME, Team
+from panelist.core.team import Team
 
 
 class Outcome(IntEnum):
@@ -51,11 +51,23 @@ class Conversation:
 
     async def run_command(self, line: str) -> Outcome:
         """Run a chat command, with any questions or discussion that it leads to."""
-        reply = await self.command(line)
+        earlier_tasks = await self._open_tasks()
+        started: set[str] = set()
+
+        def record_start(event: Event) -> None:
+            if isinstance(event, DiscussionStarted) and event.room == self._room:
+                started.add(event.task)
+
+        self._engine.listeners.append(record_start)
+        try:
+            reply = await self.command(line)
+            started |= await self._open_tasks() - earlier_tasks
+        finally:
+            self._engine.listeners.remove(record_start)
         if reply.failed:
             self._screen.notice(reply.text)
             return Outcome.REFUSED
-        if line.strip().lower() == "summary":  # the one command that starts a discussion
+        if started:  # Commands such as `summary` and `retry` start a discussion.
             return await self._wait_for_discussion(self._until_idle())
         await self.show_reply(reply)
         return Outcome.DONE
@@ -88,6 +100,9 @@ class Conversation:
             if not await wait(self._adapter.whispered, 1):
                 self._screen.notice(str(refusal))
             return Outcome.REFUSED
+
+    async def _open_tasks(self) -> set[str]:
+        return {task.id for task in await self._engine.store.tasks.open_in(self._room)}
 
     async def _until_idle(self) -> None:
         while self._room in await self._engine.store.tasks.busy_rooms(self._room.platform):
@@ -137,7 +152,7 @@ class Conversation:
             return
         except EOFError:
             choice = None
-        # NoReader else can press a button here, so giving no answer denies the tool call.
+        # Nobody else can press a button here, so giving no answer denies the tool call.
         denials = [button.command for button in offer.buttons if button.command.startswith("deny ")]
         line = choice.line if choice else next(iter(denials), "")
         if line:
@@ -153,9 +168,7 @@ def command_line(text: str, team: Team) -> str | None:
 
     Anything after `/panel` is a command. After `@panel`, the whole line must parse as one.
     """
-    if found := re.fullmatch(rf"/{APP_NAME}(?:\s+(.*))?", text, re.IGNORECASE | re.DOTALL):
-        return found[1] or "menu"
-    return typed_command(text, team)
+    return slash_command(text) or typed_command(text, team)
 
 
 async def _wait_for_first(kept: asyncio.Future[Any], *others: asyncio.Future[Any]) -> None:

@@ -1,12 +1,21 @@
 """Reads the owner's lines, from a pipe, a notebook or a keyboard."""
 
 import asyncio
+import inspect
+import io
 import sys
 import threading
 from concurrent.futures import Future
 from contextlib import AbstractContextManager, nullcontext
 
+from panelist.core.support.errors import ConfigError
 from panelist.core.team import Team
+
+MAX_INPUT_BYTES = 2 * 2**20
+TOO_LONG = (
+    f"is longer than the limit of {MAX_INPUT_BYTES // 2**20} MB; send a part of it, or list the "
+    "file in shared_files so that the agents can search it"
+)
 
 
 class PromptCancelled(Exception):
@@ -46,6 +55,19 @@ class NoReader(Reader):
     can_answer = False
 
 
+def _read_line(question: str) -> str:
+    """Work like `input`, but raise `ConfigError` for an endless line in a pipe."""
+    if not isinstance(sys.stdin, io.TextIOWrapper) or not inspect.isbuiltin(input):
+        return input(question)  # A notebook replaces `input` with its own box.
+    print(question, end="", flush=True)
+    line = sys.stdin.readline(MAX_INPUT_BYTES + 1)
+    if not line:
+        raise EOFError
+    if len(line) > MAX_INPUT_BYTES:
+        raise ConfigError(f"a line on stdin {TOO_LONG}")
+    return line.removesuffix("\n")
+
+
 def _start_reading(question: str) -> Future[str]:
     """Read on a daemon thread. A thread of the loop's executor would keep the process alive."""
     read: Future[str] = Future()
@@ -53,7 +75,7 @@ def _start_reading(question: str) -> Future[str]:
 
     def ask(kept_open: object) -> None:
         try:
-            read.set_result(input(question).removeprefix("\ufeff"))
+            read.set_result(_read_line(question).removeprefix("\ufeff"))
         except (EOFError, KeyboardInterrupt, OSError, RuntimeError, StopIteration):
             read.set_exception(EOFError())
         except Exception as error:

@@ -3,6 +3,7 @@
 import json
 import os
 import re
+from pathlib import Path
 from typing import TextIO
 from zlib import crc32
 
@@ -53,6 +54,15 @@ class Screen:
         else:
             self.grow(message_id, persona, text)
             self.close()
+
+    def file(self, persona: Persona, path: Path) -> None:
+        """Say where an agent's file was saved."""
+        text = f"Saved {path}"
+        if self._json:
+            line = {"agent": persona.name, "text": text, "file": str(path)}
+            self._write(self._replies, json.dumps(line) + "\n")
+        else:
+            self.reply(str(path), persona, text)
 
     def notice(self, text: str) -> None:
         self.close()
