@@ -59,6 +59,7 @@ class Agency:
         async_mode: str | None = None,
         settings_path: Source | None = None,
         max_turns: int | None = None,
+        team_settings: Mapping[str, Any] | None = None,
         **defaults: Any,
     ) -> None:
         if async_mode not in _ASYNC_MODES:
@@ -68,6 +69,7 @@ class Agency:
         self.shared_files = [_absolute_path(path) for path in listed(shared_files)]
         self.async_mode = async_mode
         self.max_turns = max_turns
+        self.team_settings = team_settings
         self.agents: list[Participant] = []
         self._entries: list[int] = []
         self._edges: list[tuple[int, int]] = []
@@ -95,6 +97,7 @@ class Agency:
         return build_team(
             AgencyTeam,
             agents,
+            self.team_settings,
             entries=[agents[index]["name"] for index in dict.fromkeys(self._entries)],
             waits=self.async_mode != "threading",
             name=self.name,
@@ -104,6 +107,11 @@ class Agency:
             max_turns=default_max_turns if self.max_turns is None else self.max_turns,
             limits={"consult_depth": depth},
         )
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that agents have sent so far, which are saved in `panelist-files`."""
+        return list(self._session.files)
 
     def get_completion(self, message: str, **options: Unpack[Options]) -> str:
         """Return an entry agent's reply, or raise `PanelistError` if it cannot answer.

@@ -1,8 +1,10 @@
 """`Agent`, and the names that it accepts for the team file's keys."""
 
+import warnings
 from collections.abc import Mapping
 from typing import Any
 
+from panelist.adapters.python import swarms
 from panelist.adapters.python.checks import validated
 from panelist.core import team as core
 from panelist.core.support.errors import ConfigError, did_you_mean
@@ -30,37 +32,57 @@ class Agent:
 
     def __init__(self, name: str | None = None, **settings: Any) -> None:
         self._settings: dict[str, Any] = {}
-        self._settings = self._updated({"name": name, **settings})
+        self._swarms_arguments: dict[str, Any] = {}
+        self._update({"name": name, **settings})
 
     def __getattr__(self, key: str) -> Any:
+        if key in swarms.SWARMS_KEYS:
+            return self._swarms_arguments.get(key)
         if key not in AGENT_KEYS:
             raise AttributeError(f"{type(self).__name__} has no attribute {key!r}")
         if key == "truncation_strategy" and self.max_messages:
             return {"type": "last_messages", "last_messages": self.max_messages}
         key = _ALIASES.get(key, key)
+        if key in self._settings:
+            return self._settings[key]
         field = core.Agent.model_fields.get(key)
-        return self._settings.get(key, field.default if field else None)
+        return field.get_default(call_default_factory=True) if field else None
 
     def __setattr__(self, key: str, value: Any) -> None:
-        if key in AGENT_KEYS:
-            self._settings = self._updated({key: value})
+        # A subclass may use one of swarms' names, such as `role`, for an attribute of its own.
+        is_swarms_argument = key in swarms.SWARMS_KEYS and type(self) is Agent
+        if key in AGENT_KEYS or is_swarms_argument:
+            self._update({key: value})
         else:
             super().__setattr__(key, value)
 
     def __repr__(self) -> str:
         return f"{type(self).__name__}(name={self.name!r})"
 
-    def _updated(self, changes: Mapping[str, Any]) -> dict[str, Any]:
-        """Return the settings with these changes, or raise `ConfigError`. None clears a key."""
+    def _fields(self) -> dict[str, Any]:
+        """Return the agent as a table of the team file, with its own MCP servers under `mcp`."""
+        return swarms.apply(self._swarms_arguments, self._settings)
+
+    def _update(self, changes: Mapping[str, Any]) -> None:
+        """Make these changes, or raise `ConfigError` and make none. None clears a key."""
+        from_swarms = {key: changes[key] for key in changes if key in swarms.SWARMS_KEYS}
+        changes = {key: changes[key] for key in changes if key not in from_swarms}
         cleared = {_ALIASES.get(key, key) for key in changes}
         if "truncation_strategy" in cleared:
             cleared.add("max_messages")
         # A subclass may set an attribute before it calls `__init__`.
         current = vars(self).get("_settings", {})
+        arguments = {**vars(self).get("_swarms_arguments", {}), **from_swarms}
         kept = {key: value for key, value in current.items() if key not in cleared}
         settings = {"name": "agent", **kept, **team_file_keys(changes)}
-        own = {key: value for key, value in settings.items() if key != "mcp"}
-        return settings | {"name": validated(core.Agent, own).name}
+        fields = swarms.apply(arguments, settings)
+        fields.pop("mcp", None)
+        settings["name"] = validated(core.Agent, fields).name
+        self._settings, self._swarms_arguments = settings, arguments
+        if ignored := swarms.without_effect(from_swarms):
+            # The text names no agent, so Python shows it once for agents made in a loop.
+            message = f"These Agent arguments have no effect in Panelist: {', '.join(ignored)}."
+            warnings.warn(message, stacklevel=3)
 
 
 def team_file_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
@@ -68,7 +90,8 @@ def team_file_keys(settings: Mapping[str, Any]) -> dict[str, Any]:
     found: dict[str, Any] = {}
     for given, value in settings.items():
         if given not in AGENT_KEYS:
-            raise ConfigError(f"an agent has no setting {given}.{did_you_mean(given, AGENT_KEYS)}")
+            hint = did_you_mean(given, AGENT_KEYS) or did_you_mean(given, swarms.SWARMS_KEYS)
+            raise ConfigError(f"an agent has no setting {given}.{hint}")
         key = _ALIASES.get(given, given)
         if given == "truncation_strategy":
             key, value = "max_messages", _last_messages(value)

@@ -2,6 +2,7 @@
 
 from collections.abc import Callable, Iterable, Iterator, Mapping
 from dataclasses import dataclass
+from pathlib import Path
 from typing import Any, Self
 
 from panelist.adapters.python.checks import agent_list, require_arity, require_text
@@ -58,6 +59,11 @@ class BuiltChat:
         self._intermediate = intermediate
         self._session = Session()
 
+    @property
+    def files(self) -> list[Path]:
+        """The files that agents have sent so far, which are saved in `panelist-files`."""
+        return list(self._session.files)
+
     def run(self, task: str) -> Result:
         """Discuss the task, among the participants that it mentions or else among all."""
         return blocking(self.arun(task))
@@ -102,6 +108,7 @@ class GroupChatBuilder:
         self._manager_name: str | None = None
         self._max_rounds: int = Team.model_fields["max_turns"].default
         self._settings: dict[str, Any] = {}
+        self._team_settings: Mapping[str, Any] | None = None
         self._outputs: list[str] = []
         self._intermediates: list[str] = []
 
@@ -169,6 +176,11 @@ class GroupChatBuilder:
         self._settings["name"] = name
         return self
 
+    def team_settings(self, settings: Mapping[str, Any]) -> Self:
+        """Set further top-level keys of the team file, such as `timezone` or `limits`."""
+        self._team_settings = settings
+        return self
+
     def output_from(self, names: str | Iterable[str]) -> Self:
         """Keep the conversation as the result's `output`, as it is by default."""
         self._outputs += _names(names)
@@ -193,6 +205,7 @@ class GroupChatBuilder:
         team = build_team(
             RoundTeam,
             [fields_of(agent) | given for agent, given in self._participants],
+            self._team_settings,
             speaker="manager" if self._manager else "round-robin",
             manager=manager,
             max_turns=self._max_rounds,

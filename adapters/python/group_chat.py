@@ -4,6 +4,7 @@ import logging
 import warnings
 from collections.abc import Iterable, Mapping
 from dataclasses import dataclass, field
+from pathlib import Path
 from typing import Any
 
 from panelist.adapters.python.checks import agent_list, require_text
@@ -34,6 +35,10 @@ class GroupChat:
     max_round: int = 10
     admin_name: str = "Admin"
     """The author of a task."""
+    team_settings: Mapping[str, Any] | None = None
+    """Further top-level keys of the team file."""
+    files: list[Path] = field(default_factory=list, init=False, repr=False, compare=False)
+    """The files that agents have sent so far, which are saved in `panelist-files`."""
 
     def __post_init__(self) -> None:
         if not isinstance(self.agents, list):
@@ -97,7 +102,9 @@ class GroupChat:
 
         async def work(engine: LocalEngine) -> list[Turn]:
             await engine.load_history(said)
-            return await engine.discuss(text, Assignment(team.names), author=self.admin_name)
+            turns = await engine.discuss(text, Assignment(team.names), author=self.admin_name)
+            self.files += engine.saved_files
+            return turns
 
         replies = require_reply(await run_once(team, work))
         self.messages.append({"role": self.admin_name, "content": task})
@@ -117,7 +124,12 @@ class GroupChat:
         managed = {"speaker": "manager", "manager": agent_as_manager(selector)} if selector else {}
         agents = map(fields_of, self.agents)
         return build_team(
-            RoundTeam, agents, max_turns=self.max_round, max_loops=self.max_round, **managed
+            RoundTeam,
+            agents,
+            self.team_settings,
+            max_turns=self.max_round,
+            max_loops=self.max_round,
+            **managed,
         )
 
     def _index(self, name: str) -> int:

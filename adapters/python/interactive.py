@@ -3,6 +3,7 @@
 import inspect
 import random
 from collections.abc import Callable, Iterable, Mapping, Sequence
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
@@ -54,6 +55,7 @@ class InteractiveGroupChat:
         *,
         max_turns: int | None = None,
         manager: Participant | None = None,
+        team_settings: Mapping[str, Any] | None = None,
     ) -> None:
         if not isinstance(id, str | None) and not agents:
             raise ConfigError("the first argument is the chat's id; write agents=[...]")
@@ -64,6 +66,7 @@ class InteractiveGroupChat:
         self.max_loops = max_loops
         self.max_turns = max_turns
         self.output_type = output_type
+        self.team_settings = team_settings
         self.interactive = interactive
         self.speaker_function: str | Callable[..., Any] = round_robin_speaker
         self.speaker_state: dict[str, Any] = {"current_index": 0}
@@ -99,6 +102,7 @@ class InteractiveGroupChat:
         return build_team(
             InteractiveTeam,
             agents,
+            self.team_settings,
             name="" if self.name == _DEFAULT_NAME else self.name,
             description="" if self.description == _DEFAULT_DESCRIPTION else self.description,
             speaker=mode,
@@ -107,6 +111,11 @@ class InteractiveGroupChat:
             manager=self._manager,
             **settings,
         )
+
+    @property
+    def files(self) -> list[Path]:
+        """The files that agents have sent so far, which are saved in `panelist-files`."""
+        return list(self._session.files)
 
     def run(
         self, task: str, img: Source | None = None, imgs: Iterable[Source] | None = None

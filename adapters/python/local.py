@@ -6,9 +6,11 @@ import os
 from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import replace
 from functools import cache
+from pathlib import Path
 from typing import Any
 from uuid import uuid4
 
+from panelist.adapters.common.local import OWNER, save_file
 from panelist.adapters.python.billing import Billing
 from panelist.adapters.python.files import File
 from panelist.adapters.python.threads import Relay
@@ -28,8 +30,7 @@ from panelist.core.team import NO_BUDGETS, Agent, Assignment, Team
 
 log = logging.getLogger(__name__)
 
-USER = "User"
-_OWNER = Person("owner", USER, admin=True)
+USER = OWNER.name
 
 
 class PythonAdapter(Adapter):
@@ -41,11 +42,17 @@ class PythonAdapter(Adapter):
 
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
+        """The current task's attachments, by their `ref`."""
+        self.saved_files: list[Path] = []
 
     async def post(self, post: Post) -> str:
+        if post.file:
+            path = (await asyncio.to_thread(save_file, post.file)).absolute()
+            if path not in self.saved_files:
+                self.saved_files.append(path)
         for button in post.buttons:
             if button.command.startswith("deny "):  # Nobody is there to approve the tool call.
-                await self.inbox.command(post.room, _OWNER, button.command)
+                await self.inbox.command(post.room, OWNER, button.command)
         return post.key
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
@@ -73,6 +80,7 @@ class LocalEngine(Engine):
         self.room = room
         self.relay = Relay()
         self._adapter = PythonAdapter()
+        self.saved_files = self._adapter.saved_files
         self._adopted: Team | None = None
         self._billing: Billing | None = None
 
@@ -117,7 +125,7 @@ class LocalEngine(Engine):
         message = Message(
             self.room,
             uuid4().hex,
-            replace(_OWNER, name=author),
+            replace(OWNER, name=author),
             text,
             direct=True,
             attachments=tuple(file.attachment for file in files),
@@ -143,7 +151,7 @@ class LocalEngine(Engine):
             start = await store.rooms.reserve(room, room, len(said))
             for position, (name, text) in enumerate(said, start + 1):
                 agent = self.team.find(name)
-                author = Person(agent.name, agent.name) if agent else replace(_OWNER, name=name)
+                author = Person(agent.name, agent.name) if agent else replace(OWNER, name=name)
                 message = Message(room, uuid4().hex, author, text)
                 await store.history.add(message, "agent" if agent else "person", position)
 

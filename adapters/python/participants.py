@@ -7,13 +7,14 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 from panelist.adapters.python.agent import Agent
 from panelist.adapters.python.checks import validated
 from panelist.adapters.python.threads import bare, function_name
-from panelist.core.support.errors import ConfigError
+from panelist.core.support.errors import ConfigError, did_you_mean
 from panelist.core.team import Team
 
 T = TypeVar("T", bound=Team)
 
 # A nested chat needs no time limit of its own, because each of its agents has one.
 _NESTED_SECONDS = 86_400
+_SET_BY_THE_CHAT = ("agents", "speaker", "speakers", "max_turns", "max_loops")
 
 
 @runtime_checkable
@@ -38,7 +39,7 @@ def fields_of(participant: Any) -> dict[str, Any]:
         }
     run = getattr(participant, "run", None)
     if isinstance(participant, Agent):
-        fields = dict(participant._settings)
+        fields = participant._fields()
         if run:  # A subclass answers with its own `run` method.
             fields["function"] = run
         return fields
@@ -60,10 +61,22 @@ def name_of(participant: Any) -> str:
     return participant if isinstance(participant, str) else str(fields_of(participant)["name"])
 
 
-def build_team(kind: type[T], agents: Iterable[Mapping[str, Any]], **settings: Any) -> T:
-    """Validate a team. Each agent's own MCP servers become servers of the team."""
+def build_team(
+    kind: type[T],
+    agents: Iterable[Mapping[str, Any]],
+    team_settings: Mapping[str, Any] | None = None,
+    **settings: Any,
+) -> T:
+    """Validate a team. Each agent's own MCP servers become servers of the team.
+
+    `settings` come from the chat's own arguments, and `team_settings` from the caller.
+    """
+    extra = _checked_team_settings(team_settings)
+    for key in settings.keys() & extra.keys():
+        if isinstance(settings[key], Mapping) and isinstance(extra[key], Mapping):
+            extra[key] = {**settings[key], **extra[key]}
     tables = []
-    servers: dict[str, Any] = {}
+    servers: dict[str, Any] = dict(extra.pop("mcp", {}))
     for fields in agents:
         table = dict(fields)
         if table["name"] == "<lambda>":
@@ -75,7 +88,19 @@ def build_team(kind: type[T], agents: Iterable[Mapping[str, Any]], **settings: A
         tables.append(table)
     if not tables:
         raise ConfigError("a chat needs at least one agent")
-    return validated(kind, {"agents": tables, "mcp": servers, **settings})
+    return validated(kind, {"agents": tables, "mcp": servers, **settings, **extra})
+
+
+def _checked_team_settings(given: Mapping[str, Any] | None) -> dict[str, Any]:
+    if not isinstance(given, Mapping | None):
+        raise ConfigError('team_settings is a dict, as in {"timezone": "Europe/Berlin"}')
+    allowed = [key for key in Team.model_fields if key not in _SET_BY_THE_CHAT]
+    for key in given or ():
+        if key in _SET_BY_THE_CHAT:
+            raise ConfigError(f"team_settings cannot set {key}; use the chat's own arguments")
+        if key not in allowed:
+            raise ConfigError(f"a team has no setting {key}.{did_you_mean(str(key), allowed)}")
+    return dict(given or {})
 
 
 def _as_list(value: Any) -> Sequence[Any]:

@@ -4,7 +4,7 @@ import asyncio
 import atexit
 import os
 import weakref
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Sequence
 from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TypeVar
@@ -80,6 +80,10 @@ class Session:
         self._engine: LocalEngine | None = None
         # Sessions on one file share a lock, because two engines in a room would both run its task.
         self._lock = _file_locks.setdefault(path, asyncio.Lock()) if path else asyncio.Lock()
+
+    @property
+    def files(self) -> Sequence[Path]:
+        return self._engine.saved_files if self._engine else ()
 
     async def run(self, team: Team, work: Work[T]) -> T:
         """Do `work` on the engines' loop, once earlier calls are done."""
