@@ -10,6 +10,7 @@ from pydantic_core import to_json
 
 from panelist.core.support.errors import ConfigError, describe_error
 from panelist.core.support.owner_code import call
+from panelist.core.tools.files import as_file, result_with
 from panelist.core.tools.tool import Tool, ToolContext, ToolError, ToolResult, tool_name
 
 
@@ -36,12 +37,23 @@ def function_tool(function: Callable[..., Any]) -> Tool:
             raise ToolError(f"wrong arguments: {'; '.join(faults)}") from None
         values = {p.name: value for p, (_, value) in zip(parameters, checked, strict=True)}
         positional = [values.pop(p.name) for p in parameters if p.kind is p.POSITIONAL_ONLY]
-        result = await call(function, *positional, **values)
-        if isinstance(result, str):
-            return ToolResult(result)
-        return ToolResult(to_json(result, fallback=str).decode())
+        return _as_result(await call(function, *positional, **values), name)
 
     return Tool(name, inspect.getdoc(named) or name, schema, run)
+
+
+def _as_result(returned: Any, tool: str) -> ToolResult:
+    """Files and pictures, alone or among the items of a list or tuple, go to the room."""
+    items = list(returned) if isinstance(returned, list | tuple) else [returned]
+    files = [as_file(item, tool) for item in items]
+    if not any(files):
+        return ToolResult(_as_text(returned))
+    texts = [_as_text(item) for item, file in zip(items, files, strict=True) if file is None]
+    return result_with("\n".join(texts), [file for file in files if file])
+
+
+def _as_text(value: Any) -> str:
+    return value if isinstance(value, str) else to_json(value, fallback=str).decode()
 
 
 def _named_parameters(function: Callable[..., Any]) -> list[inspect.Parameter]:

@@ -1,19 +1,45 @@
 """What a tool is: a context and arguments go in, and a result comes out."""
 
 import re
-from collections.abc import Awaitable, Callable
+from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Any
+from typing import Any, Protocol
+from zlib import crc32
 
 from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import OutgoingFile
 from panelist.core.files.shared import SharedFiles
 from panelist.core.support.errors import PanelistError
-from panelist.core.team import Agent
+from panelist.core.team import Agent, Web
+
+_LONGEST_NAME = 64
 
 
 class ToolError(PanelistError):
     """The model receives this error's text as the call's result."""
+
+
+class ServerDown(ToolError):
+    """An MCP server cannot be used just now."""
+
+    def __init__(self, server: str, cause: str, error_output: str) -> None:
+        super().__init__(f"the MCP server {server} cannot be reached ({cause})")
+        self.error_output = error_output
+        """What the program wrote to stderr. It is for the owner, never for a model or a room."""
+
+
+class TurnAccess(Protocol):
+    """What the built-in tools may ask of the turn that calls them."""
+
+    @property
+    def web(self) -> Web: ...
+
+    @property
+    def longest_result(self) -> int:
+        """The most characters of a result that reach the model."""
+
+    async def keep_note(self, text: str) -> int:
+        """Store a note, tell the room of it, and return its number."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,6 +52,7 @@ class ToolContext:
     asker: str
     """The id of the person whose task is being answered."""
     files: SharedFiles
+    turn: TurnAccess
 
 
 @dataclass(frozen=True, slots=True)
@@ -35,6 +62,10 @@ class ToolResult:
     """Files for the room."""
     pictures: tuple[OutgoingFile, ...] = ()
     """Pictures for the room and the model."""
+    shared: bool = False
+    """Teammates see this result in their later turns."""
+    links: tuple[str, ...] = ()
+    """The addresses that a search found, which `web_fetch` may then open."""
 
 
 RunTool = Callable[[ToolContext, dict[str, Any]], Awaitable[ToolResult]]
@@ -57,16 +88,51 @@ class Tool:
     """The owner did not ask for it, so it is left out for a model that takes no tools."""
     time_limited: bool = True
     """`limits.tool_seconds` applies. A consult is bound by the other agent's limits instead."""
+    read_only: bool = False
+    """Its MCP server says that it changes nothing."""
+    destructive: bool = False
+    """Its MCP server does not rule out that it deletes or overwrites something."""
+
+
+@dataclass(frozen=True, slots=True)
+class Catalog:
+    """What one MCP server offers."""
+
+    tools: list[Tool]
+    instructions: str
+    """The server's own advice on using its tools."""
+    unmatched: list[str]
+    """The patterns in the server's `tools` setting that match none of its tools."""
 
 
 def tool_name(name: str) -> str:
     """Return the name in a form that every provider accepts."""
-    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:64]
+    return re.sub(r"[^A-Za-z0-9_-]", "_", name)[:_LONGEST_NAME]
 
 
 def approval_names(agent: Agent) -> set[str]:
-    """Return the tools and servers in the agent's `approve`, which also takes `module:function`."""
-    return {tool_name(entry.rpartition(":")[2]) for entry in agent.approve}
+    return listed_names(agent.approve)
+
+
+def listed_names(entries: Iterable[str]) -> set[str]:
+    """Return the names in a list of tools and servers, which also takes `module:function`."""
+    return {tool_name(entry.rpartition(":")[2]) for entry in entries}
+
+
+def qualified_name(tool: Tool) -> str:
+    """Return the name with the tool's server in front, if it has one."""
+    if not tool.server:
+        return tool.name
+    name = f"{tool.server}_{tool.name}"
+    if len(name) > _LONGEST_NAME:  # two long names may differ only at their ends
+        name = f"{name[: _LONGEST_NAME - 9]}_{crc32(name.encode()):08x}"
+    return tool_name(name)
+
+
+def is_listed(tool: Tool, entries: Iterable[str]) -> bool:
+    """Whether a list such as `approve` names the tool or its server."""
+    names = {tool.name, qualified_name(tool), tool_name(tool.server)}
+    return not names.isdisjoint(listed_names(entries))
 
 
 def object_schema(required: dict[str, Any], **optional: Any) -> dict[str, Any]:

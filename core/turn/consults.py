@@ -66,7 +66,7 @@ class ConsultTools:
     async def _send(self, context: ToolContext, arguments: dict[str, Any]) -> ToolResult:
         turn, callee = self._turn, self._callee(arguments)
         consult = Turn(
-            id=context.call_id,  # so that a restart finds it and does not ask twice
+            id=await self._consult_id(context.call_id),
             task=turn.task,
             room=turn.room,
             reply_room=turn.room,
@@ -88,6 +88,12 @@ class ConsultTools:
             )
         await asyncio.shield(running)
         return _outcome(await self._turns.get(consult.id) or consult)
+
+    async def _consult_id(self, call_id: str) -> str:
+        """The id follows from the call's, so that a restart finds the consult and does not ask
+        twice. If the call needed approval, that request has taken the call's own id."""
+        same_id = await self._turns.get(call_id)
+        return f"{call_id}c" if same_id and same_id.kind == "notice" else call_id
 
     async def _plan(self, consult: Turn) -> None:
         async with self._lease.write():

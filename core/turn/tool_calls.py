@@ -7,10 +7,10 @@ is never run a second time after a restart.
 import asyncio
 import json
 import logging
-from collections.abc import Sequence
+from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from typing import Any
 
-from panelist.core.chat.controls import Button
 from panelist.core.events import ErrorOccurred, Listeners, ToolEnded, ToolStarted
 from panelist.core.models.types import RequestedCall
 from panelist.core.prompts.tool_steps import count_steps, parse_arguments
@@ -19,20 +19,23 @@ from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.store.rooms import Fenced
 from panelist.core.store.tasks import Task, new_id
-from panelist.core.store.tool_calls import CallState, ToolCall
+from panelist.core.store.tool_calls import ToolCall
 from panelist.core.store.turns import Turn
-from panelist.core.support.clock import SECOND, now
-from panelist.core.support.concurrency import together, wait
+from panelist.core.support.concurrency import together
 from panelist.core.support.errors import StoreError, describe_error
 from panelist.core.support.secrets import storable
 from panelist.core.team import Agent, Limits
-from panelist.core.tools.tool import Tool, ToolError, approval_names, tool_name
+from panelist.core.tools.tool import Tool, ToolContext, ToolError, ToolResult, is_listed, tool_name
+from panelist.core.turn.tool_access import CallAccess
+from panelist.core.turn.tool_approvals import Approvals
+from panelist.core.turn.tool_files import TurnFiles
 from panelist.core.turn.toolbox import Toolbox
 
 log = logging.getLogger(__name__)
 
 _CALLS_PER_STEP = 16
-_ARGUMENTS_SHOWN = 6000
+_MOST_RECORDED = 128
+_LONGEST_SECRET = 8000
 _INTERRUPTED = (
     "Error: a restart interrupted this call, so its outcome is unknown. It was not run again. "
     "Say so, and do not repeat it unless you are asked to."
@@ -51,12 +54,33 @@ class ToolCalls:
     turn: Turn
     agent: Agent
     recorded: list[ToolCall] = field(default_factory=list)
+    _approvals: Approvals = field(init=False)
+    _files: TurnFiles = field(init=False)
+
+    def __post_init__(self) -> None:
+        self._files = TurnFiles(self.lease.store, self.turn)
+        self._approvals = Approvals(
+            lease=self.lease,
+            feed=self.feed,
+            toolbox=self.toolbox,
+            task=self.task,
+            turn=self.turn,
+            agent=self.agent,
+            minutes=self.limits.approval_minutes,
+        )
 
     async def resume(self) -> None:
         """Read the calls that the turn had made before a restart."""
         self.recorded = await self.lease.store.tool_calls.of(self.turn.id)
         if any(call.name == "search_history" for call in self.recorded):
             self.toolbox.offer_history()
+        if self.recorded:
+            await self._files.load_pictures(self.recorded)
+
+    @property
+    def pictures(self) -> Mapping[str, Sequence[str]]:
+        """The pictures that the calls returned, as data URLs by call id."""
+        return self._files.pictures
 
     @property
     def may_continue(self) -> bool:
@@ -68,12 +92,17 @@ class ToolCalls:
         """What the agent wrote before each step."""
         return [call.said for call in self.recorded if call.said]
 
-    async def record(self, said: str, requested: Sequence[RequestedCall]) -> None:
+    async def record(
+        self,
+        said: str,
+        requested: Sequence[RequestedCall],
+        reasoning: Mapping[str, Any] | None = None,
+    ) -> None:
         """Store the calls of the next step, and ask for the approvals that they need."""
         step = count_steps(self.recorded)
         async with self.lease.write():
             await self.lease.require_planned(self.turn)
-            for number, wanted in enumerate(requested[:_CALLS_PER_STEP]):
+            for number, wanted in enumerate(requested[:_MOST_RECORDED]):
                 call_id = new_id()
                 call = ToolCall(
                     id=call_id,
@@ -84,87 +113,89 @@ class ToolCalls:
                     model_id=storable(wanted.id) or call_id,
                     name=tool_name(wanted.name) or "unnamed",
                     arguments=storable(wanted.arguments) or "{}",
+                    reasoning=json.dumps(reasoning) if reasoning and number == 0 else "",
                 )
-                if self._needs_approval(call.name):
-                    call = await self._ask_approval(call)
+                call = await self._admit(call)
                 await self.lease.store.tool_calls.add(call)
                 self.recorded.append(call)
+
+    async def _admit(self, call: ToolCall) -> ToolCall:
+        """A call to an unknown tool ends here. Otherwise a restart might find that tool, and run
+        the call without the approval that it needs."""
+        tool = self.toolbox.find(call.name)
+        if tool is None:
+            return replace(call, state="done", result=self._no_such_tool(call.name))
+        if call.number >= _CALLS_PER_STEP:
+            result = f"Error: not run, as a step has at most {_CALLS_PER_STEP} calls. Ask again."
+            return replace(call, state="done", result=result)
+        return await self._approvals.ask_if_needed(tool, call)
 
     async def finish(self) -> None:
         """Give every recorded call its result. The calls of one step run concurrently."""
         if unfinished := [call for call in self.recorded if call.state != "done"]:
             done = {call.id: call for call in await together(*map(self._finish, unfinished))}
             self.recorded = [done.get(call.id, call) for call in self.recorded]
+            used = [self.toolbox.find(call.name) for call in unfinished]
+            if any(tool and tool.server for tool in used):
+                await self.toolbox.refresh()
 
-    def _needs_approval(self, name: str) -> bool:
-        tool = self.toolbox.tools.get(name)
-        marked = approval_names(self.agent)
-        return tool is not None and not marked.isdisjoint((tool.name, tool_name(tool.server)))
-
-    async def _ask_approval(self, call: ToolCall) -> ToolCall:
-        shown = json.dumps(parse_arguments(call), ensure_ascii=False).replace("`", "\\u0060")
-        if len(shown) > _ARGUMENTS_SHOWN:  # nobody may approve what they cannot read
-            return replace(call, state="done", result="Error: too long to be shown for approval.")
-        approve = Button("Approve", f"approve {call.id}")
-        deny = Button("Deny", f"deny {call.id}", danger=True)
-        await self.feed.notice(
-            self.task,
-            f"{self.agent.name} asks to run `{call.name}` with:\n```json\n{shown}\n```\n"
-            f"Press a button, or write `@panel approve {call.id}` or `@panel deny {call.id}`.",
-            (approve, deny),
-        )
-        return replace(call, state="waiting")
+    def _no_such_tool(self, name: str) -> str:
+        return f"Error: there is no tool {name}. There is: {', '.join(self.toolbox.tools)}."
 
     async def _finish(self, call: ToolCall) -> ToolCall:
         if call.state == "waiting":
-            call = await self._await_approval(call)
-        tools = self.toolbox.tools
-        tool = tools.get(call.name)
+            call = await self._approvals.decision_on(call)
+        tool = self.toolbox.find(call.name)
         if call.state == "denied":
-            result = call.result
-        elif tool is None:
-            result = f"Error: there is no tool {call.name}. There is: {', '.join(tools)}."
-        elif call.state == "running" and not tool.repeatable:
-            result = _INTERRUPTED
-            await self.feed.notice(
-                self.task,
+            return await self._end(call, ToolResult(call.result))
+        if call.state == "running" and not (tool and tool.repeatable):
+            notice = (
                 f"A restart interrupted {self.agent.name}'s call to `{call.name}`. "
-                "Its outcome is unknown, and it was not repeated.",
+                "Its outcome is unknown, and it was not repeated."
             )
-        else:
-            call = await self._move(call, "running")
-            result = await self._run(tool, call)
-        return await self._move(call, "done", result)
+            return await self._end(call, ToolResult(_INTERRUPTED), notice)
+        if tool is None:
+            return await self._end(call, ToolResult(self._no_such_tool(call.name)))
+        return await self._run(tool, call)
 
-    async def _move(self, call: ToolCall, state: CallState, result: str = "") -> ToolCall:
-        async with self.lease.write(durable=state == "running"):
-            await self.lease.require_planned(self.turn)
-            await self.lease.store.tool_calls.move(call.id, call.state, state, result)
-        return replace(call, state=state, result=result)
-
-    async def _await_approval(self, call: ToolCall) -> ToolCall:
-        while call.state == "waiting":
-            changed = self.lease.changed.watch()
-            left = (call.created_at - now()) / SECOND + self.limits.approval_minutes * 60
-            if left <= 0:
-                await self._move(call, "denied", "Error: nobody approved this call in time.")
-            call = await self.lease.store.tool_calls.get(call.id) or replace(call, state="denied")
-            if call.state == "waiting":
-                await wait(changed, min(left, 3600))
-        return call
-
-    async def _run(self, tool: Tool, call: ToolCall) -> str:
-        task, turn, longest = self.task, self.turn, self.limits.tool_output
+    async def _run(self, tool: Tool, call: ToolCall) -> ToolCall:
+        task, turn = self.task, self.turn
+        async with self.lease.write(durable=True):
+            await self.lease.require_planned(turn)
+            await self.lease.store.tool_calls.move(call.id, call.state, "running")
         started = ToolStarted(task.room, task.id, turn.id, call.id, call.name, call.arguments)
         self.listeners.emit(started)
         self.signs.show(task, self.agent.persona, call.name)
-        result = storable(await self._result_or_error(tool, call)).strip() or "(no output)"
-        if len(result) > longest:
-            result = f"{result[:longest]}\n(cut: it had {len(result):,} characters)"
-        self.listeners.emit(ToolEnded(task.room, task.id, turn.id, call.id, call.name, result))
-        return result
+        result = await self._result_or_error(tool, call)
+        call = await self._end(call, result)
+        self.listeners.emit(ToolEnded(task.room, task.id, turn.id, call.id, call.name, call.result))
+        if result.pictures:
+            await self._files.load_pictures([call])
+        return call
 
-    async def _result_or_error(self, tool: Tool, call: ToolCall) -> str:
+    async def _end(self, call: ToolCall, result: ToolResult, notice: str = "") -> ToolCall:
+        """Store the result, its files and any notice in one transaction."""
+        longest, text = self.limits.tool_output, result.text.strip()
+        # Text is redacted before it is cut, so that the cut cannot leave half a secret.
+        kept = storable(text[: longest + _LONGEST_SECRET])
+        if len(text) > longest:
+            kept = f"{kept[:longest]}\n(cut: it had {len(text):,} characters)"
+        async with self.lease.write():
+            await self.lease.require_planned(self.turn)
+            about_files = await self._files.keep(call, result)
+            call = replace(
+                call,
+                state="done",
+                result="\n".join([kept, *about_files]).strip() or "(no output)",
+                shared=int(result.shared),
+                links=storable("\n".join(result.links)),
+            )
+            await self.lease.store.tool_calls.finish(call)
+            if notice:
+                await self.feed.notice(self.task, notice)
+        return call
+
+    async def _result_or_error(self, tool: Tool, call: ToolCall) -> ToolResult:
         seconds = self.limits.tool_seconds
         deadline = asyncio.timeout(seconds if tool.time_limited else None)
         try:
@@ -172,14 +203,30 @@ class ToolCalls:
             if arguments is None:
                 raise ToolError("wrong arguments: they must be one JSON object")
             async with deadline:
-                return (await tool.run(self.toolbox.context_for(call.id), arguments)).text
+                result = await tool.run(self._context_for(call), arguments)
         except Exception as error:
             if tool.built_in and isinstance(error, StoreError | Fenced):
                 raise
             self.listeners.emit(ErrorOccurred("tool"))
             log.warning("The tool %s failed (%s)", call.name, type(error).__name__)
             if isinstance(error, ToolError):
-                return f"Error: {error}"
+                return ToolResult(f"Error: {error}")
             if deadline.expired():
-                return f"Error: it timed out after {seconds:g} s, outcome unknown."
-            return f"Error: {describe_error(error)}"
+                return ToolResult(f"Error: it timed out after {seconds:g} s, outcome unknown.")
+            return ToolResult(f"Error: {describe_error(error)}")
+        # A built-in tool decides for itself, as it may read a consult or an agent's own files.
+        if not tool.built_in and is_listed(tool, self.agent.share_results):
+            return replace(result, shared=True)
+        return result
+
+    def _context_for(self, call: ToolCall) -> ToolContext:
+        access = CallAccess(
+            lease=self.lease, feed=self.feed, toolbox=self.toolbox, turn=self.turn, call_id=call.id
+        )
+        return ToolContext(
+            call_id=call.id,
+            room=self.task.room,
+            asker=self.task.author,
+            files=self.toolbox.files,
+            turn=access,
+        )

@@ -1,10 +1,16 @@
 """`search_files` and `search_history`, which reach what does not fit in the prompt."""
 
+import re
+from datetime import datetime
 from typing import Any
+from zoneinfo import ZoneInfo
 
-from panelist.core.prompts.transcript import body, labelled, labels, shorten
+from panelist.core.chat.messages import Room
+from panelist.core.prompts.transcript import body, labelled, labels
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
+from panelist.core.store.tasks import Task
+from panelist.core.support.clock import SECOND
 from panelist.core.team import Team
 from panelist.core.tools.tool import (
     RunTool,
@@ -19,7 +25,7 @@ _QUERY = object_schema({"query": {"type": "string", "description": "A few key wo
 _NOTHING = "Nothing matches. Try other words."
 _MOST_PASSAGES = 5
 _MOST_MESSAGES = 10
-_TOKENS_PER_MESSAGE = 400
+_EXCERPT_CHARACTERS = 1200
 
 
 def search_files(store: Store) -> Tool:
@@ -30,19 +36,48 @@ def search_files(store: Store) -> Tool:
     return _search_tool("search_files", "Search the team's shared files.", run)
 
 
-def search_history(store: Store, state: RoomState, cutoff: int, team: Team) -> Tool:
+def search_history(store: Store, state: RoomState, cutoff: int, task: Task, team: Team) -> Tool:
     async def run(context: ToolContext, arguments: dict[str, Any]) -> ToolResult:
         query = required_text(arguments, "query")
-        found = await store.search.messages(state, query, cutoff, _MOST_MESSAGES)
-        people = labels(found, team)
+        found = await store.search.history(
+            state, query, cutoff, _MOST_MESSAGES + 1, share_threads=team.share_threads
+        )
+        # The question itself always matches, and answers nothing.
+        found = [match for match in found if match.entry.id != task.message][:_MOST_MESSAGES]
+        people = labels([match.entry for match in found], team)
+        threads: dict[Room, int] = {}
         lines = []
-        for entry in sorted(found, key=lambda entry: entry.position):
+        for entry, room, sent_at in sorted(found, key=lambda match: match.entry.position):
             name = people.get((entry.author, entry.name), entry.name)
-            lines.append(labelled(f"{name}:", shorten(body(entry), _TOKENS_PER_MESSAGE)))
+            when = datetime.fromtimestamp(sent_at / SECOND, ZoneInfo(team.timezone))
+            if room in (task.room, task.reply_room):
+                place = "here"
+            elif room.thread:
+                place = f"thread {threads.setdefault(room, len(threads) + 1)}"
+            else:
+                place = "the channel"
+            label = f"[{when:%Y-%m-%d %H:%M}, {place}] {name}:"
+            lines.append(labelled(label, _excerpt(body(entry), query)))
         return ToolResult("\n".join(lines) or _NOTHING)
 
-    description = "Search this room's older messages, which you are no longer shown."
+    description = "Search the messages that you are not shown: older ones, and other threads."
     return _search_tool("search_history", description, run)
+
+
+def _excerpt(text: str, query: str) -> str:
+    """Return a long message's passage that holds most of the query's words."""
+    if len(text) <= _EXCERPT_CHARACTERS:
+        return text
+    words, half = set(re.findall(r"\w{3,}", query.casefold())), _EXCERPT_CHARACTERS // 2
+
+    def matches(start: int) -> int:
+        passage = text[start : start + _EXCERPT_CHARACTERS].casefold()
+        return sum(word in passage for word in words)
+
+    start = max(range(0, len(text) - half, half), key=matches)
+    end = start + _EXCERPT_CHARACTERS
+    before, after = "… " if start else "", " …" if end < len(text) else ""
+    return f"{before}{text[start:end]}{after} (part of {len(text):,} characters)"
 
 
 def _search_tool(name: str, description: str, run: RunTool) -> Tool:

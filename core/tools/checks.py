@@ -1,0 +1,83 @@
+"""Checks the team's tools: at the start, and for `panelist check`."""
+
+import logging
+
+from panelist.core.adapter import Finding
+from panelist.core.models.types import ToolSpec
+from panelist.core.support.errors import ConfigError, did_you_mean
+from panelist.core.team import BUILT_IN_TOOLS, Agent, Team
+from panelist.core.tools.built_in import built_in_tool
+from panelist.core.tools.functions import function_tool
+from panelist.core.tools.mcp import McpServers
+from panelist.core.tools.offer import catalogs_of, offer_for
+from panelist.core.tools.tool import Catalog, ServerDown, listed_names, tool_name
+
+log = logging.getLogger(__name__)
+
+DESTRUCTIVE = "destructive"
+"""In `approve`, this stands for every MCP tool that may delete or overwrite something."""
+
+
+def known_names(team: Team, mcp: McpServers) -> set[str]:
+    """Return every name that is known so far to stand for one of the team's tools."""
+    sources = {source for agent in team.agents for source in agent.tools}
+    functions = {function_tool(source).name for source in sources if not isinstance(source, str)}
+    servers = {tool_name(name) for name in team.mcp}
+    return {"SendMessage", DESTRUCTIVE, *BUILT_IN_TOOLS, *functions, *servers, *mcp.last_listed()}
+
+
+async def check_tools(mcp: McpServers, team: Team) -> None:
+    """Raise `ConfigError` for a tool that cannot work, or for a misspelt name of one."""
+    for source in {source for agent in team.agents for source in agent.tools}:
+        if isinstance(source, str) and source not in team.mcp:
+            built_in_tool(source, team)
+    for key in ("approve", "share_results"):
+        named = listed_names(entry for agent in team.agents for entry in getattr(agent, key))
+        if not named - known_names(team, mcp):
+            continue
+        catalogs = await catalogs_of(list(team.mcp), team, mcp)
+        known = known_names(team, mcp)
+        if not (unknown := sorted(named - known)):
+            continue
+        down = [catalog for catalog in catalogs.values() if isinstance(catalog, ServerDown)]
+        if not down:
+            hint = did_you_mean(unknown[0], known)
+            raise ConfigError(
+                f"{key}: there is no tool {unknown[0]}.{hint} Name a tool or a server"
+            )
+        if key == "approve":
+            log.warning(
+                "The name %s in approve cannot be checked, as %s. Until it can, all the tools of "
+                "the agents that list it wait for approval",
+                unknown[0],
+                down[0],
+            )
+
+
+async def tool_findings(mcp: McpServers, team: Team) -> list[Finding]:
+    catalogs = await catalogs_of(list(team.mcp), team, mcp, patient=True)
+    findings = [_server_finding(name, catalog) for name, catalog in catalogs.items()]
+    try:
+        await check_tools(mcp, team)
+    except ConfigError as error:
+        findings.append(Finding("failure", "tools", str(error)))
+    return findings
+
+
+def _server_finding(name: str, catalog: Catalog | ServerDown) -> Finding:
+    subject = f"MCP server {name}"
+    if isinstance(catalog, ServerDown):
+        output = f" It wrote: {catalog.error_output}" if catalog.error_output else ""
+        return Finding("failure", subject, f"{catalog}. Check [mcp.{name}].{output}")
+    offers = f"offers {', '.join(tool.name for tool in catalog.tools) or 'no tools'}"
+    if catalog.unmatched:
+        unmatched = ", ".join(catalog.unmatched)
+        detail = f"{offers}; it has no tool {unmatched}. Correct tools in [mcp.{name}]."
+        return Finding("warning", subject, detail)
+    return Finding("ok" if catalog.tools else "warning", subject, offers)
+
+
+async def declared_tools(mcp: McpServers, agent: Agent, team: Team) -> list[ToolSpec]:
+    """Return the tools that the owner gave the agent, as a turn declares them to its model."""
+    offer = await offer_for(agent, team, mcp)
+    return [ToolSpec(name, tool.description, tool.parameters) for name, tool in offer.tools.items()]
