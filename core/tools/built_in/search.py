@@ -47,9 +47,9 @@ def search_history(store: Store, state: RoomState, cutoff: int, task: Task, team
         people = labels([match.entry for match in found], team)
         threads: dict[Room, int] = {}
         lines = []
-        for entry, room, sent_at in sorted(found, key=lambda match: match.entry.position):
+        for entry, room in sorted(found, key=lambda match: match.entry.position):
             name = people.get((entry.author, entry.name), entry.name)
-            when = datetime.fromtimestamp(sent_at / SECOND, ZoneInfo(team.timezone))
+            when = datetime.fromtimestamp(entry.sent_at / SECOND, ZoneInfo(team.timezone))
             if room in (task.room, task.reply_room):
                 place = "here"
             elif room.thread:
