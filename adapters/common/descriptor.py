@@ -27,6 +27,8 @@ class Token:
     """Where the platform's site shows it."""
     other_names: tuple[str, ...] = ()
     """Names that other programs use for this variable. They get a "Did you mean" error."""
+    looks_right: Callable[[str], bool] = bool
+    """Whether text has this token's usual form. `init` saves no other, but `.env` may hold any."""
 
 
 @dataclass(frozen=True, slots=True)

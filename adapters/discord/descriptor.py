@@ -30,10 +30,24 @@ def _parse_shards(text: str) -> Shards:
     raise ValueError("give this process's shards, from 0, and the total, like 0,1/4")
 
 
+def _looks_like_token(text: str) -> bool:
+    """A token has three parts, and the first holds the bot's id. People often copy the id alone."""
+    try:
+        invite_link(text)
+    except ConfigError:
+        return False
+    return text.count(".") == 2
+
+
 class Discord(Platform):
     name = "discord"
     tokens = (
-        Token("DISCORD_TOKEN", found_at="Bot > Reset Token", other_names=("DISCORD_BOT_TOKEN",)),
+        Token(
+            "DISCORD_TOKEN",
+            found_at="Bot > Reset Token",
+            other_names=("DISCORD_BOT_TOKEN",),
+            looks_right=_looks_like_token,
+        ),
     )
     options = (
         Option("PANELIST_DISCORD_API_URL", "https://discord.com/api/v10", parse_api_url),
@@ -63,13 +77,12 @@ class Discord(Platform):
     def guide_setup(self, args: Namespace, ask_for_token: Callable[[str], str]) -> None:
         print("\nDiscord: make an application at https://discord.com/developers/applications")
         print("and turn on Bot > Message Content Intent.")
+        print("Turn off Bot > Public Bot, or anyone can add it to a server and spend your budget.")
+        print("Discord allows that once Installation > Install Link is None.")
         token = ask_for_token("DISCORD_TOKEN")
         token_or_id = args.discord_app_id or token
         if not token_or_id:
             link = invite_link("0").replace("client_id=0", "client_id=APPLICATION_ID")
             print(f"Invite it with this link, with your Application ID filled in.\n{link}")
             return
-        try:
-            print(f"Invite it with this link.\n{invite_link(token_or_id)}")
-        except ConfigError as error:
-            print(f"No invite link: {error}")
+        print(f"Invite it with this link.\n{invite_link(token_or_id)}")

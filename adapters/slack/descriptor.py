@@ -36,11 +36,13 @@ class Slack(Platform):
             "SLACK_BOT_TOKEN",
             found_at="OAuth & Permissions > Bot User OAuth Token (xoxb-)",
             other_names=("SLACK_TOKEN",),
+            looks_right=lambda token: token.startswith(("xoxb-", "xoxe.xoxb-")),
         ),
         Token(
             "SLACK_APP_TOKEN",
             found_at="Basic Information > App-Level Tokens, with connections:write (xapp-)",
             other_names=("SLACK_APP_LEVEL_TOKEN",),
+            looks_right=lambda token: token.startswith("xapp-"),
         ),
         Token(
             "SLACK_SIGNING_SECRET", found_at="Basic Information > App Credentials > Signing Secret"

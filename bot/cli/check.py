@@ -74,7 +74,11 @@ def _check_env_file(settings: Settings) -> list[Finding]:
 
 async def _check_database(settings: Settings) -> list[Finding]:
     store = await Store.open(settings.database)
-    await store.close()
+    try:
+        await store.health.look_for_damage()
+        await store.health.try_writing()
+    finally:
+        await store.close()
     where = "Postgres" if settings.uses_postgres else f"SQLite, {settings.database}"
     return [Finding("ok", "database", where)]
 

@@ -27,7 +27,7 @@ async def export(args: argparse.Namespace, settings: Settings) -> int:
     show = formatter(args.format or by_name)
     if file:
         refuse_own_file(settings.database, file)
-    async with _existing_store(settings) as store:
+    async with existing_store(settings) as store:
         rooms = await stored_rooms(store.db)
         only = None if args.room is None else room_named(args.room, rooms)
         with _output(file) as output:
@@ -50,7 +50,7 @@ async def restore(args: argparse.Namespace, settings: Settings) -> int:
 
 async def erase(args: argparse.Namespace, settings: Settings) -> int:
     """No room is woken. A gateway's runner notices the stop, at the latest when its turn ends."""
-    async with _existing_store(settings) as store:
+    async with existing_store(settings) as store:
         if args.what == "room":
             room = room_named(args.id, await stored_rooms(store.db))
             _confirm(args, f"all that was said in {room.key}")
@@ -99,7 +99,7 @@ async def _move_to_postgres(settings: Settings, url: str) -> None:
         raise ConfigError(
             "PANELIST_DATABASE already names Postgres; set it to the SQLite file that is to move"
         )
-    async with _existing_store(settings) as store:
+    async with existing_store(settings) as store:
         with gateway_lock(settings.database):
             rows = await copy_into(url, store.db)
     print(
@@ -110,7 +110,7 @@ async def _move_to_postgres(settings: Settings, url: str) -> None:
 
 
 @asynccontextmanager
-async def _existing_store(settings: Settings) -> AsyncIterator[Store]:
+async def existing_store(settings: Settings) -> AsyncIterator[Store]:
     async with existing_database(settings.database) as db:
         await schema.migrate(db)
         yield Store(db)

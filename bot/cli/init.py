@@ -9,13 +9,16 @@ from collections.abc import Sequence
 from pathlib import Path
 
 from panelist.bot.cli.exit_status import SUCCESS
+from panelist.bot.cli.provider_keys import check_key, provider_variables
 from panelist.bot.config.env_file import ENV_FILE, read_env_file, unquoted
 from panelist.bot.config.platforms import PLATFORMS, TOKENS
+from panelist.bot.config.settings import parse_token
 from panelist.bot.config.team_file import DEFAULT_PATH
 from panelist.bot.config.templates import TEMPLATES, template
 from panelist.core.support.errors import ConfigError
 
-_KEYS = {"openai": "OPENAI_API_KEY", "anthropic": "ANTHROPIC_API_KEY", "gemini": "GEMINI_API_KEY"}
+_MODEL = "PANELIST_MODEL"
+_NOT_SECRET = ("_BASE", "_VERSION", "_PROJECT", "_LOCATION")
 
 
 def init(args: argparse.Namespace) -> int:
@@ -38,19 +41,22 @@ def init(args: argparse.Namespace) -> int:
     if not model and asking and new_env:
         model = _ask("Model, by its litellm name (Enter picks by your provider key, or local): ")
 
-    values = {"PANELIST_MODEL": model}
+    values = {_MODEL: model}
     known = _known_values()
 
     def ask_for_token(variable: str) -> str:
-        values[variable] = known.get(variable, "")
-        if asking and new_env and not values[variable]:
+        values[variable] = _checked(variable, known.get(variable, ""))
+        while asking and new_env and not values[variable]:
             where = f", from {TOKENS[variable].found_at}" if variable in TOKENS else ""
-            values[variable] = _ask(f"{variable}{where} (Enter to add it later): ", secret=True)
+            question = f"{variable}{where} (Enter to add it later): "
+            typed = _ask(question, secret=not variable.endswith(_NOT_SECRET))
+            if not typed:
+                break
+            values[variable] = _checked(variable, typed)
         return values[variable]
 
-    provider = model.partition("/")[0]
-    if provider in _KEYS:
-        ask_for_token(_KEYS[provider])
+    for variable in provider_variables(model):
+        ask_for_token(variable)
     for platform in PLATFORMS:
         if chosen_platform in (None, "both", platform.name):
             platform.guide_setup(args, ask_for_token)
@@ -58,7 +64,7 @@ def init(args: argparse.Namespace) -> int:
     print()
     _create(ENV_FILE, _env_text(values), 0o600)
     _create(DEFAULT_PATH, template(template_name or "general"), 0o644)
-    if missing := [variable for variable in TOKENS if values.get(variable) == ""]:
+    if missing := [name for name, value in values.items() if not value and name != _MODEL]:
         print(f"Still to add to {ENV_FILE}: {', '.join(missing)}")
     print("Next: `panelist check`, then `panelist`.")
     return SUCCESS
@@ -69,6 +75,22 @@ def _check_options(args: argparse.Namespace) -> None:
         platform.check_init_options(args)
     if args.model and not args.model.isprintable():
         raise ConfigError("--model: give one model's name, like openai/gpt-4o-mini")
+
+
+def _checked(variable: str, value: str) -> str:
+    """Return the value to save. If it cannot be right, say why and return ""."""
+    if not value:
+        return ""
+    try:
+        value = parse_token(variable, value)
+        check_key(variable, value)
+        token = TOKENS.get(variable)
+        if token and not token.looks_right(value):
+            raise ValueError(f"holds no such token; copy it from {token.found_at}")
+    except ValueError as error:
+        print(f"Not saved: {variable} {error}.")
+        return ""
+    return value
 
 
 def _known_values() -> dict[str, str]:
@@ -104,7 +126,7 @@ def _env_text(values: dict[str, str]) -> str:
         if not re.fullmatch(r"[\w./:@+=-]*", value):
             value = '"' + re.sub(r'(["\\])', r"\\\1", value) + '"'
         lines.append(f"{name}={value}")
-    if not set(values) & set(_KEYS.values()):
+    if set(values) <= {_MODEL, *TOKENS}:
         lines.append("# A provider's key, by litellm's name for it:\n# OPENAI_API_KEY=")
     return "\n".join(lines) + "\n"
 

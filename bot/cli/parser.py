@@ -3,12 +3,14 @@
 import argparse
 import sys
 from collections.abc import Callable
+from datetime import date
 from pathlib import Path
 from typing import Any
 
 from panelist.bot.config.platforms import PLATFORMS
 from panelist.bot.config.templates import TEMPLATES
 
+_DIMENSIONS = ("day", "agent", "model", "channel", "person")
 _AddCommand = Callable[[str, str, str], argparse.ArgumentParser]
 
 
@@ -31,6 +33,8 @@ def build_parser() -> argparse.ArgumentParser:
     _add_running_commands(add_command)
     _add_init_options(add_command("init", "init", "write .env and a team file"))
     add_command("check", "check", "try the tokens, models, MCP servers and database")
+    _add_usage_options(add_command("usage", "usage", "show what the models have cost"))
+    _add_mcp_options(add_command("mcp", "mcp", "sign in to an MCP server with OAuth, or sign out"))
     _add_data_commands(add_command)
     return parser
 
@@ -69,6 +73,36 @@ def _add_init_options(init: argparse.ArgumentParser) -> None:
     for platform in PLATFORMS:
         platform.add_init_options(init)
     init.add_argument("-y", "--yes", action="store_true", help="ask nothing")
+
+
+def _add_usage_options(usage: argparse.ArgumentParser) -> None:
+    usage.add_argument(
+        "period", nargs="?", type=str.lower, choices=("today", "month"), help="default: month"
+    )
+    usage.add_argument("--since", type=_date, metavar="DATE", help="the first day, in UTC")
+    usage.add_argument("--until", type=_date, metavar="DATE", help="the last day, in UTC")
+    usage.add_argument(
+        "--by",
+        type=_dimensions,
+        action="extend",
+        metavar="NAMES",
+        help=f"group by some of {', '.join(_DIMENSIONS)}, with commas between them",
+    )
+    formats = usage.add_mutually_exclusive_group()
+    formats.add_argument("--format", type=str.lower, choices=("table", "json", "csv"))
+    for name in ("json", "csv"):
+        formats.add_argument(
+            f"--{name}", dest="format", action="store_const", const=name, help=f"--format {name}"
+        )
+    usage.set_defaults(format="table")
+
+
+def _add_mcp_options(mcp: argparse.ArgumentParser) -> None:
+    mcp.add_argument("action", type=str.lower, choices=("login", "logout"))
+    mcp.add_argument("name", metavar="NAME", help="the server's name in the team file")
+    mcp.add_argument(
+        "--port", type=_port, default=0, help="the local port for the browser's answer"
+    )
 
 
 def _add_data_commands(add_command: _AddCommand) -> None:
@@ -113,8 +147,10 @@ class _Version(argparse.Action):
 def _task(word: str) -> str:
     if word != "-":
         return word
+    from panelist.adapters.terminal.stdin import read_task
+
     # Stdin gets lines of its own, so that a code fence in it still starts a line.
-    return "\n" + sys.stdin.read().removeprefix("\ufeff") + "\n"
+    return "\n" + read_task(sys.stdin) + "\n"
 
 
 def _room(name: str) -> str:
@@ -127,6 +163,20 @@ def _port(text: str) -> int:
     if not text.isdecimal() or int(text) > 65535:
         raise argparse.ArgumentTypeError("give a number from 0 to 65535")
     return int(text)
+
+
+def _date(text: str) -> date:
+    try:
+        return date.fromisoformat(text.strip())
+    except ValueError:
+        raise argparse.ArgumentTypeError("give a day as YEAR-MONTH-DAY, like 2027-01-31") from None
+
+
+def _dimensions(text: str) -> list[str]:
+    names = text.lower().replace(",", " ").split()
+    if not names or not set(names) <= set(_DIMENSIONS):
+        raise argparse.ArgumentTypeError(f"give some of {', '.join(_DIMENSIONS)}")
+    return names
 
 
 def _dashed(choice: str) -> str:

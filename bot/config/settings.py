@@ -26,7 +26,8 @@ def _field_name(variable: str) -> str:
     return variable.removeprefix(PREFIX).lower()
 
 
-def _parse_token(variable: str, token: str) -> str:
+def parse_token(variable: str, token: str) -> str:
+    """Return the token as it is to be used, or raise `ValueError` if it cannot be right."""
     token = token.removeprefix("Bot ")  # It comes along when copied from an HTTP header.
     if not re.fullmatch(r"[!-~]*", token):
         raise ValueError("holds a space or a character that no token has; copy it again")
@@ -39,7 +40,7 @@ def _platform_fields() -> dict[str, Any]:
     """Return a pydantic field for each token and option that the platforms declare."""
     fields: dict[str, Any] = {}
     for name in TOKENS:
-        token_type = Annotated[str, AfterValidator(partial(_parse_token, name))]
+        token_type = Annotated[str, AfterValidator(partial(parse_token, name))]
         fields[_field_name(name)] = token_type, Field("", validation_alias=name, repr=False)
     for platform in PLATFORMS:
         for option in platform.options:

@@ -13,13 +13,15 @@ from typing import Any, NamedTuple
 from pydantic import ValidationError
 
 from panelist.bot.config.settings import Settings
-from panelist.bot.config.team_keys import agent_label, exact_keys
+from panelist.bot.config.team_keys import LISTED_TABLES, exact_keys, item_label
 from panelist.bot.config.templates import template
 from panelist.bot.config.text_file import read_text
 from panelist.bot.config.toml_text import parse_toml
 from panelist.bot.config.validation_messages import describe_validation_error
-from panelist.core.support.errors import ConfigError, PanelistError
+from panelist.core.support.errors import ConfigError, PanelistError, describe_error
+from panelist.core.support.secrets import redact
 from panelist.core.team import Team
+from panelist.core.team.mcp import with_server_files
 
 DEFAULT_PATH = Path("panelist.toml")
 
@@ -28,23 +30,30 @@ _log = logging.getLogger(__name__)
 
 def load_team(path: Path) -> Team:
     """Load the team in that file. A `ConfigError` names the file, the key and the fix."""
+    return _load(path, cards=[])
+
+
+def _load(path: Path, cards: list[Path]) -> Team:
+    """The path of each character card that the file names is added to `cards`."""
     document = parse_toml(read_text(path), path)
     folder = path.absolute().parent
     try:
-        document = exact_keys(document)
+        document = with_server_files(exact_keys(document), folder, read_text)
         document.setdefault("agents", _built_in()["agents"])
         if not document["agents"]:
             raise ValueError("agents: the list is empty; remove it to get the built-in team")
+        for agent in document["agents"]:
+            if isinstance(agent.get("card"), str):
+                agent["card"] = folder / Path(agent["card"]).expanduser()
+                cards.append(agent["card"])
         with _importing_from(folder):
-            team = Team.model_validate(document)
-        files = tuple(_shared_file(folder, file) for file in team.shared_files)
+            return _with_full_paths(Team.model_validate(document), folder)
     except ValidationError as error:
         first = error.errors()[0]
         place = _place(first["loc"], document)
         raise ConfigError(f"{path}: {place}{describe_validation_error(first)}") from None
     except ValueError as error:
         raise ConfigError(f"{path}: {error}") from None
-    return team.model_copy(update={"shared_files": files})
 
 
 class _FileVersion(NamedTuple):
@@ -60,12 +69,13 @@ class TeamFile:
     def __init__(self, settings: Settings) -> None:
         self.path = (settings.config or DEFAULT_PATH).expanduser()
         self._required = settings.config is not None
-        self._loaded: _FileVersion | None = None
+        self._cards: list[Path] = []
+        self._loaded: list[_FileVersion | None] = []
 
     def load(self) -> Team:
-        self._loaded = self._version()
-        if self._loaded:
-            return load_team(self.path)
+        if _version(self.path):
+            return self._load()
+        self._loaded = [None]
         if self._required:
             raise ConfigError(
                 f"PANELIST_CONFIG: there is no file {self.path}; "
@@ -73,36 +83,53 @@ class TeamFile:
             )
         return Team.model_validate(_built_in())
 
-    async def watch(self, apply: Callable[[Team], Awaitable[None]], interval: float = 0.5) -> None:
-        """Call `apply` with the new team after each valid edit since `load`, until cancelled.
+    async def watch(
+        self,
+        apply: Callable[[Team], Awaitable[None]],
+        report: Callable[[str], Awaitable[None]],
+        interval: float = 0.5,
+    ) -> None:
+        """Follow edits to the file and its character cards since `load`, until cancelled.
 
+        `apply` gets each valid team. `report` gets the reason why each edit was refused, or "".
         This polls, because change notifications do not work on network and container mounts.
         """
         seen = self._loaded
         while True:
             await asyncio.sleep(interval)
-            previous, seen = seen, self._version()
+            previous, seen = seen, [_version(file) for file in (self.path, *self._cards)]
             # An editor empties or removes the file while it saves, so wait for it to hold still.
             if seen != previous or seen == self._loaded:
                 continue
             self._loaded = seen
             try:
-                if not seen or not seen.size:
+                if not seen[0] or not seen[0].size:
                     raise ConfigError(f"{self.path}: the file is empty or gone")
-                team = await asyncio.to_thread(load_team, self.path)
+                team = await asyncio.to_thread(self._load)
                 await apply(team)
             except Exception as error:
                 unforeseen = not isinstance(error, PanelistError)
                 _log.error("keeping the old team: %s", error, exc_info=unforeseen)
+                await report(describe_error(error) if unforeseen else redact(str(error)))
             else:
                 _log.info("reloaded %s: %s", self.path, ", ".join(team.names))
+                await report("")
 
-    def _version(self) -> _FileVersion | None:
+    def _load(self) -> Team:
+        own_version = _version(self.path)
+        self._cards = []
         try:
-            stat = self.path.stat()
-        except OSError:
-            return None
-        return _FileVersion(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
+            return _load(self.path, self._cards)
+        finally:
+            self._loaded = [own_version, *map(_version, self._cards)]
+
+
+def _version(path: Path) -> _FileVersion | None:
+    try:
+        stat = path.stat()
+    except OSError:
+        return None
+    return _FileVersion(stat.st_size, stat.st_mtime_ns, stat.st_ctime_ns, stat.st_ino)
 
 
 def _built_in() -> dict[str, Any]:
@@ -127,22 +154,35 @@ def _importing_from(folder: Path) -> Iterator[None]:
         sys.path.remove(entry)
 
 
-def _shared_file(folder: Path, file: Path) -> Path:
-    found = folder / file.expanduser()
-    if not found.exists():
-        raise ValueError(
-            f"shared_files: there is no {str(file)!r}; "
-            "give its path from the team file's folder, with / between folders"
-        )
-    return found
+def _with_full_paths(team: Team, folder: Path) -> Team:
+    """Find the shared files, and each agent's own, from the team file's folder."""
+
+    def full_paths(key: str, files: tuple[Path, ...]) -> tuple[Path, ...]:
+        for file in files:
+            if not (folder / file.expanduser()).exists():
+                raise ValueError(
+                    f"{key}: there is no {str(file)!r}; "
+                    "give its path from the team file's folder, with / between folders"
+                )
+        return tuple(folder / file.expanduser() for file in files)
+
+    agents = tuple(
+        agent.model_copy(update={"files": full_paths(f"agent {agent.name}: files", agent.files)})
+        if agent.files
+        else agent
+        for agent in team.agents
+    )
+    shared_files = full_paths("shared_files", team.shared_files)
+    return team.model_copy(update={"agents": agents, "shared_files": shared_files})
 
 
 def _place(location: tuple[int | str, ...], document: dict[str, Any]) -> str:
     """Describe where in the file a pydantic error is, as in `agent critic: temperature: `."""
     prefix = ""
-    if len(location) > 1 and location[0] == "agents" and isinstance(location[1], int):
-        prefix = agent_label(location[1], document["agents"][location[1]]) + ": "
-        location = location[2:]
+    match location:
+        case (str() as table, int() as index, *_) if table in LISTED_TABLES:
+            prefix = item_label(table, index, document[table][index]) + ": "
+            location = location[2:]
     # What follows a list's index is pydantic's name for a member of a union.
     keys = []
     for key in location:

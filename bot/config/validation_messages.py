@@ -29,6 +29,10 @@ def describe_validation_error(error: "ErrorDetails") -> str:
     """Return the cause and the fix. The value is left out, because it may be a secret."""
     kind, context = error["type"], error.get("ctx", {})
     if kind == "string_pattern_mismatch":
+        if error["loc"][-1] == "name":
+            return "use up to 64 letters, digits, - and _"
+        if error["loc"][-1] == "task":
+            return "is empty; say what the agents should do"
         if "http" in context["pattern"]:
             return "give an address that starts with https:// or http://"
         return "give the name of a variable, like MY_API_KEY, and put the key itself in .env"

@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
+from panelist.bot.gateway.tracing import tracing
 from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
 from panelist.core.events import ErrorOccurred
@@ -64,6 +65,7 @@ async def clustered_engine(
         connector = PsycopgConnector()
         await connector.open_async(pool)
         node = _ClusterMember(store, store.db, team, connector, works=bool(worked))
+        await stack.enter_async_context(tracing(node.engine.listeners))
         stack.push_async_callback(node.close, grace)
         node.start(worked)
         yield node.engine

@@ -37,7 +37,7 @@ class Connection:
         """None until an adapter is open and attached to the engine."""
         self.opened = asyncio.Event()
         self.refusal: ConfigError | None = None
-        self._listens = True
+        self.listens = True
         self._failing = False
         self._first_pause = first_pause
 
@@ -45,7 +45,7 @@ class Connection:
     def state(self) -> str:
         if self.refusal:
             return "stopped"
-        if self.adapter is None or self._failing or (self._listens and not self.adapter.ready):
+        if self.adapter is None or self._failing or (self.listens and not self.adapter.ready):
             return "connecting"
         return "up"
 
@@ -55,7 +55,7 @@ class Connection:
         Any other failure is retried. The pause doubles each time, and starts from the first again
         after a connection that lasted.
         """
-        self._listens = listen
+        self.listens = listen
         pause = self._first_pause
         while True:
             began = time.monotonic()
@@ -84,7 +84,7 @@ class Connection:
         adapter = self.make_adapter()
         try:
             # A worker does not resume rooms itself, because their jobs are in the queue.
-            await engine.attach(adapter, resume=self._listens)
+            await engine.attach(adapter, resume=self.listens)
         except BaseException:
             with suppress(Exception):  # This must not hide why opening failed.
                 await adapter.close()

@@ -9,13 +9,17 @@ from functools import partial
 from typing import Protocol, cast
 
 from aiohttp import web
+from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
 from panelist.bot.gateway.connections import Connection
 from panelist.bot.gateway.metrics import Metrics
+from panelist.bot.gateway.store_watch import StoreWatch
 from panelist.core.engine import Engine
 from panelist.core.support.errors import ConfigError, StoreError
 
+LARGEST_BODY = 1024 * 1024
+BODY_SECONDS = 10
 _DATABASE_SECONDS = 2
 _START_SECONDS = 30
 
@@ -28,16 +32,35 @@ class _ReceivesHttp(Protocol):
     async def handle(self, request: web.Request) -> web.StreamResponse: ...
 
 
+@web.middleware
+async def _read_body(request: web.Request, handler: Handler) -> web.StreamResponse:
+    """Read the body within its limits on size and time, before any handler sees the request."""
+    too_large = web.Response(status=413, text="The body is over the limit of 1 MiB.\n")
+    if (request.content_length or 0) > LARGEST_BODY:
+        return too_large
+    try:
+        async with asyncio.timeout(BODY_SECONDS):
+            await request.read()
+    except web.HTTPRequestEntityTooLarge:
+        return too_large
+    except TimeoutError:
+        return web.Response(status=408, text=f"The body took over {BODY_SECONDS} s to arrive.\n")
+    except (web.RequestPayloadError, ConnectionError):
+        return web.Response(status=400, text="The body is incomplete or wrongly encoded.\n")
+    return await handler(request)
+
+
 class Endpoints:
     """Serves the routes. It starts before the engine is prepared, which can take minutes."""
 
     def __init__(self, engine: Engine, connections: list[Connection]) -> None:
         self.stopping = False
+        self.store_watch = StoreWatch(engine, connections)
         self._engine = engine
         self._connections = connections
         self._metrics = Metrics([connection.name for connection in connections])
         engine.listeners.append(self._metrics.count)
-        self._app = web.Application()
+        self._app = web.Application(middlewares=[_read_body], client_max_size=LARGEST_BODY)
         self._app.router.add_get("/healthz", self._health)
         self._app.router.add_get("/readyz", self._readiness)
         self._app.router.add_get("/metrics", self._series)
@@ -70,10 +93,13 @@ class Endpoints:
 
     async def _readiness(self, _: web.Request) -> web.Response:
         platforms = {connection.name: connection.state for connection in self._connections}
-        database = "down" if await self._queue_depth() is None else "up"
+        problem = await self.store_watch.problem()
+        database = "down" if problem else "up"
         all_up = database == "up" and all(state == "up" for state in platforms.values())
         ready = all_up and not self.stopping
         body = {"ready": ready, "database": database, "platforms": platforms}
+        if problem:
+            body["problem"] = problem
         return web.json_response(body, status=200 if ready else 503)
 
     async def _series(self, _: web.Request) -> web.Response:

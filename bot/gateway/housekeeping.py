@@ -31,4 +31,15 @@ async def run_housekeeping(engine: Engine) -> None:
                 retention_due_at = time.monotonic() + _RETENTION_SECONDS
             except StoreError as error:
                 _log.warning("retention will be tried again: %s", error)
+        await expire_requests(engine)
         await asyncio.sleep(_TICK_SECONDS)
+
+
+async def expire_requests(engine: Engine) -> None:
+    """Delete the model requests that have been kept for as long as the team file asks."""
+    limits = engine.team.limits
+    days = min(limits.keep_requests_days, limits.retention_days)
+    try:
+        await engine.store.requests.expire(int(max(0, now() - days * DAY)))
+    except StoreError as error:
+        _log.warning("deleting old model requests will be tried again: %s", error)

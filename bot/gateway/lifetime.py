@@ -12,8 +12,11 @@ from typing import Any, TypeVar
 
 from panelist.bot.config.settings import Settings
 from panelist.bot.config.team_file import TeamFile
+from panelist.bot.gateway.housekeeping import expire_requests
+from panelist.bot.gateway.tracing import tracing
 from panelist.core.engine import Engine
 from panelist.core.store import Store
+from panelist.core.support.errors import StoreError
 from panelist.core.support.secrets import redact
 from panelist.core.team import Team
 
@@ -27,10 +30,12 @@ async def opened_engine(team: Team, database: str, grace: float = 2) -> AsyncIte
     store = await Store.open(database)
     try:
         engine = Engine(store, team)
-        try:
-            yield engine
-        finally:
-            await engine.close(grace=grace)
+        async with tracing(engine.listeners):
+            try:
+                await expire_requests(engine)
+                yield engine
+            finally:
+                await engine.close(grace=grace)
     finally:
         await store.close()
 
@@ -49,11 +54,22 @@ async def local_engine(settings: Settings) -> AsyncIterator[Engine]:
     team = team_file.load()
     async with opened_engine(team, settings.database) as engine:
         await prepare(engine, team)
-        watching = asyncio.create_task(team_file.watch(engine.set_team))
+        watching = asyncio.create_task(follow_team_file(engine, team_file))
         try:
             yield engine
         finally:
             watching.cancel()
+
+
+async def follow_team_file(engine: Engine, team_file: TeamFile) -> None:
+    """Apply edits until cancelled. A refusal is stored, so that `status` can tell an admin."""
+
+    async def report(reason: str) -> None:
+        with suppress(StoreError):  # The refusal is in the log too.
+            await engine.store.key_values.set_refused_edit(reason)
+
+    await report("")
+    await team_file.watch(engine.set_team, report)
 
 
 async def until_signal(work: Coroutine[Any, Any, T], *, exit_after: float = 0) -> T | None:

@@ -12,7 +12,7 @@ from panelist.bot.config.team_file import TeamFile
 from panelist.bot.gateway.connections import Connection, connections_for
 from panelist.bot.gateway.endpoints import Endpoints
 from panelist.bot.gateway.housekeeping import run_housekeeping
-from panelist.bot.gateway.lifetime import opened_engine
+from panelist.bot.gateway.lifetime import follow_team_file, opened_engine
 from panelist.core.engine import Engine
 from panelist.core.store.gateway_lock import gateway_lock
 from panelist.core.support.errors import ConfigError
@@ -75,8 +75,9 @@ async def run_gateway(
                     for connection in connections
                 ]
                 jobs += [_log_when_ready(team, connections), run_housekeeping(engine)]
+                jobs.append(endpoints.store_watch.run())
                 if team_file:
-                    jobs.append(team_file.watch(engine.set_team))
+                    jobs.append(follow_team_file(engine, team_file))
                 await _run_until_one_fails(jobs)
             except asyncio.CancelledError:
                 _log.info("stopping: running discussions get %d s to finish", DRAIN_SECONDS)

@@ -8,6 +8,7 @@ from panelist.core.store.attachments import AttachmentTexts
 from panelist.core.store.connecting import open_database
 from panelist.core.store.drivers.database import Database
 from panelist.core.store.files import Files
+from panelist.core.store.health import Health
 from panelist.core.store.history import History
 from panelist.core.store.key_values import KeyValues
 from panelist.core.store.maintenance.erasure import Erasure
@@ -16,6 +17,7 @@ from panelist.core.store.maintenance.scrub import Scrub
 from panelist.core.store.notes import Notes
 from panelist.core.store.parts import Parts
 from panelist.core.store.passages import Passages
+from panelist.core.store.people import People
 from panelist.core.store.requests import Requests
 from panelist.core.store.rooms import Rooms
 from panelist.core.store.schedules import Schedules
@@ -25,6 +27,7 @@ from panelist.core.store.tasks import Tasks
 from panelist.core.store.tool_calls import ToolCalls
 from panelist.core.store.transcripts import Transcripts
 from panelist.core.store.turns import Turns
+from panelist.core.store.uploads import Uploads
 from panelist.core.store.usage import UsageLedger
 
 
@@ -52,11 +55,14 @@ class Store:
         self.schedules = Schedules(db)
         self.attachments = AttachmentTexts(db)
         self.notes = Notes(db)
+        self.uploads = Uploads(db)
         self.key_values = KeyValues(db)
 
+        self.people = People(db)
         self.search = Search(db)
         self.transcripts = Transcripts(db)
 
+        self.health = Health(db)
         self.scrub = Scrub(db)
         self.erasure = Erasure(db, self.scrub)
         self.retention = Retention(db)

@@ -4,6 +4,7 @@ from panelist.core.store.drivers.database import Queries
 from panelist.core.support.clock import now
 
 _FIRST_START = "first-start:"
+_REFUSED_EDIT = "refused-team-edit"
 
 
 class KeyValues(Queries):
@@ -37,3 +38,11 @@ class KeyValues(Queries):
             now=str(now()),
             pattern=f"{_FIRST_START}%",
         )
+
+    async def refused_edit(self) -> str:
+        """Return why the team file's last edit was not used, or "" if it was."""
+        return await self.get(_REFUSED_EDIT) or ""
+
+    async def set_refused_edit(self, reason: str) -> None:
+        if reason != await self.refused_edit():
+            await self.set(_REFUSED_EDIT, reason)

@@ -38,6 +38,8 @@ class RoomState:
     exists: bool = False
     public: bool = False
     """True for a thread that everyone in its channel can read."""
+    erasures: int = 0
+    """How many erasures have touched the room's channel."""
 
     @property
     def audience(self) -> Room:
@@ -76,6 +78,7 @@ class _Row(NamedTuple):
     ignored: str
     settings: str
     public: int
+    erasures: int
 
 
 _SELECT = f"SELECT {', '.join(_Row._fields)} FROM rooms"
@@ -119,6 +122,7 @@ class Rooms(Queries):
             settings=settings,
             exists=True,
             public=bool(own.public),
+            erasures=(channel or own).erasures,
         )
 
     async def ensure(
@@ -242,10 +246,13 @@ class Rooms(Queries):
         )
 
     async def set_summary(self, state: RoomState, summary: str, upto: int) -> None:
-        """Store a summary, unless the room was reset while it was being written."""
+        """Store a summary, unless a reset or an erasure came while it was being written."""
         await self._db.quick(
             """UPDATE rooms SET summary = :summary, summary_upto = :upto
-               WHERE key = :key AND floor = :floor""",
+               WHERE key = :key AND floor = :floor
+               AND (SELECT erasures FROM rooms WHERE key = :channel) = :erasures""",
+            channel=state.room.top.key,
+            erasures=state.erasures,
             key=state.room.key,
             floor=state.floor,
             summary=summary,

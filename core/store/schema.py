@@ -50,7 +50,10 @@ async def format_of(db: Database, path: str) -> int:
     except StoreError as error:
         if sqlite_error_name(error.__cause__) != "SQLITE_NOTADB":
             raise
-        raise ConfigError(f"{path} is not a SQLite file; name another file") from None
+        raise ConfigError(
+            f"{path} is not a SQLite file; name another file. If it was Panelist's database, it is "
+            "damaged: run `panelist restore BACKUP --force`"
+        ) from None
     # Other programs also have a table called schema_version, so its columns are checked.
     columns = await db.query("SELECT name, type FROM pragma_table_info('schema_version')")
     version = await version_of(db) if list(columns) == [("version", "BIGINT")] else 0

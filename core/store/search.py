@@ -98,10 +98,6 @@ class Search(Queries):
 
         return sorted(found, key=rank, reverse=True)[:limit]
 
-    async def messages(self, state: RoomState, text: str, cutoff: int, limit: int) -> list[Entry]:
-        found = await self.history(state, text, cutoff, limit, share_threads=False)
-        return [match.entry for match in found]
-
     async def has_shared_history(self, state: RoomState) -> bool:
         """Return whether sharing threads may let a search find more than the room's own history."""
         if state.audience != state.room.top:

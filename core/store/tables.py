@@ -23,6 +23,8 @@ KEYS = {
     "uploads": ("id",),
     "attachments": ("channel", "message", "number"),
     "trigger_events": ("name", "key"),
+    "decisions": ("id",),
+    "votes": ("decision", "author"),
     "facts": ("key",),
 }
 """Every table that holds an installation's data, with the columns of its unique key."""

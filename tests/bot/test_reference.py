@@ -9,7 +9,7 @@ import pytest
 from panelist.bot.cli.parser import build_parser
 from panelist.bot.config.env_file import read_env_file
 from panelist.bot.config.settings import VARIABLES
-from panelist.bot.config.team_keys import TABLES, header
+from panelist.bot.config.team_keys import TABLES, header, keys_of
 from panelist.bot.gateway.metrics import Metrics
 from panelist.core.team import Agent, Defaults, Team
 
@@ -25,7 +25,7 @@ def rows(page, heading):
 
 def own_fields(model):
     elsewhere = {Team: TABLES, Agent: Defaults.model_fields}.get(model, ())
-    return {name: field for name, field in model.model_fields.items() if name not in elsewhere}
+    return {name: field for name, field in keys_of(model).items() if name not in elsewhere}
 
 
 SECTIONS = {f"`{header(name)}`": model for name, model in TABLES.items() if name != "manager"}

@@ -95,3 +95,13 @@ def bytes_of(database):
 def run_sql(path, script):
     with closing(sqlite3.connect(path)) as connection:
         connection.executescript(script)
+
+
+def damage(path, name):
+    """Overwrite the first page of that table or index."""
+    with closing(sqlite3.connect(path)) as connection:
+        [(page,)] = connection.execute("SELECT rootpage FROM sqlite_master WHERE name = ?", [name])
+        [(size,)] = connection.execute("PRAGMA page_size")
+    with open(path, "r+b") as file:
+        file.seek((page - 1) * size)
+        file.write(b"\xab" * size)

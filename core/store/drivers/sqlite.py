@@ -33,6 +33,10 @@ def sqlite_error_name(error: BaseException | None) -> str:
     return str(getattr(error, "sqlite_errorname", ""))
 
 
+def is_damage(error: BaseException | None) -> bool:
+    return sqlite_error_name(error).startswith("SQLITE_CORRUPT")
+
+
 class Sqlite(Database):
     dialect = "sqlite"
     shared = False
@@ -42,6 +46,8 @@ class Sqlite(Database):
     ) -> None:
         """`direct` is the connection that aiosqlite wraps. Without it, all runs on the thread."""
         self.path = path
+        self.damage: StoreError | None = None
+        """Set once the file is known to be damaged. Only a restore mends that."""
         self._connection = connection
         self._direct = direct
         self._wal = None if path == ":memory:" else WalSync(path)
@@ -127,6 +133,15 @@ class Sqlite(Database):
     async def close(self) -> None:
         async with self._lock:
             await self._connection.close()
+        if self._wal:
+            self._wal.close()
+
+    def record_damage(self, finding: str) -> StoreError:
+        self.damage = StoreError(
+            f"the database {self.path} is damaged ({finding}): stop Panelist, and run "
+            "`panelist restore BACKUP --force` with your latest backup"
+        )
+        return self.damage
 
     async def _configure_or_checkpoint(self) -> None:
         if not self._commits:
@@ -166,8 +181,12 @@ class Sqlite(Database):
             self._direct.execute(f"PRAGMA busy_timeout={seconds * 1000}").fetchall()
 
     def _failure(self, error: Exception) -> StoreError:
+        if is_damage(error):
+            return self.record_damage(str(error))
         fixes = {
             "SQLITE_FULL": "free some disk space",
+            "SQLITE_IOERR_WRITE": "free some disk space, or check the disk and its quota",
+            "SQLITE_IOERR_SHMSIZE": "free some disk space",
             "SQLITE_BUSY": "close the other program that is writing to it",
             "SQLITE_NOTADB": "it is no SQLite file, so name another",
             "SQLITE_READONLY": "make the file and its folder writable",

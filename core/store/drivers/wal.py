@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+from concurrent.futures import ThreadPoolExecutor
 from contextlib import suppress
 
 from panelist.core.support.errors import StoreError
@@ -16,6 +17,8 @@ class WalSync:
 
     def __init__(self, database: str) -> None:
         self._log = f"{os.path.realpath(database)}-wal"
+        # Every acknowledgement waits for a sync, so a sync must not queue behind other work.
+        self._thread = ThreadPoolExecutor(1, thread_name_prefix="panelist-sync")
         self._requested = 0
         self._completed = 0
         self._running: asyncio.Task[None] | None = None
@@ -30,11 +33,14 @@ class WalSync:
                 self._running = asyncio.create_task(self._run())
             await asyncio.shield(self._running)
 
+    def close(self) -> None:
+        self._thread.shutdown(wait=False)
+
     async def _run(self) -> None:
         covered = self._requested
         try:
-            await asyncio.to_thread(self._sync)
-        except RuntimeError:  # The interpreter is exiting, and starts no more threads.
+            await asyncio.get_running_loop().run_in_executor(self._thread, self._sync)
+        except RuntimeError:  # The database is closing, or the interpreter is exiting.
             self._sync()
         self._completed = covered
 

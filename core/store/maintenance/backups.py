@@ -10,7 +10,7 @@ from pathlib import Path
 
 from panelist.core.store.connecting import existing_database, is_postgres, open_database
 from panelist.core.store.drivers.database import Database
-from panelist.core.store.drivers.sqlite import SQLITE_ENDINGS, Sqlite, sqlite_error_name
+from panelist.core.store.drivers.sqlite import SQLITE_ENDINGS, Sqlite, is_damage, sqlite_error_name
 from panelist.core.store.gateway_lock import gateway_lock
 from panelist.core.store.key_values import KeyValues
 from panelist.core.store.maintenance.copying import copy_into
@@ -117,7 +117,7 @@ def _reporting_damage(backup: Sqlite) -> Iterator[None]:
     try:
         yield
     except StoreError as error:
-        if sqlite_error_name(error.__cause__).startswith("SQLITE_CORRUPT"):
+        if is_damage(error.__cause__):
             raise _damaged(backup, str(error.__cause__)) from None
         raise
 

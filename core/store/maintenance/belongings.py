@@ -16,22 +16,32 @@ class Belongings(NamedTuple):
     table: str
     of_thread: str
     """Selects the rows of the thread `:room`."""
+    of_person: str = "author = :person"
     erasable: str = "TRUE"
     expired: str = "FALSE"
     """Selects the rows that retention deletes, given the time `:before`."""
 
 
-_TASKS_OF_THREAD = """SELECT id FROM tasks WHERE channel = :channel
-                      AND (room = :room OR reply_room = :room)"""
+_SHOWN_IN_THREAD = "channel = :channel AND (room = :room OR reply_room = :room)"
+_EXPIRED_DECISION = "due_at = 0 AND created_at < :before"
 BELONGINGS = (
     Belongings("notes", of_thread="room = :room"),
     # A schedule from the team file is the owner's setting, not something that was said.
     Belongings("schedules", of_thread="room = :room", erasable="kind <> 'file'"),
     Belongings(
         "trigger_events",
-        of_thread=f"task IN ({_TASKS_OF_THREAD})",
+        of_thread=f"task IN (SELECT id FROM tasks WHERE {_SHOWN_IN_THREAD})",
         expired="received_at < :before",
     ),
+    # Votes are found through their decision, so they are deleted first.
+    Belongings(
+        "votes",
+        of_thread=f"decision IN (SELECT id FROM decisions WHERE {_SHOWN_IN_THREAD})",
+        of_person="""(author = :person OR decision IN (
+            SELECT id FROM decisions WHERE channel = :channel AND author = :person))""",
+        expired=f"decision IN (SELECT id FROM decisions WHERE {_EXPIRED_DECISION})",
+    ),
+    Belongings("decisions", of_thread=_SHOWN_IN_THREAD, expired=_EXPIRED_DECISION),
 )
 
 

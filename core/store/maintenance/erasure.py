@@ -23,6 +23,7 @@ NOBODY = "[erased]"
 
 _NO_MATCH = re.compile("(?!)")
 _THEIRS = "kind <> 'agent' AND author = :person"
+_OPEN_SUMMARY = """state = 'running' AND options LIKE '%"summary": true%'"""
 _TASKS = "SELECT id FROM tasks WHERE channel = :channel"
 _TURNS = f"""(task IN ({_TASKS})
               OR (task = '' AND room IN (SELECT key FROM rooms WHERE channel = :channel)))"""
@@ -87,9 +88,11 @@ class Erasure(Queries):
                 async with self._db.transaction(channel):
                     count += await self._erase_messages(_THEIRS, values)
                     busy += await self._erase_discussions("author = :person", theirs, values)
+                    summaries = f"task IN ({_TASKS} AND {_OPEN_SUMMARY})"
+                    busy += await self._erase_discussions(_OPEN_SUMMARY, summaries, values)
                     await self._erase_working_notes(channel)
                     for owned in BELONGINGS:
-                        which_rows = f"{owned.erasable} AND author = :person"
+                        which_rows = f"{owned.erasable} AND {owned.of_person}"
                         await self._delete(owned.table, which_rows, values)
             await self._erase_traces(person, names, in_workspace, prefix)
             await self._scrub.request()
@@ -171,6 +174,7 @@ class Erasure(Queries):
         """
         ended = f"{_TURNS} AND state <> 'planned'"
         for statement in (
+            "UPDATE rooms SET erasures = erasures + 1 WHERE key = :channel",
             "DELETE FROM requests WHERE channel = :channel",
             f"DELETE FROM tool_calls WHERE turn IN (SELECT id FROM turns WHERE {ended})",
             f"""UPDATE tool_calls SET result = '{NOBODY}'

@@ -25,7 +25,7 @@ _KEPT = {
     "schedule": """SELECT name, created_at, author, '', task, cron FROM schedules
                    WHERE channel = :channel AND room = :room ORDER BY created_at""",
 }
-"""The query for each kind of record that is not a message."""
+"""The queries for the simple kinds of record that are not messages."""
 _EPOCH = datetime(1970, 1, 1, tzinfo=UTC)
 _CONTROL = re.compile(r"[\x00-\x08\x0b-\x1f\x7f-\x9f]")
 # These are HTML, a picture that a viewer would fetch, and a link definition, which would apply to
@@ -115,6 +115,23 @@ async def _kept_records(db: Database, room: Room) -> AsyncIterator[Record]:
             record_id, created_at, author, name, text, cron = row
             record = _record(room, str(record_id), created_at, kind, author, name, text)
             yield record | {"cron": cron} if cron else record
+    # A vote that is still open is sealed, even from the owner.
+    decisions = await db.query(
+        """SELECT id, created_at, author, record FROM decisions
+           WHERE channel = :channel AND reply_room = :room AND state NOT IN ('open', 'voting')
+           ORDER BY created_at""",
+        room=room.key,
+        channel=room.top.key,
+    )
+    for decision_id, created_at, author, stored in decisions:
+        votes = await db.query(
+            "SELECT author, choice, note FROM votes WHERE decision = :id ORDER BY author",
+            id=decision_id,
+        )
+        yield _record(room, decision_id, created_at, "decision", author, "", "") | {
+            "decision": json.loads(stored),
+            "votes": [{"author": by, "choice": choice, "note": note} for by, choice, note in votes],
+        }
 
 
 def _message_record(room: Room, row: Row) -> Record:
@@ -179,6 +196,9 @@ class Markdown:
         blocks += [_quoted(text) for text in (record["text"], record["file_text"]) if text]
         for document in record["documents"]:
             blocks += [f"All of {_plain(document['name'])}:", _quoted(document["text"])]
+        if record["kind"] == "decision":
+            details = {"decision": record["decision"], "votes": record["votes"]}
+            blocks.append(_quoted(json.dumps(details, ensure_ascii=False, indent=2), as_code=True))
         if record["files"]:
             blocks.append(f"Files: {_plain(', '.join(record['files']))}")
         return "\n\n".join(blocks) + "\n\n"
@@ -192,9 +212,9 @@ def _plain(text: str) -> str:
     return re.sub(r"[\\`*_\[\]<>&#~|]", r"\\\g<0>", _CONTROL.sub("", " ".join(text.split())))
 
 
-def _quoted(text: str) -> str:
+def _quoted(text: str, *, as_code: bool = False) -> str:
     text = _CONTROL.sub("", "\n".join(text.splitlines()))
-    if _ACTIVE.search(text):
+    if as_code or _ACTIVE.search(text):
         longest_run = max((len(run) for run in re.findall("`+", text)), default=0)
         fence = "`" * max(3, longest_run + 1)
         text = f"{fence}\n{text}\n{fence}"

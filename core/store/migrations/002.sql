@@ -3,6 +3,9 @@
 ALTER TABLE rooms ADD COLUMN public BIGINT NOT NULL DEFAULT 0;
 UPDATE rooms SET public = 1 WHERE platform = 'slack' AND key <> channel;
 
+-- On a channel: rises with each erasure, so that a summary begun before it is not stored.
+ALTER TABLE rooms ADD COLUMN erasures BIGINT NOT NULL DEFAULT 0;
+
 -- 1 for a reply that a limit cut short, which `continue` can take up.
 ALTER TABLE turns ADD COLUMN cut BIGINT NOT NULL DEFAULT 0;
 
@@ -128,3 +131,28 @@ ALTER TABLE tool_calls ADD COLUMN links TEXT NOT NULL DEFAULT '';
 
 -- The addresses that a person typed, one on each line. web_fetch may open these.
 ALTER TABLE messages ADD COLUMN links TEXT NOT NULL DEFAULT '';
+
+CREATE TABLE decisions (
+    id TEXT PRIMARY KEY,                        -- its task's id
+    channel TEXT NOT NULL,
+    room TEXT NOT NULL,
+    reply_room TEXT NOT NULL,
+    audience TEXT NOT NULL,
+    author TEXT NOT NULL,
+    state TEXT NOT NULL,
+    due_at BIGINT NOT NULL,                     -- when the vote closes or the review is due, or 0
+    record TEXT NOT NULL,                       -- JSON: the question, evidence and agents' ballots
+    created_at BIGINT NOT NULL
+);
+CREATE INDEX decisions_by_audience ON decisions (audience, created_at);
+CREATE INDEX decisions_due ON decisions (due_at) WHERE due_at > 0;
+
+-- People's sealed votes.
+CREATE TABLE votes (
+    decision TEXT NOT NULL,
+    author TEXT NOT NULL,
+    channel TEXT NOT NULL,
+    choice TEXT NOT NULL,
+    note TEXT NOT NULL,
+    PRIMARY KEY (decision, author)
+);

@@ -1,9 +1,11 @@
 import os
 import re
+import shutil
 from pathlib import Path
 
 import pytest
 
+from tests.data.sample import FORMATS, damage
 from tests.servers.discord import DiscordServer
 from tests.servers.model import Reply
 from tests.servers.slack import SlackServer
@@ -36,3 +38,10 @@ async def test_check_reports_every_failure_in_one_run(panelist, model):
     for subject in ("database", "slack", "model openai/scripted", "MCP server files"):
         assert re.search(rf"(?im)^failure +{subject}", out), out
     assert "xoxb-wrong" not in out
+
+
+async def test_check_finds_a_damaged_page_and_names_restore(panelist):
+    damage(shutil.copy(FORMATS / "2.sqlite", "panelist.db"), "turns")
+    status, out, _ = await panelist("check")
+    assert status == 1
+    assert re.search(r"failure +database: .* is damaged .*`panelist restore", out)

@@ -74,6 +74,8 @@ def test_in_a_terminal_it_asks_and_does_not_echo_tokens():
         ("Where will it work", "3"),
         ("Model", "openai/gpt-4o-mini"),
         ("OPENAI_API_KEY", "sk-typed-secret"),
+        ("DISCORD_TOKEN", "xoxb-swapped-secret"),
+        ("DISCORD_TOKEN", APP_ID),
         ("DISCORD_TOKEN", DISCORD),
     ]:
         child.expect(question + r".*: $")
@@ -89,3 +91,46 @@ def test_in_a_terminal_it_asks_and_does_not_echo_tokens():
         "OPENAI_API_KEY": "sk-typed-secret",
         "DISCORD_TOKEN": DISCORD,
     }
+
+
+@pytest.mark.parametrize(
+    ("model", "variables"),
+    [
+        ("groq/llama-3.3-70b-versatile", ["GROQ_API_KEY"]),
+        ("openrouter/openai/gpt-5.4-mini", ["OPENROUTER_API_KEY"]),
+        ("local", []),
+        pytest.param("xai/grok-4", ["XAI_API_KEY"], marks=pytest.mark.slow),
+        pytest.param("gpt-4o-mini", ["OPENAI_API_KEY"], marks=pytest.mark.slow),
+        pytest.param("sambanova/any", ["SAMBANOVA_API_KEY"], marks=pytest.mark.slow),
+        pytest.param("ollama_chat/llama3.2", [], marks=pytest.mark.slow),
+        pytest.param(
+            "azure/mine",
+            ["AZURE_API_BASE", "AZURE_API_VERSION", "AZURE_API_KEY"],
+            marks=pytest.mark.slow,
+        ),
+    ],
+)
+def test_it_wants_the_variables_of_the_chosen_provider(capsys, model, variables):
+    assert main(["init", "--platform", "none", "--model", model]) == 0
+    assert re.findall(r"(?m)^(\w+)=$", ENV.read_text()) == variables
+    assert (", ".join(variables) or "Next") in capsys.readouterr().out
+
+
+@pytest.mark.parametrize(
+    ("variable", "value", "said"),
+    [
+        ("SLACK_BOT_TOKEN", "xapp-1-secret", "belongs in SLACK_APP_TOKEN"),
+        ("SLACK_APP_TOKEN", "xoxb-1-secret", "belongs in SLACK_BOT_TOKEN"),
+        ("SLACK_BOT_TOKEN", "0123secret", "copy it from OAuth & Permissions"),
+        ("DISCORD_TOKEN", "client-secret", "copy it from Bot > Reset Token"),
+        ("OPENAI_API_KEY", "sk-ant-secret", "belongs in ANTHROPIC_API_KEY"),
+        ("OPENAI_API_KEY", "xoxb-1-secret", "belongs in SLACK_BOT_TOKEN"),
+    ],
+)
+def test_a_swapped_or_invalid_token_is_not_saved(capsys, monkeypatch, variable, value, said):
+    monkeypatch.setenv(variable, value)
+    assert main(["init", "--model", "openai/gpt-4o-mini"]) == 0
+    output = capsys.readouterr().out
+    assert re.search(f"Not saved: {variable} .*{said}", output)
+    assert re.search(f"Still to add .*{variable}", output)
+    assert value not in ENV.read_text() + output

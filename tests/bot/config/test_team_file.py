@@ -1,7 +1,9 @@
 import asyncio
+import json
 import logging
 import re
 from pathlib import Path
+from unittest.mock import AsyncMock
 
 import pytest
 
@@ -29,6 +31,7 @@ x = True
 top_p = 0.5
 '''
 AGENT = '[[agents]]\nname = "a"\n'
+SCHEDULE = '[[schedules]]\nname = "digest"\nwhen = "0 9 * * *"\nchannel = "C1"\ntask = "Sum up"\n'
 
 
 def loaded(text, name="panelist.toml"):
@@ -108,6 +111,14 @@ def test_every_way_of_typing_the_file_reads_the_same(form):
         (AGENT + "temperature = 9", "agent a: temperature: give 2 or less"),
         (AGENT + 'tools = ["nowhere:f"]', "agent a: tools: cannot load nowhere:f"),
         (AGENT + AGENT, "two agents have the name 'a'"),
+        (AGENT + 'files = ["gone/"]', "agent a: files: there is no 'gone'"),
+        ('[[agents]]\ncard = "gone.png"', "agent number 1: card: cannot read"),
+        ('[schedules]\nname = "x"', "start each schedule with [[schedules]]"),
+        ('[[schedules]]\nname = "x"\ncron = "0 9 * * *"', "schedule x: cron: no such key. Did you"),
+        (SCHEDULE.replace("0 9", "0 25"), "schedule digest: when: "),
+        (SCHEDULE.replace("digest", "my digest"), "name: use up to 64 letters"),
+        ('[[triggers]]\nname = "x"\nsecret = "sk-secret"', "secret_env names its variable"),
+        ('[teams.review]\nagent = ["a"]', "teams.review.agent: no such key. Did you mean agents?"),
         ("agents = []", "remove it to get the built-in team"),
         (CLEAN.encode("utf-16")[:-1], "line 16: the text cannot be read; save the"),
         (b"max_turns = 1\n" + "stream = true".encode("utf-16-le"), "mixed encodings"),
@@ -164,13 +175,15 @@ def test_each_template_is_a_whole_team(name):
 
 async def test_edits_are_applied_and_broken_ones_are_not(caplog):
     caplog.set_level(logging.INFO)
-    team_file, applied = TeamFile(Settings()), []
+    team_file, applied, reports = TeamFile(Settings()), [], []
     team_file.load()
 
     async def apply(team):
         applied.append(team.names)
 
-    watching = asyncio.create_task(team_file.watch(apply, interval=0.01))
+    watching = asyncio.create_task(
+        team_file.watch(apply, AsyncMock(side_effect=reports.append), interval=0.01)
+    )
     team_file.path.write_text(AGENT)
     await until(lambda: applied)
     team_file.path.write_text(AGENT + "promt = 1")
@@ -181,3 +194,40 @@ async def test_edits_are_applied_and_broken_ones_are_not(caplog):
     await until(lambda: len(applied) == 2)
     watching.cancel()
     assert applied == [["a"], ["b"]]
+    assert [report.rpartition(": ")[2][:11] for report in reports[:3]] == [
+        "",
+        "no such key",
+        "the file is",
+    ]
+
+
+def test_the_new_tables_take_loose_spellings():
+    team = loaded(
+        '[[Triggers]]\nName = "x"\nChannel = "C1"\nFrom = "B1"\nTask = "Look"\n'
+        '[Teams.Review]\nAgents = ["critic"]\n[Web]\nallow-hosts = ["wiki.internal"]'
+    )
+    assert team.triggers[0].senders == ("B1",)
+    assert team.teams["Review"].agents == ("critic",)
+    assert team.web.allow_hosts == ("wiki.internal",)
+
+
+async def test_an_agents_files_and_card_are_beside_the_team_file_and_a_card_is_watched(folder):
+    def write_card(description):
+        card = {"spec": "chara_card_v2", "data": {"name": "Ada", "description": description}}
+        (folder / "conf/ada.json").write_text(json.dumps(card))
+
+    async def apply(team):
+        applied.append(team.agents[0].prompt)
+
+    (folder / "conf/sources").mkdir(parents=True)
+    (folder / "conf/team.toml").write_text('[[agents]]\ncard = "ada.json"\nfiles = "sources/"')
+    write_card("A pilot.")
+    team_file, applied = TeamFile(Settings(config="conf/team.toml")), []
+    [agent] = team_file.load().agents
+    assert agent.files == (folder / "conf/sources",)
+    assert "A pilot." in agent.prompt
+    watching = asyncio.create_task(team_file.watch(apply, AsyncMock(), interval=0.01))
+    write_card("A retired sailor.")
+    await until(lambda: applied)
+    watching.cancel()
+    assert "A retired sailor." in applied[0]

@@ -22,6 +22,9 @@ class Flaky(Adapter):
         self.step("listen")
         self.ready = True
 
+    async def catch_up(self):
+        self.step("catch up")
+
     async def close(self):
         self.step("close")
 

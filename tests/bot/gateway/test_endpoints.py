@@ -1,4 +1,5 @@
 import asyncio
+import io
 import json
 import re
 import socket
@@ -6,6 +7,7 @@ import socket
 import aiohttp
 import pytest
 
+from panelist.bot.gateway import endpoints
 from panelist.bot.gateway.connections import Connection
 from panelist.bot.gateway.endpoints import Endpoints
 from panelist.core.support.errors import ConfigError
@@ -38,7 +40,38 @@ async def test_readiness_follows_the_connection_and_the_database(engine, caplog)
 
 async def test_a_port_in_use_is_named(engine):
     with socket.create_server(("127.0.0.1", 0)) as taken:
-        endpoints = Endpoints(engine, [])
+        listener = Endpoints(engine, [])
         with pytest.raises(ConfigError, match=r"already in use.*PANELIST_PORT"):
-            async with endpoints.listening(*taken.getsockname()):
+            async with listener.listening(*taken.getsockname()):
                 pass
+
+
+@pytest.fixture
+async def url(engine, caplog):
+    caplog.set_level("INFO")
+    connection = Connection("flaky", lambda: Flaky([], {}), events_path="/events")
+    async with Endpoints(engine, [connection]).listening("127.0.0.1", 0):
+        yield re.search(r"http://\S+", caplog.text)[0]
+
+
+async def test_a_database_that_reads_but_cannot_write_is_down(engine, url):
+    await engine.store.db.query("PRAGMA max_page_count=1")
+    async with aiohttp.request("GET", f"{url}/readyz") as response:
+        body = await response.json()
+    assert (response.status, body["database"]) == (503, "down")
+    assert "free some disk space" in body["problem"]
+
+
+@pytest.mark.parametrize("sending", [{}, {"chunked": True}, {"compress": "deflate"}])
+async def test_a_body_past_the_limit_is_refused(url, sending):
+    body = io.BytesIO(b"x" * (endpoints.LARGEST_BODY + 1))
+    async with aiohttp.request("POST", f"{url}/events", data=body, **sending) as response:
+        assert (response.status, "1 MiB" in await response.text()) == (413, True)
+
+
+async def test_a_body_that_never_arrives_is_refused(url, monkeypatch):
+    monkeypatch.setattr(endpoints, "BODY_SECONDS", 0.01)
+    reader, writer = await asyncio.open_connection("127.0.0.1", int(url.rpartition(":")[2]))
+    writer.write(b"POST /events HTTP/1.1\r\nHost: here\r\nContent-Length: 5\r\n\r\n")
+    assert b" 408 " in await reader.readline()
+    writer.close()

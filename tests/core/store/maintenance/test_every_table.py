@@ -49,6 +49,10 @@ async def filled(rig, store):
         "task": turn.task,
         "turn": turn.id,
         "author": ALICE.id,
+        "reply_room": THREAD.key,
+        "decision": "of_decisions_",
+        "due_at": 0,
+        "record": '{"question": "of_decisions_"}',
     }
     layout = await Store.open(":memory:")
     for table in await tables(layout):
