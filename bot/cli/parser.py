@@ -1,7 +1,6 @@
 """The subcommands and their options. `--help` imports this module, so it must stay light."""
 
 import argparse
-import sys
 from collections.abc import Callable
 from datetime import date
 from pathlib import Path
@@ -53,7 +52,7 @@ def _add_running_commands(add_command: _AddCommand) -> None:
     )
 
     ask = add_command("ask", "running", "give the team one task and print the replies")
-    ask.add_argument("task", nargs="+", type=_task, metavar="TASK", help="the text; - reads stdin")
+    ask.add_argument("task", nargs="+", metavar="TASK", help="the text; - reads stdin")
     ask.add_argument("--json", action="store_true", help="print one JSON object for each turn")
     ask.add_argument("--room", type=_room, metavar="NAME", help="continue that room")
 
@@ -142,15 +141,6 @@ class _Version(argparse.Action):
 
         print(f"panelist {version('panelist')}")
         parser.exit()
-
-
-def _task(word: str) -> str:
-    if word != "-":
-        return word
-    from panelist.adapters.terminal.stdin import read_task
-
-    # Stdin gets lines of its own, so that a code fence in it still starts a line.
-    return "\n" + read_task(sys.stdin) + "\n"
 
 
 def _room(name: str) -> str:

@@ -41,8 +41,11 @@ async def chat(args: argparse.Namespace, settings: Settings) -> int:
 async def ask(args: argparse.Namespace, settings: Settings) -> int:
     from panelist.adapters.terminal import ask as terminal
     from panelist.adapters.terminal.adapter import terminal_room
+    from panelist.adapters.terminal.stdin import read_task
 
-    text = " ".join(args.task).strip()
+    # Stdin gets lines of its own, so that a code fence in it still starts a line.
+    words = [f"\n{read_task(sys.stdin)}\n" if word == "-" else word for word in args.task]
+    text = " ".join(words).strip()
     if not text:
         raise ConfigError('the task is empty; try: panelist ask "@analyst hello"')
     room = terminal_room(args.room or f"ask-{uuid4().hex[:12]}")

@@ -147,3 +147,10 @@ async def test_web_prints_a_link_that_works_and_stops_on_sigterm():
     finally:
         web.terminate()
     assert await web.wait() == 0
+
+
+async def test_too_much_on_stdin_is_refused_with_the_limit(panelist, model, monkeypatch):
+    monkeypatch.setattr(sys, "stdin", io.StringIO("x" * 3_000_000))
+    status, out, error = await panelist("ask", "@analyst read this:", "-")
+    assert (status, out, model.requests) == (2, "", [])
+    assert "2 MB" in error

@@ -139,6 +139,11 @@ def test_names_that_the_owner_chose_keep_their_spelling():
     assert team.mcp["My-Server"].env == {"Some_Name": "1"}
 
 
+@pytest.mark.parametrize("table", ["mcpServers", "mcp_servers"])
+def test_other_tools_name_for_the_mcp_table_is_read(table):
+    assert loaded(f'[{table}.files]\ncommand = "x"').mcp["files"].command == "x"
+
+
 def test_a_bare_discord_id_is_accepted():
     team = loaded("[access]\nallow_channels = 123456789012345678")
     assert team.access.allow_channels == ("123456789012345678",)

@@ -129,7 +129,7 @@ async def test_nothing_comes_back_from_the_platform(rig, store, database, what):
 
     for message, live in [(stored, True), (stored, False), (missed, False)]:
         assert (await rig.engine.inbox.receive(message, live=live)).outcome == "duplicate"
-    await rig.engine.inbox.edited(GENERAL, stored.id, "xeditedx")
+    await rig.engine.inbox.changed(replace(stored, text="xeditedx"))
     await rig.ask("@analyst what now?", room=THREAD)
     await rig.say("xlaterx", by=ZED, live=False)
     words = "xstoredx", "xmissedx", "xearlierx", "xeditedx", "xlaterx"
@@ -186,3 +186,15 @@ async def test_the_command_line_erases_beside_a_running_engine(rig, store, datab
     assert "Erased 3" in (await panelist("erase", "person", "U9", "-y", on=database)).out
     assert "Erased 1" in (await panelist("erase", "room", "random", "-y", on=database)).out
     assert await traces(store, database, *words, "xkeptx", "xreplyx") == ["xreplyx"]
+
+
+async def test_a_summary_that_was_begun_before_an_erasure_is_not_stored(rig, store):
+    await rig.start()
+    await rig.say("xsecretx", by=ZED)
+    before = await store.rooms.get(GENERAL)
+    await store.erasure.person(None, ZED.id)
+    await store.rooms.set_summary(before, "Zebulon said xsecretx.", before.position)
+    after = await store.rooms.get(GENERAL)
+    assert after.summary == ""
+    await store.rooms.set_summary(after, "Nothing was said.", after.position)
+    assert (await store.rooms.get(GENERAL)).summary == "Nothing was said."
