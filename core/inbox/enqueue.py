@@ -155,7 +155,8 @@ class TaskQueue:
         if habit != "thread" and not request.in_thread:
             return room
         thread = replace(room, thread=request.message_id)
-        await self._store.rooms.ensure(thread, seen=True, public=True)
+        # "Ask the panel" may be used on an old message, whose thread has replies to be read.
+        await self._store.rooms.ensure(thread, seen=request.origin != "shortcut", public=True)
         return thread
 
 

@@ -4,6 +4,7 @@ from panelist.core.chat.codes import Code, code_of, sentence_for
 from panelist.core.chat.controls import CommandReply
 from panelist.core.inbox.commands.command import command
 from panelist.core.inbox.commands.context import CommandContext, quoted
+from panelist.core.inbox.commands.permissions import is_admin
 from panelist.core.inbox.commands.rooms import DEFAULT, setting_of
 from panelist.core.inbox.commands.speaking import muted_in, strategy_of, weights_of
 from panelist.core.inbox.listening import listen_mode
@@ -65,7 +66,12 @@ async def status(context: CommandContext) -> CommandReply:
     if muted := muted_in(context):
         lines.append(f"Muted: {', '.join(muted)}")
     report = "\n".join(f"- {line}" for line in lines)
-    return CommandReply("\n\n".join([*context.problems, report]))
+    problems = list(context.problems)
+    if is_admin(context) and (reason := await store.key_values.refused_edit()):
+        problems.append(
+            f"The team file's last edit was refused, so the earlier team is still in use: {reason}"
+        )
+    return CommandReply("\n\n".join([*problems, report]))
 
 
 @command("why", "Explain the last discussion, or why a message got no answer", checks_access=True)
