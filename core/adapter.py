@@ -153,6 +153,12 @@ class Adapter(ABC):
         Never called in a worker process, where every other method must work without it.
         """
 
+    async def catch_up(self) -> None:
+        """Read what was missed, as after a new connection. It may return before that is done.
+
+        The gateway calls this on a listening adapter when the store works again after a failure.
+        """
+
     async def close(self) -> None:
         """Release every socket. Safe after a failed `open`."""
 

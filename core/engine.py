@@ -9,6 +9,7 @@ from panelist.core.chat.messages import Message, Room
 from panelist.core.discussion.runner import Runner
 from panelist.core.events import DiscussionEnded, Event, Listeners
 from panelist.core.files.shared import SharedFiles, load_shared_files
+from panelist.core.inbox.decision_dates import DecisionDates
 from panelist.core.inbox.receiving import Receiver
 from panelist.core.models.routes import Models
 from panelist.core.runtime.background import BackgroundCalls
@@ -22,7 +23,7 @@ from panelist.core.runtime.waking import Wake, stop_tasks
 from panelist.core.store import Store
 from panelist.core.store.rooms import Fenced
 from panelist.core.store.turns import Turn
-from panelist.core.support.concurrency import wait
+from panelist.core.support.concurrency import cancel, wait
 from panelist.core.support.errors import PanelistError
 from panelist.core.support.secrets import protect_environment
 from panelist.core.team import Team
@@ -77,6 +78,8 @@ class Engine:
             self._holds,
             self.listeners,
         )
+        self._decision_dates = DecisionDates(store, self._rosters, self.inbox.queue, self._wake)
+        self._watching_dates: asyncio.Task[None] | None = None
         self._runner_factory = RunnerFactory(
             store=store,
             rosters=self._rosters,
@@ -126,11 +129,19 @@ class Engine:
         await self.inbox.start(platform)
         await adapter.open(self.inbox)
         self._adapters[platform] = adapter
-        if resume and (rooms := await self.store.tasks.busy_rooms(platform)):
+        if not resume:
+            return
+        self._watch_dates()
+        if rooms := await self.store.tasks.busy_rooms(platform):
             if not adapter.local:
                 self._holds.hold(platform, _CONNECT_HOLD_SECONDS)
             for room in rooms:
                 await self._wake(room)
+
+    def _watch_dates(self) -> None:
+        if self._watching_dates is None:
+            watching = self._decision_dates.watch(self._adapters.keys())
+            self._watching_dates = asyncio.create_task(watching)
 
     async def ask(self, message: Message, addressed: Sequence[str] | None = None) -> list[Turn]:
         """Receive a message, wait until its discussion is posted, and return the turns.
@@ -194,6 +205,7 @@ class Engine:
         """Give running discussions that long to end. What is left resumes at the next start."""
         self.wind_down()
         try:
+            await cancel(filter(None, [self._watching_dates]))
             await self._queue.finish(grace)
         finally:
             await self._background.finish(min(grace, 2))

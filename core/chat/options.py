@@ -47,7 +47,5 @@ class TaskOptions(TypedDict, total=False):
     """The id of the turn that this task's only turn replaces."""
     resume: str
     """The id of the cut turn that this task's only turn continues."""
-    vote_minutes: float
-    """In `decide` mode: how long the people in the room may vote."""
-    review_days: float
-    """In `decide` mode: when the room is asked how the decision turned out."""
+    closes: str
+    """The id of the decision whose vote has closed, and which this task counts."""

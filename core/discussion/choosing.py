@@ -6,25 +6,30 @@ from dataclasses import replace
 from functools import partial
 from typing import Any
 
+from panelist.core.chat.decisions import Decision
 from panelist.core.prompts.side_calls import manager_request
 from panelist.core.prompts.transcript import Transcript
-from panelist.core.speakers import speaker_function, special_speaker, state_key
+from panelist.core.speakers import speaker_function, special_speaker, state_key_of
 from panelist.core.speakers.view import ChatMessage, Choice, View
 from panelist.core.store import Store
+from panelist.core.store.decisions import decision_id_of
 from panelist.core.store.history import Entry
 from panelist.core.store.rooms import RoomState
 from panelist.core.store.tasks import Task
 from panelist.core.store.turns import Turn
 from panelist.core.support.errors import describe_error
-from panelist.core.team import Team, fold
+from panelist.core.team import Agent, Team, fold
+from panelist.core.turn.model_calls import ModelCaller
+from panelist.core.turn.questions import ask_agent
 from panelist.core.turn.round import Round, turns_left
 
 log = logging.getLogger(__name__)
 
 
 async def choose(store: Store, task: Task, view: View, state: RoomState) -> Choice:
+    speaker_state = state.settings.get(state_key_of(task), {})
     if special := special_speaker(task.options):
-        return await special(view, {})
+        return await special(view, speaker_state)
     if not view.addressed:
         return Choice(reason="the agents addressed are muted or have left the team")
     if _stop_phrase_said(view):
@@ -32,7 +37,7 @@ async def choose(store: Store, task: Task, view: View, state: RoomState) -> Choi
     if await _termination_agrees(store, task, view):
         return Choice(reason="the termination function said so")
     pick = speaker_function(task.mode, view.team)
-    choice = await pick(view, state.settings.get(state_key(task.mode), {}))
+    choice = await pick(view, speaker_state)
     return replace(choice, agents=[name for name in choice.agents if name in view.reachable])
 
 
@@ -43,6 +48,7 @@ def view_of(
     state: RoomState,
     turns: Sequence[Turn],
     load_round: Callable[[], Awaitable[Round]],
+    caller: Callable[[], ModelCaller],
 ) -> View:
     """The history and the task's text are loaded only if the speaker function asks for them."""
     replies = [turn for turn in turns if turn.kind == "reply"]
@@ -59,6 +65,13 @@ def view_of(
     async def ask_manager(system: str, closing: str, schema: dict[str, Any]) -> str:
         return await _ask_manager(await load_round(), system, closing, schema)
 
+    async def ask(agent: Agent, question: str, schema: dict[str, Any] | None) -> str:
+        return await ask_agent(caller(), agent, question, schema)
+
+    async def decision() -> Decision | None:
+        stored = await store.decisions.get(decision_id_of(task))
+        return stored.decision if stored else None
+
     return View(
         team=team,
         task_text=task_text,
@@ -70,6 +83,9 @@ def view_of(
         options=task.options,
         history=history,
         ask_manager=ask_manager,
+        ask_agent=ask,
+        decision=decision,
+        votes=partial(store.decisions.votes, decision_id_of(task)),
     )
 
 

@@ -1,6 +1,7 @@
 """One task's discussion: write the planned turns, ask who is next, and repeat until nobody is."""
 
 import asyncio
+from collections.abc import Mapping
 from contextlib import nullcontext
 from dataclasses import dataclass, replace
 from functools import partial
@@ -8,12 +9,13 @@ from functools import partial
 from panelist.core.adapter import Adapter
 from panelist.core.chat.codes import Code
 from panelist.core.discussion.choosing import choose, view_of
+from panelist.core.discussion.deciding import record_decision
 from panelist.core.discussion.opening import open_task
 from panelist.core.discussion.side_work import SideWork
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.notices import NOTHING_SAID
 from panelist.core.runtime.outbox_feed import OutboxFeed
-from panelist.core.speakers import keeps_state, state_key
+from panelist.core.speakers import keeps_state, state_key_of
 from panelist.core.speakers.view import Choice, View
 from panelist.core.store.history import END
 from panelist.core.store.rooms import RoomState
@@ -37,8 +39,8 @@ class Discussion:
     rounds: RoundLoader
     writer: TurnWriter
     side_work: SideWork
-    room_lock: asyncio.Lock
-    """The room's discussions hold this while they change what they share."""
+    locks: Mapping[str, asyncio.Lock]
+    """The room's discussions hold one of these, by name, while they change what they share."""
     team: Team
     task: Task
     _attachments: Attachments | None = None
@@ -49,7 +51,7 @@ class Discussion:
         turns: list[Turn] = []
         if self.task.state == "queued":
             self.task = await open_task(
-                self.lease, self.adapter, self.task, self.team, self.room_lock
+                self.lease, self.adapter, self.task, self.team, self.locks["earlier"]
             )
             if self.task.options.get("summary") and not await self._anything_said():
                 await self.end("there was nothing to sum up", NOTHING_SAID)
@@ -63,7 +65,8 @@ class Discussion:
             planned = [turn for turn in turns if turn.kind == "reply" and turn.state == "planned"]
             resumed = bool(planned)
             # Discussions that run side by side take turns to move the room's speaker state.
-            async with self.room_lock if keeps_state(self.task, self.team) else nullcontext():
+            state_lock = self.locks[state_key_of(self.task)]
+            async with state_lock if keeps_state(self.task, self.team) else nullcontext():
                 state = await store.rooms.get(self.task.room)
                 planned = planned or await self._plan(state, turns)
             if not planned:
@@ -109,9 +112,10 @@ class Discussion:
 
     async def _plan(self, state: RoomState, turns: list[Turn]) -> list[Turn]:
         """Store the next round with the speaker function's new state, or end the discussion."""
-        store, key = self.lease.store, state_key(self.task.mode)
+        store, key = self.lease.store, state_key_of(self.task)
         load_latest = partial(self.load_round, state, END)
-        view = view_of(store, self.task, self.team, state, turns, load_latest)
+        caller = partial(self.rounds.new_caller, self.task, self.team, state)
+        view = view_of(store, self.task, self.team, state, turns, load_latest, caller)
         choice = await choose(store, self.task, view, state)
         async with self.lease.write():
             await self._mark_running()
@@ -121,6 +125,8 @@ class Discussion:
             if stored is None or stored.stopped:
                 await self.end(STOPPED)
                 return []
+            if choice.decision:
+                await record_decision(store, self.feed, self.task, state, choice.decision)
             if self.side_work.consults:  # one of them may have taken a turn meanwhile
                 turns = await store.turns.of(self.task.id)
             planned = await self._carry_out(view, choice, turns_left(self.task, self.team, turns))
@@ -131,12 +137,12 @@ class Discussion:
         """Return the turns that remain to be written. If there are none, the discussion ends."""
         speakers = [self.team.manager.name] if choice.closing else list(choice.agents)
         if not speakers:
-            await self.end(choice.reason, await self._silence_notice(view, choice))
+            await self.end(choice.reason, choice.notice or await self._silence_notice(view, choice))
             return []
-        if not turns_allowed:
+        if not turns_allowed and not choice.decision:  # a count that is stored must be posted
             await self.end(Code.TURN_LIMIT, self._turn_limit_notice())
             return []
-        planned = await self._add_turns(view, choice, speakers[:turns_allowed])
+        planned = await self._add_turns(view, choice, speakers[: turns_allowed or 1])
         if choice.closing:
             closing = replace(planned[0], state="written", text=storable(choice.closing))
             await self.writer.commit(self.task, closing)

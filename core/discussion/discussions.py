@@ -2,6 +2,7 @@
 
 import asyncio
 import logging
+from collections import defaultdict
 from dataclasses import dataclass, field
 
 from panelist.core.adapter import Adapter
@@ -32,7 +33,7 @@ class Discussions:
     rounds: RoundLoader
     writer: TurnWriter
     side_work: SideWork
-    room_lock: asyncio.Lock = field(default_factory=asyncio.Lock)
+    _locks: dict[str, asyncio.Lock] = field(default_factory=lambda: defaultdict(asyncio.Lock))
 
     async def run(self, task: Task) -> None:
         """Return once the task is done. Call it in an asyncio task of its own."""
@@ -76,7 +77,7 @@ class Discussions:
             rounds=self.rounds,
             writer=self.writer,
             side_work=self.side_work,
-            room_lock=self.room_lock,
+            locks=self._locks,
             team=await self.rosters.team_for(task),
             task=task,
         )

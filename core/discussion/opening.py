@@ -30,12 +30,12 @@ _BOT_CHAIN = 3600 * SECOND
 
 
 async def open_task(
-    lease: RoomLease, adapter: Adapter, task: Task, team: Team, room_lock: asyncio.Lock
+    lease: RoomLease, adapter: Adapter, task: Task, team: Team, reading_lock: asyncio.Lock
 ) -> Task:
     state = await lease.store.rooms.get(task.room)
     if not adapter.local:
         if not state.seen:
-            async with room_lock:  # of several tasks that start together, one reads for all
+            async with reading_lock:  # of several tasks that start together, one reads for all
                 if not (await lease.store.rooms.get(task.room)).seen:
                     await _read_earlier(lease, adapter, task, team)
         await _record_place(lease, adapter, state)

@@ -6,10 +6,12 @@ from typing import Any
 from panelist.core.chat.options import TaskOptions
 from panelist.core.speakers.custom import custom_speaker
 from panelist.core.speakers.debate import debate
+from panelist.core.speakers.decide.steps import decide
 from panelist.core.speakers.dynamic import dynamic
 from panelist.core.speakers.manager import by_manager, function_manager
 from panelist.core.speakers.ordered import at_random, by_priority, round_robin
 from panelist.core.speakers.redo import resume, retry
+from panelist.core.speakers.relevant import relevant
 from panelist.core.speakers.summary import summary
 from panelist.core.speakers.view import SpeakerFunction
 from panelist.core.store.tasks import Task
@@ -22,8 +24,14 @@ _BUILT_IN: dict[str, SpeakerFunction] = {
     "dynamic": dynamic,
     "manager": by_manager,
     "debate": debate,
+    "decide": decide,
 }
-_BY_OPTION: dict[str, SpeakerFunction] = {"retry": retry, "resume": resume, "summary": summary}
+_BY_OPTION: dict[str, SpeakerFunction] = {
+    "retry": retry,
+    "resume": resume,
+    "summary": summary,
+    "listening": relevant,
+}
 
 
 def special_speaker(options: TaskOptions) -> SpeakerFunction | None:
@@ -31,10 +39,15 @@ def special_speaker(options: TaskOptions) -> SpeakerFunction | None:
     return next((function for name, function in _BY_OPTION.items() if options.get(name)), None)
 
 
+def state_key_of(task: Task) -> str:
+    return state_key("relevant" if task.options.get("listening") else task.mode)
+
+
 def keeps_state(task: Task, team: Team) -> bool:
     """Whether the task's speaker function may change the room's speaker state."""
-    stateful = task.mode == "round-robin" or task.mode in team.speakers
-    return stateful and special_speaker(task.options) is None
+    if special := special_speaker(task.options):
+        return special is relevant
+    return task.mode == "round-robin" or task.mode in team.speakers
 
 
 def speaker_function(mode: str, team: Team) -> SpeakerFunction:

@@ -1,12 +1,12 @@
 """What a manager is told and answers, and how a model's answer is understood."""
 
-import json
 import re
 from abc import ABC, abstractmethod
 from collections.abc import Awaitable, Iterator, Mapping, Sequence
 from dataclasses import dataclass
 from typing import Any, Self
 
+from panelist.core.speakers.loose_json import json_objects
 from panelist.core.speakers.view import ChatMessage
 from panelist.core.support.errors import ConfigError, nearest
 from panelist.core.team import Team, fold
@@ -93,11 +93,7 @@ def read_directive(text: str, team: Team) -> GroupChatDirective | None:
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
     """Each JSON object in the text, then whatever looks like keys and values."""
-    for brace in list(re.finditer(r"\{", text))[:20]:
-        try:
-            found, _ = json.JSONDecoder(strict=False).raw_decode(text, brace.start())
-        except (ValueError, RecursionError):
-            continue
+    for found in json_objects(text):
         yield _known_keys(found)
     yield _known_keys({key: "".join(values) for key, *values in _PAIR.findall(text)})
 

@@ -41,7 +41,7 @@ async def by_manager(view: View, state: State) -> Choice:
             raise
         except PanelistError as error:
             return _fallback(view, f"the manager failed ({error})")
-        directive = read_directive(Cleaner((), ()).final(answer), view.team)
+        directive = read_directive(Cleaner().final(answer), view.team)
         # To finish with nobody having said anything would leave the task unanswered.
         answered = directive and (directive.agent_name or directive.final_message or view.turns)
         if directive and answered and (choice := _choice(view, directive)):

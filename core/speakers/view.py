@@ -5,11 +5,13 @@ from collections.abc import Awaitable, Callable, Sequence
 from dataclasses import dataclass
 from typing import Any, Literal
 
+from panelist.core.chat.decisions import Decision
 from panelist.core.chat.options import TaskOptions
+from panelist.core.store.decisions import Vote
 from panelist.core.store.history import Entry
 from panelist.core.store.turns import Turn
 from panelist.core.support.owner_code import call
-from panelist.core.team import Team
+from panelist.core.team import Agent, Team
 
 
 @dataclass(frozen=True, slots=True)
@@ -44,6 +46,12 @@ class View:
     """The room's latest messages."""
     ask_manager: Callable[[str, str, dict[str, Any]], Awaitable[str]]
     """Given a system prompt, a closing cue and a JSON schema, what the manager's model says."""
+    ask_agent: Callable[[Agent, str, dict[str, Any] | None], Awaitable[str]]
+    """Given an agent, a question and a JSON schema, what it answers outside the conversation."""
+    decision: Callable[[], Awaitable[Decision | None]]
+    """In `decide` mode: the record so far."""
+    votes: Callable[[], Awaitable[list[Vote]]]
+    """In `decide` mode: the people's votes."""
 
     @property
     def spoken(self) -> list[str]:
@@ -82,6 +90,10 @@ class Choice:
     instruction: str = ""
     closing: str = ""
     """The manager's last word, posted under its own name."""
+    notice: str = ""
+    """If the discussion ends: what the app tells the room."""
+    decision: Decision | None = None
+    """In `decide` mode: the new record, which is stored with this choice."""
 
 
 SpeakerFunction = Callable[[View, State], Awaitable[Choice]]

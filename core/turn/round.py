@@ -48,7 +48,7 @@ class RoundLoader:
         self._lease = lease
         self._feed = feed
         self._adapter = adapter
-        self._new_caller = new_caller
+        self.new_caller = new_caller
         self._summarising = asyncio.Lock()
 
     def attachments_for(self, task: Task) -> Attachments:
@@ -58,7 +58,7 @@ class RoundLoader:
     async def load(
         self, task: Task, team: Team, state: RoomState, cutoff: int, attachments: Attachments
     ) -> Round:
-        caller = self._new_caller(task, team, state)
+        caller = self.new_caller(task, team, state)
         history = HistoryWindow(self._lease, caller, self._summarising, task, team, state, cutoff)
         await history.load(attachments)
         return Round(task, team, history, attachments, caller)

@@ -20,7 +20,7 @@ from panelist.core.support.clock import SECOND, now
 from panelist.core.support.errors import PanelistError, StoreError, describe_error
 from panelist.core.team import Agent
 from panelist.core.tools.mcp import McpServers
-from panelist.core.turn.answers import ModelAnswer, function_answer
+from panelist.core.turn.answers import Answer, ModelAnswer, function_answer
 from panelist.core.turn.consults import ConsultTools, StartConsult
 from panelist.core.turn.inputs import InputGatherer
 from panelist.core.turn.model_calls import Bill
@@ -56,17 +56,17 @@ class TurnWriter:
         self.listeners.emit(TurnStarted(turn.room, turn.task, turn.id, turn.agent, turn.caller))
         bill, affordable = Bill(turn=turn.id), True
         try:
-            text = await self._answer(round_, turn, bill, resumed)
+            answer = await self._answer(round_, turn, bill, resumed)
         except (StoreError, Fenced):
             raise
         except Exception as error:
             affordable = not (isinstance(error, OverBudget) and error.everyone)
             turn = replace(turn, state="failed", text=_describe_failure(turn, error))
         else:
-            if text == PASS:
+            if answer.text == PASS:
                 turn = replace(turn, state="passed")
             else:
-                turn = replace(turn, state="written", text=text)
+                turn = replace(turn, state="written", text=answer.text, cut=answer.cut)
         turn = replace(turn, model=bill.model, tokens=bill.tokens, micros=bill.micros)
         await self.commit(round_.task, turn)
         return affordable
@@ -89,7 +89,7 @@ class TurnWriter:
             TurnEnded(turn.room, turn.task, turn.id, turn.agent, turn.caller, turn.state, turn.text)
         )
 
-    async def _answer(self, round_: Round, turn: Turn, bill: Bill, resumed: bool) -> str:
+    async def _answer(self, round_: Round, turn: Turn, bill: Bill, resumed: bool) -> Answer:
         agent, files = _agent_of(round_, turn), self.shared_files()
         if not turn.caller:
             self.signs.show(round_.task, agent.persona)
@@ -98,7 +98,7 @@ class TurnWriter:
         if agent.function:
             text = await function_answer(agent, gatherer)
             report_first_word()
-            return text
+            return Answer(text)
 
         calls = await self._tool_calls(round_, turn, agent, files)
         if resumed:
@@ -111,7 +111,7 @@ class TurnWriter:
             report_first_word()  # it is cached, so only the first call reports
             self.listeners.emit(grew)
 
-        return await answer.write(bill, on_growth)
+        return await answer.complete(bill, on_growth)
 
     async def _tool_calls(
         self, round_: Round, turn: Turn, agent: Agent, files: SharedFiles

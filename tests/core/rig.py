@@ -24,6 +24,7 @@ class Shown:
     text: str
     buttons: tuple
     final: bool
+    file: object = None
 
 
 class Board(Adapter):
@@ -44,7 +45,9 @@ class Board(Adapter):
         fault, lands = self.faults.pop(0) if self.faults else (None, True)
         name = post.persona.name if post.persona else ""
         text = post.part.text if final else post.markdown
-        shown = Shown(f"p{next(_ids)}", post.key, post.room, name, text, post.buttons, final)
+        shown = Shown(
+            f"p{next(_ids)}", post.key, post.room, name, text, post.buttons, final, post.file
+        )
         if lands:
             self.shown.append(shown)
         if isinstance(fault, asyncio.Event):
@@ -65,7 +68,7 @@ class Board(Adapter):
 
     async def finish(self, post, message_id):
         shown = self._get(message_id)
-        shown.text, shown.final = post.part.text, True
+        shown.text, shown.buttons, shown.final = post.part.text, post.buttons, True
 
     async def remove(self, room, message_id):
         self.shown = [shown for shown in self.shown if shown.id != message_id]

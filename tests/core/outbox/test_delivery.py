@@ -7,8 +7,11 @@ from contextlib import closing
 import pytest
 
 from panelist.core.adapter import Refused, RetryLater
+from panelist.core.chat.controls import Button
 from panelist.core.chat.messages import Person
 from panelist.core.chat.posts import Part
+from panelist.core.runtime.notices import add_notice
+from panelist.core.runtime.revisions import revise_notice
 from panelist.core.store import Store
 from panelist.core.support.errors import StoreError
 from tests.core.rig import GENERAL, Rig
@@ -184,3 +187,47 @@ async def test_a_full_disk_keeps_nothing_of_a_message(sqlite_rig):
     assert await rig.store.history.get(GENERAL, message.id) is None
     await rig.store.db.query("PRAGMA max_page_count = 100000")
     assert [turn.agent for turn in await rig.engine.ask(message)] == ["analyst"]
+
+
+async def test_a_revised_notice_is_edited_in_place_even_while_it_is_being_posted(rig):
+    await rig.start()
+    release = asyncio.Event()
+    rig.board.faults = [(release, True)]
+    async with rig.store.db.transaction(GENERAL.key):
+        await rig.store.rooms.ensure(GENERAL)
+        await add_notice(rig.store, GENERAL, "Well?", None, (Button("Yes", "help"),), "n1")
+    await rig.say("@analyst go")
+    await until(lambda: rig.notices)
+    async with rig.store.db.transaction(GENERAL.key):
+        await revise_notice(rig.store, "n1", "Answered.")
+    release.set()
+    await rig.settled()
+    assert rig.notices == ["Answered."] and rig.board.shown[0].buttons == ()
+
+
+async def test_one_cause_gives_one_notice(rig):
+    await rig.start()
+    rig.model.script = lambda request: Reply(status=401)
+    await rig.ask("@panel go")
+    assert len(rig.model.requests) == 3 and len(rig.notices) == 1
+
+
+async def test_the_asker_is_told_when_everyone_passes(rig):
+    await rig.start()
+    rig.model.script = lambda request: "[pass]"
+    await rig.ask("@analyst @writer go")
+    assert rig.notices == ["analyst and writer had nothing to add."]
+
+
+async def test_a_finished_reply_is_not_paid_for_again_after_a_store_failure(rig):
+    await rig.start()
+    add_turn, failures = rig.store.history.add_turn, [StoreError("the disk is full")]
+
+    async def fail_once(turn):
+        if failures:
+            raise failures.pop()
+        await add_turn(turn)
+
+    rig.store.history.add_turn = fail_once
+    assert await rig.ask("@analyst go") == ["analyst"]
+    assert not failures and len(rig.model.requests) == 1

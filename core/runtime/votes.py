@@ -1,0 +1,26 @@
+"""What the notices about a decision's vote and review have in common."""
+
+from textwrap import shorten
+
+from panelist.core.chat.controls import Button
+from panelist.core.chat.decisions import Decision
+
+_LONGEST_LABEL = 70
+
+
+def vote_notice_id(decision_id: str) -> str:
+    return f"{decision_id}v"
+
+
+def review_notice_id(decision_id: str) -> str:
+    return f"{decision_id}r"
+
+
+def option_buttons(decision: Decision, command: str) -> tuple[Button, ...]:
+    """Each button runs the command, followed by its option's number."""
+    return tuple(
+        Button(
+            shorten(f"{number}. {option}", _LONGEST_LABEL, placeholder="…"), f"{command} {number}"
+        )
+        for number, option in enumerate(decision.options, 1)
+    )
