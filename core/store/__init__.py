@@ -6,6 +6,7 @@ from typing import Self
 from panelist.core.store.agents import ChatAgents
 from panelist.core.store.attachments import AttachmentTexts
 from panelist.core.store.connecting import open_database
+from panelist.core.store.decisions import Decisions
 from panelist.core.store.drivers.database import Database
 from panelist.core.store.files import Files
 from panelist.core.store.health import Health
@@ -46,6 +47,7 @@ class Store:
         self.turns = Turns(db)
         self.parts = Parts(db)
         self.files = Files(db)
+        self.decisions = Decisions(db)
         self.tool_calls = ToolCalls(db)
         self.spend = Spend(db)
         self.agents = ChatAgents(db)

@@ -10,6 +10,7 @@ _DESCRIPTIONS = {
     "dynamic": "one agent starts, and each hands over to those it mentions",
     "manager": "a manager picks each speaker and decides when to stop",
     "debate": "all answer without seeing each other, then reply, and one concludes",
+    "decide": "all give their evidence, then cast a sealed vote, and a verdict is posted",
 }
 BUILT_IN_MODES = tuple(_DESCRIPTIONS)
 _ALIASES = {

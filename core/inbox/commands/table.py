@@ -2,6 +2,7 @@
 
 from panelist.core.chat.controls import CommandReply
 from panelist.core.inbox.commands import (
+    decisions,
     discussions,
     notes,
     replies,
@@ -57,6 +58,10 @@ COMMANDS: tuple[Command, ...] = (
     rooms.listen,
     rooms.team,
     rooms.model,
+    decisions.decide,
+    decisions.decisions,
+    decisions.vote,
+    decisions.outcome,
     show_help,
 )
 USAGES = tuple(entry.usage for entry in COMMANDS)
