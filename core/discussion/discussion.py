@@ -72,7 +72,7 @@ class Discussion:
             if not planned:
                 return
             if not await self._write_round(state, planned, resumed=resumed):
-                await self.end("a daily budget was spent")
+                await self.end("a budget was spent")
                 return
             turns = await store.turns.of(self.task.id)
 
