@@ -141,10 +141,10 @@ class Conversation:
         elif not offered.cancelled():
             # An approval can run out of time while its question is on the screen.
             await _wait_for_first(
-                running, asyncio.ensure_future(self._ask_approval(offered.result()))
+                running, asyncio.ensure_future(self._ask_about_buttons(offered.result()))
             )
 
-    async def _ask_approval(self, offer: CommandReply) -> None:
+    async def _ask_about_buttons(self, offer: CommandReply) -> None:
         try:
             choice = await self._questions.ask(offer) if self._reader.can_answer else None
         except PromptCancelled:
@@ -155,8 +155,12 @@ class Conversation:
         # Nobody else can press a button here, so giving no answer denies the tool call.
         denials = [button.command for button in offer.buttons if button.command.startswith("deny ")]
         line = choice.line if choice else next(iter(denials), "")
-        if line:
-            self._screen.notice((await self.command(line)).text)
+        if not line:
+            return
+        reply = await self.command(line)
+        # A request for approval is printed again with its outcome, so the reply would repeat it.
+        if reply.failed or not denials:
+            await self.show_reply(reply)
 
     async def _stop(self) -> None:
         self._outcome = Outcome.STOPPED

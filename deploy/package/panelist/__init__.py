@@ -27,6 +27,7 @@ _HOMES = {
         "NoMentionedAgentsError",
         "PanelistError",
     ),
+    "core.tools.files": ("File",),
     "core.speakers.directives": ("GroupChatDirective", "GroupChatManager", "GroupChatState"),
 }
 
@@ -58,6 +59,7 @@ if TYPE_CHECKING:
         NoMentionedAgentsError,
         PanelistError,
     )
+    from panelist.core.tools.files import File
 else:
 
     def __getattr__(name):
@@ -77,6 +79,7 @@ __all__ = [
     "Agent",
     "AgentNotFoundError",
     "ConfigError",
+    "File",
     "GroupChat",
     "GroupChatBuilder",
     "GroupChatDirective",

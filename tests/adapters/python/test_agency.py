@@ -13,6 +13,7 @@ from panelist import (
     Agent,
     AgentNotFoundError,
     ConfigError,
+    File,
     PanelistError,
 )
 from tests.adapters.python.cast import send, speakers
@@ -241,3 +242,16 @@ async def test_on_the_web_page_the_first_agent_answers(cast, monkeypatch):
 def test_mistakes_are_named(staff, make, words):
     with pytest.raises(ConfigError, match=words):
         make(*staff[:2])
+
+
+def test_a_file_that_a_tool_returns_is_saved_and_listed(model):
+    def export() -> File:
+        return File("report.csv", b"EU,20\n")
+
+    model.script = lambda request: (
+        "Done." if request.tool_results else Reply(calls=[("export", {})])
+    )
+    agency = Agency([Agent("Boss", tools=[export])])
+    assert agency.get_completion("Export it") == "Done."
+    assert agency.files == [Path("panelist-files/report.csv").absolute()]
+    assert agency.files[0].read_bytes() == b"EU,20\n"

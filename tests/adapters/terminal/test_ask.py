@@ -1,0 +1,64 @@
+"""`panelist ask` in this process, with its output in a pipe."""
+
+import io
+import json
+from pathlib import Path
+
+import pytest
+
+from panelist import File
+from panelist.adapters.terminal.adapter import terminal_room
+from panelist.adapters.terminal.ask import ask
+from panelist.adapters.terminal.conversation import Outcome
+from panelist.core.engine import Engine
+from panelist.core.store import Store
+from panelist.core.team import Team
+from tests.servers.model import Reply
+
+
+def export() -> File:
+    """Make the report."""
+    return File("report.csv", b"EU,20\n")
+
+
+@pytest.fixture
+async def run(model, tmp_path, monkeypatch):
+    """Runs a line in one room, and returns its outcome and its lines of JSON."""
+    monkeypatch.chdir(tmp_path)
+    store = await Store.open(":memory:")
+    agents = [{"name": "analyst", "tools": [export]}, {"name": "critic"}, {"name": "writer"}]
+    team = Team(defaults={"model": "openai/scripted", "api_base": model.url}, agents=agents)
+    engine = Engine(store, team)
+
+    async def run(text):
+        out = io.StringIO()
+        outcome = await ask(
+            engine, terminal_room("r"), text, replies=out, as_json=True, prepare=engine.prepare
+        )
+        return outcome, [json.loads(line) for line in out.getvalue().splitlines()]
+
+    yield run
+    await engine.close(grace=0)
+    await store.close()
+
+
+async def test_an_agents_file_is_saved_and_named(run, model):
+    model.script = lambda r: "Here it is." if r.tool_results else Reply(calls=[("export", {})])
+    outcome, (reply, saved) = await run("@analyst export")
+    assert (outcome, reply["text"], saved["agent"]) == (Outcome.DONE, "Here it is.", "analyst")
+    assert Path(saved["file"]) == Path("panelist-files/report.csv")
+    assert Path(saved["file"]).read_bytes() == b"EU,20\n"
+
+
+@pytest.mark.parametrize("command", ["/retry", "/panel summary 7d"])
+async def test_a_command_that_starts_a_discussion_is_waited_for(run, model, command):
+    await run("@analyst go")
+    model.script = lambda r: "Once more."
+    outcome, lines = await run(command)
+    assert (outcome, [line["text"] for line in lines]) == (Outcome.DONE, ["Once more."])
+
+
+async def test_a_misspelt_command_is_refused_with_a_hint(run, model, capsys):
+    assert await run("/statsu") == (Outcome.REFUSED, [])
+    assert "Did you mean" in capsys.readouterr().err
+    assert model.requests == []
