@@ -8,8 +8,9 @@ from markdown_it.renderer import RendererHTML
 from markdown_it.token import Token
 from markdown_it.utils import EnvType, OptionsDict
 
-from panelist.adapters.common.markup.parser import BARE_URL, new_parser, parse
+from panelist.adapters.common.markup.parser import new_parser, parse
 from panelist.adapters.common.markup.people import People
+from panelist.adapters.common.markup.urls import BARE_URL
 
 
 class _Renderer(RendererHTML):
@@ -19,12 +20,7 @@ class _Renderer(RendererHTML):
         text = tokens[idx].content
         if tokens[idx].level and _in_link(tokens, idx):
             return escape(text)
-        html, position = "", 0
-        for found in BARE_URL.finditer(text):
-            html += _with_mentions(text[position : found.start()], env["names"])
-            html += _link_tag(found[0]) + escape(found[0]) + "</a>"
-            position = found.end()
-        return html + _with_mentions(text[position:], env["names"])
+        return _with_links(text, env["names"])
 
     text_special = text
 
@@ -59,6 +55,15 @@ def _link_tag(url: str) -> str:
     return f'<a href="{escape(url)}" target="_blank" rel="noopener noreferrer">'
 
 
+def _with_links(text: str, names: People) -> str:
+    html, position = "", 0
+    for found in BARE_URL.finditer(text):
+        html += _with_mentions(text[position : found.start()], names)
+        html += _link_tag(found[0]) + escape(found[0]) + "</a>"
+        position = found.end()
+    return html + _with_mentions(text[position:], names)
+
+
 def _with_mentions(text: str, names: People) -> str:
     html, position = "", 0
     for start, end, _ in names.find(text):
@@ -79,4 +84,13 @@ def to_html(markdown: str, names: Iterable[str] = ()) -> str:
     tokens = parse(markdown)
     if tokens is None:
         return f"<pre>{escape(markdown)}</pre>"
-    return _RENDERER.render(tokens, _OPTIONS, {"names": People(dict.fromkeys(names, "agent"))})
+    return _RENDERER.render(tokens, _OPTIONS, {"names": _mentionable(names)})
+
+
+def plain_to_html(text: str, names: Iterable[str] = ()) -> str:
+    """Show text exactly as it was typed, with its links and mentions marked."""
+    return f'<p class="typed">{_with_links(text, _mentionable(names))}</p>' if text else ""
+
+
+def _mentionable(names: Iterable[str]) -> People:
+    return People(dict.fromkeys(names, "agent"))

@@ -1,24 +1,21 @@
 """Serves the page on loopback, to anyone who has the printed token."""
 
 import asyncio
-import logging
 import secrets
 from collections.abc import Callable
 from importlib.resources import files
 from ipaddress import ip_address
-from typing import Annotated, Literal
 from urllib.parse import urlsplit
 
 from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
-from pydantic import BaseModel, Field, ValidationError
 
-from panelist.adapters.web.adapter import PAGE_SIZE, Page, WebAdapter
-from panelist.core.chat.messages import Room
+from panelist.adapters.web.adapter import WebAdapter
+from panelist.adapters.web.files import FileRoutes
+from panelist.adapters.web.page import Page
+from panelist.adapters.web.requests import RequestHandler
 from panelist.core.engine import Engine
-from panelist.core.support.errors import ConfigError, PanelistError
-
-log = logging.getLogger(__name__)
+from panelist.core.support.errors import ConfigError
 
 _MEDIA_TYPES = {
     "html": "text/html",
@@ -41,20 +38,6 @@ _HEADERS = {
     "Cross-Origin-Opener-Policy": "same-origin",
 }
 
-_Name = Annotated[str, Field(pattern=r"^[A-Za-z0-9_-]{1,64}$")]
-
-
-class _PageRequest(BaseModel):
-    """One request that a tab sends over its socket."""
-
-    type: Literal["enter", "say", "command"]
-    id: _Name
-    room: _Name
-    text: str = Field(default="", max_length=100_000)
-    fields: dict[str, str] | None = None
-    pages: int = Field(default=1, ge=1, le=1000)
-    """For `enter`: how many pages of history to show."""
-
 
 async def serve(
     engine: Engine,
@@ -74,7 +57,7 @@ async def serve(
             f"the web page listens on loopback only, not on {host}; use 127.0.0.1, and an SSH "
             "tunnel to reach it from another machine"
         )
-    site = _Site(WebAdapter(engine.store, height))
+    site = _Site(engine, height)
     # An access log would record the token.
     runner = web.AppRunner(site.app, access_log=None, shutdown_timeout=0.2)
     await runner.setup()
@@ -126,40 +109,45 @@ async def _add_headers(request: web.Request, response: web.StreamResponse) -> No
 
 
 class _Site:
-    """The routes: the page, its static files and its socket."""
+    """The routes: the page, its scripts and styles, its socket, and uploads and downloads."""
 
-    def __init__(self, adapter: WebAdapter) -> None:
-        self.adapter = adapter
+    def __init__(self, engine: Engine, height: int | None) -> None:
+        self.adapter = WebAdapter(engine.store)
+        self._requests = RequestHandler(engine, self.adapter, height)
         self.token = secrets.token_urlsafe(24)
-        self._files = {
+        self._static = {
             file.name: file.read_bytes()
             for file in (files("panelist.adapters.web") / "static").iterdir()
             if file.name.rpartition(".")[2] in _MEDIA_TYPES
         }
-        self.app = web.Application(middlewares=[_require_same_site])
+        self.app = web.Application(middlewares=[_require_same_site, self._require_token])
         self.app.on_response_prepare.append(_add_headers)
-        self.app.router.add_get("/", self._serve_file)
-        self.app.router.add_get("/static/{name}", self._serve_file)
+        self.app.router.add_get("/", self._serve_static)
+        self.app.router.add_get("/static/{name}", self._serve_static)
         self.app.router.add_get("/socket", self._serve_socket)
+        file_routes = FileRoutes(engine.store)
+        self.app.router.add_post("/files", file_routes.upload)
+        self.app.router.add_get("/files/{id}", file_routes.download)
 
-    def _require_token(self, request: web.Request) -> None:
+    @web.middleware
+    async def _require_token(self, request: web.Request, handler: Handler) -> web.StreamResponse:
+        """Only the scripts, styles and icon need no token. They hold nothing private."""
+        is_asset = request.match_info.get("name", "index.html") != "index.html"
         given = request.query.get("token", "")
-        if not (given.isascii() and secrets.compare_digest(given, self.token)):
+        if not (is_asset or (given.isascii() and secrets.compare_digest(given, self.token))):
             raise web.HTTPForbidden(
                 text="Open the whole address that Panelist printed. It changes at each start."
             )
+        return await handler(request)
 
-    async def _serve_file(self, request: web.Request) -> web.Response:
+    async def _serve_static(self, request: web.Request) -> web.Response:
         name = request.match_info.get("name", "index.html")
-        if name == "index.html":
-            self._require_token(request)
-        if name not in self._files:
+        if name not in self._static:
             raise web.HTTPNotFound
         media_type = _MEDIA_TYPES[name.rpartition(".")[2]]
-        return web.Response(body=self._files[name], content_type=media_type, charset="utf-8")
+        return web.Response(body=self._static[name], content_type=media_type, charset="utf-8")
 
     async def _serve_socket(self, request: web.Request) -> web.WebSocketResponse:
-        self._require_token(request)
         # The heartbeat disconnects a tab that has stopped reading, so its queue cannot grow.
         socket = web.WebSocketResponse(heartbeat=30, compress=False)
         await socket.prepare(request)
@@ -169,37 +157,11 @@ class _Site:
         try:
             async for frame in socket:
                 if frame.type is WSMsgType.TEXT:
-                    await self._handle(page, frame.data)
+                    await self._requests.handle(page, frame.data)
         finally:
             self.adapter.pages.discard(page)
             writer.cancel()
         return socket
-
-    async def _handle(self, page: Page, frame: str) -> None:
-        """Answer every request with `done`, so that the page can restore text that was refused."""
-        try:
-            request = _PageRequest.model_validate_json(frame)
-        except ValidationError as invalid:
-            first = invalid.errors()[0]
-            field = ".".join(map(str, first["loc"])) or "request"
-            error = f"Not sent: {field}: {first['msg']}."
-            page.outbox.put_nowait({"type": "done", "error": error})
-            return
-        room = Room(self.adapter.platform, "", request.room)
-        error = ""
-        try:
-            if request.type == "enter":
-                await self.adapter.enter(page, room, request.pages * PAGE_SIZE)
-            elif request.type == "command":
-                await self.adapter.command(room, request.text, request.fields)
-            elif request.text.strip():
-                await self.adapter.say(room, request.id, request.text)
-        except PanelistError as failure:
-            error = str(failure)
-        except Exception:
-            log.exception("A request from the web page failed")
-            error = "That failed inside Panelist; its log has the cause."
-        page.outbox.put_nowait({"type": "done", "error": error})
 
 
 async def _send_events(page: Page, socket: web.WebSocketResponse) -> None:

@@ -6,16 +6,31 @@ from typing import Any
 
 import emoji
 
-from panelist.adapters.web.html import to_html
+from panelist.adapters.web.html import plain_to_html, to_html
 from panelist.core.chat.controls import CommandReply
-from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Persona
-from panelist.core.store.transcripts import ShownMessage
+from panelist.core.store.transcripts import RoomTitle, ShownFile, ShownMessage
 from panelist.core.team import APP_NAME, Team
 
 View = dict[str, Any]
 
+PICTURE_TYPES = {
+    "png": "image/png",
+    "jpg": "image/jpeg",
+    "jpeg": "image/jpeg",
+    "gif": "image/gif",
+    "webp": "image/webp",
+}
+"""The files that are shown as pictures, by their ending. SVG is not one, as it can hold scripts."""
 _OPENING_MENTIONS = re.compile(r"\A(?:\s*@\S+)+\s+(?=\S)")
+
+
+def picture_type(file_name: str) -> str | None:
+    return PICTURE_TYPES.get(file_name.rpartition(".")[2].lower())
+
+
+def milliseconds(time: int) -> int:
+    return time // 1000
 
 
 def persona(who: Persona) -> View:
@@ -26,33 +41,50 @@ def persona(who: Persona) -> View:
     return {"name": who.name, "label": who.display_name, "face": face}
 
 
-def roster(team: Team) -> list[View]:
-    return [
+def team(roster: Team) -> View:
+    agents = [
         persona(agent.persona) | {"description": agent.description, "entry": agent.entry}
-        for agent in team.agents
+        for agent in roster.agents
     ]
+    teams = [{"name": name, "description": one.description} for name, one in roster.teams.items()]
+    return {"name": roster.name, "agents": agents, "teams": teams}
 
 
-def room(where: Room, first_message: str) -> View:
+def room(title: RoomTitle) -> View:
     """A room's title is its first message, without the mentions that open it."""
-    return {"id": where.channel, "title": _OPENING_MENTIONS.sub("", first_message)}
+    return {"id": title.room.channel, "title": _OPENING_MENTIONS.sub("", title.text) or "Files"}
 
 
-def message(shown: ShownMessage, team: Team, *, writing: bool) -> View:
+def message(shown: ShownMessage, roster: Team) -> View:
+    names = [APP_NAME, *roster.names, *roster.teams]
     view: View = {
         "id": shown.id,
-        "kind": shown.kind,
-        "html": to_html(shown.text, [APP_NAME, *team.names]),
-        "time": shown.sent_at // 1000,
+        "time": milliseconds(shown.started_at),
+        "state": shown.state,
+        "cut": shown.cut,
         "buttons": [asdict(button) for button in shown.buttons],
-        "writing": writing,
+        "files": [_file(file) for file in shown.files],
     }
-    if shown.kind == "agent":
-        # An agent that has left the team keeps its name on what it wrote.
-        agent = team.find(shown.agent)
-        view |= persona(agent.persona if agent else Persona(shown.agent, shown.agent, ""))
-    return view
+    if shown.kind == "person":
+        html = plain_to_html(shown.text, names)
+        return view | {"kind": "person", "name": shown.name, "html": html}
+    view["html"] = to_html(shown.text, names)
+    if shown.kind == "notice" or shown.state == "failed":
+        return view | {"kind": "notice", "name": shown.name}
+    return view | {"kind": "agent"} | persona(_persona_of(shown.name, roster))
 
 
 def reply(answer: CommandReply) -> View:
     return asdict(answer) | {"html": to_html(answer.text)}
+
+
+def _persona_of(name: str, roster: Team) -> Persona:
+    if agent := roster.find(name):
+        return agent.persona
+    if name == roster.manager.name:
+        return roster.manager.persona
+    return Persona(name, name, "")  # An agent that has left the team keeps its name.
+
+
+def _file(file: ShownFile) -> View:
+    return {"id": file.id, "name": file.name, "picture": picture_type(file.name) is not None}

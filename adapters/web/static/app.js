@@ -1,60 +1,79 @@
 // Connects the page's parts to the server's events.
+import { upload } from "./attachments.js";
 import { Composer } from "./composer.js";
-import { openForm, select } from "./controls.js";
-import { avatar, byId, element, withFocusKey, redraw } from "./dom.js";
-import { Connection } from "./connection.js";
+import { Connection, OFFLINE } from "./connection.js";
+import { select } from "./controls.js";
+import { confirm, openForm } from "./dialogs.js";
+import { avatar, byId, onPress, redraw } from "./dom.js";
 import * as messages from "./messages.js";
+import { showDetails, showNotes, showSchedules, showUsage } from "./reports.js";
+import * as sidebar from "./sidebar.js";
 
-const OFFLINE = "Not connected. If Panelist was restarted, open the new address that it printed.";
 let room = "";
-let pages = 1;
-let lastReply = null;
+let messagePages = 1;
+let roomPages = 1;
+let maxCharacters = Infinity;
 const newRoom = () => crypto.randomUUID().slice(0, 13);
 
-async function request(fields) {
-  const error = await connection.send({ room, ...fields });
+function showError(error) {
   byId("error").textContent = error;
-  return error;
 }
 
-const run = (text) => request({ type: "command", text });
-
-async function submitForm(text, fields) {
-  lastReply = null;
-  const error = await request({ type: "command", text, fields });
-  return error || (lastReply?.failed ? lastReply.text : "");
+/** Send a request, and pass its result to `use`. Resolves to whether it succeeded. */
+async function request(fields, use = () => {}) {
+  const { error, result } = await connection.send({ room, ...fields });
+  showError(error);
+  if (!error) use(result);
+  return !error;
 }
 
-function readRoom() {
-  if (!/^#[\w-]{1,64}$/.test(location.hash)) history.replaceState(null, "", `#${newRoom()}`);
-  room = location.hash.slice(1);
+/** Show a command's answer. A public one needs nothing, because it arrives as a message. */
+function showAnswer(reply) {
+  if (!reply || reply.public) return;
+  if (!reply.form) return messages.showReply(reply, run);
+  const { title, fields, command } = reply.form;
+  openForm(title, fields, (values) => runInDialog(command, values, showAnswer));
 }
 
-function enter() {
-  readRoom();
-  pages = 1;
-  request({ type: "enter" });
+const run = (text) => request({ type: "command", text }, showAnswer);
+
+/** Run a command whose failure belongs in the open dialog. Resolves to the error's text, or "". */
+async function runInDialog(text, fields, use) {
+  const { error, result } = await connection.send({ room, type: "command", text, fields });
+  if (error || result.failed) return error || result.text;
+  await use(result);
+  return "";
 }
 
-function showSidebar(open) {
-  document.body.classList.toggle("side-open", open);
-  byId("show-side").ariaExpanded = String(open);
+/** Open the notes or the schedules, and open them again after each change. */
+function openList(type, show) {
+  const change = (command) => runInDialog(command, null, () => openList(type, show));
+  return request({ type }, (items) => show(items, change));
 }
 
-function agentRow({ name, label, face, description, entry }) {
-  const onclick = () => {
-    showSidebar(false);
-    composer.mention(name);
-  };
-  const words = element("span", {}, element("b", {}, label), element("small", {}, description));
-  const button = element("button", { type: "button", onclick, disabled: !entry, title: description }, avatar(name, face), words);
-  return element("li", {}, withFocusKey(name, button));
+async function listRooms() {
+  const { error, result } = await connection.send({ room, type: "rooms", text: byId("search").value, pages: roomPages });
+  if (!error) sidebar.showRooms(result, room, askToErase);
 }
 
-function roomRow({ id, title }) {
-  const ariaCurrent = id === room ? "page" : null;
-  return element("li", {}, withFocusKey(id, element("a", { href: `#${id}`, ariaCurrent, title }, title)));
+function askToErase(id, title) {
+  confirm("Erase this room?", `Everything in “${title}” is deleted for good.`, "Erase", async () => {
+    await request({ room: id, type: "command", text: "erase room confirm" }, showAnswer);
+    composer.discardDraft(id);
+  });
 }
+
+const messageActions = {
+  run,
+  retry: (turn) => request({ type: "retry", text: turn }),
+  details: (turn) => request({ type: "details", text: turn }, showDetails),
+};
+
+const agentActions = {
+  mention: (name) => composer.mention(name),
+  edit: (name) => run(`agent edit ${name}`),
+  remove: (name) => confirm(`Remove ${name}?`, "It leaves the team in every room. What it wrote stays.", "Remove", () => run(`agent remove ${name}`)),
+};
 
 function describeTask({ agent, tool }) {
   if (!agent) return "Waiting for the team…";
@@ -62,32 +81,30 @@ function describeTask({ agent, tool }) {
 }
 
 const handlers = {
-  state({ team, agents, menu, rooms, commands, height }) {
-    Object.assign(composer, { agents, commands });
-    const title = rooms.find(({ id }) => id === room)?.title;
-    byId("title").textContent = title ?? "New room";
-    document.title = title ? `${title} · Panelist` : "Panelist";
-    byId("team-name").textContent = team || "Panelist";
-    byId("faces").replaceChildren(...agents.slice(0, 6).map(({ name, face }) => avatar(name, face)));
-    redraw(byId("agents"), agents.map(agentRow));
-    redraw(byId("rooms"), rooms.map(roomRow));
-    const speakerMenus = menu.filter(({ command }) => command === "speaker");
-    redraw(byId("speaker"), speakerMenus.map((one) => select(one, run)));
-    messages.refreshMenus(menu, run);
+  setup({ commands, height, limit }) {
+    composer.commands = commands;
+    maxCharacters = limit;
     if (height) byId("scroller").style.flex = `0 1 ${height}px`;
   },
+  team({ name, agents, teams }) {
+    Object.assign(composer, { agents, teams });
+    byId("team-name").textContent = name || "Panelist";
+    byId("faces").replaceChildren(...agents.slice(0, 6).map((agent) => avatar(agent.name, agent.face)));
+    sidebar.showAgents(agents, agentActions);
+  },
+  settings({ title, menu }) {
+    byId("title").textContent = title || "New room";
+    document.title = title ? `${title} · Panelist` : "Panelist";
+    const speakerMenus = menu.filter(({ command }) => command === "speaker");
+    redraw(byId("speaker"), speakerMenus.map((one) => select(one, run)));
+    messages.refreshMenu(menu, run);
+  },
+  rooms_changed: listRooms,
   messages(event) {
     byId("earlier").hidden = !event.more;
-    messages.showAll(event.messages, run, pages > 1);
+    messages.update(event, messageActions);
   },
-  message: (event) => messages.show(event, run),
-  removed: ({ id }) => messages.remove(id),
-  reply(event) {
-    lastReply = event;
-    if (event.failed && byId("dialog").open) return;
-    if (event.form) openForm(event.form, submitForm);
-    else messages.showReply(event, run).querySelector(".menu select")?.focus();
-  },
+  reply: showAnswer,
   activity({ tasks }) {
     const waiting = tasks.length > 1 ? ` ${tasks.length - 1} more in the queue.` : "";
     byId("status").textContent = tasks.length ? describeTask(tasks[0]) + waiting : "";
@@ -96,35 +113,69 @@ const handlers = {
   },
 };
 
+const enter = () => request({ type: "enter", pages: messagePages });
+
 const connection = new Connection({
   onOpen: enter,
-  onClose() {
-    byId("error").textContent = OFFLINE;
-  },
+  onClose: () => showError(OFFLINE),
   onEvent(event) {
     if (event.room === room) handlers[event.type](event);
   },
 });
 
-const composer = new Composer(async (text) => {
+const composer = new Composer(async (text, files) => {
   if (byId("error").textContent === OFFLINE) return false;
+  if (text.length > maxCharacters) {
+    showError(`A message has at most ${maxCharacters.toLocaleString("en")} characters. Attach a longer text as a file.`);
+    return false;
+  }
+  const message = { type: "say", room, id: crypto.randomUUID(), text };
+  messages.closeReply();
   messages.scrollToEnd();
-  return !(await request({ type: "say", text }));
+  const error = files.length ? await upload(files, message.room, message.id) : "";
+  if (error) showError(error);
+  return !error && request(message, showAnswer);
 });
 
-readRoom();
+function openRoomInAddress() {
+  if (!/^#[\w-]{1,64}$/.test(location.hash)) history.replaceState(null, "", `#${newRoom()}`);
+  room = location.hash.slice(1);
+  messagePages = 1;
+  messages.clear();
+  composer.enter(room);
+}
+
+openRoomInAddress();
 addEventListener("hashchange", () => {
-  showSidebar(false);
+  openRoomInAddress();
   enter();
-  byId("text").focus();
 });
 addEventListener("keydown", (event) => {
   if (event.key !== "Escape" || event.defaultPrevented || event.isComposing || byId("dialog").open) return;
-  if (document.body.classList.contains("side-open")) showSidebar(false);
-  else if (!byId("stop").hidden) run("stop");
+  if (sidebar.isOpen()) sidebar.show(false);
+  else if (!messages.closeReply() && !byId("stop").hidden && event.target !== byId("search")) run("stop");
 });
-byId("new-room").onclick = () => (location.hash = newRoom());
-byId("show-side").onclick = () => showSidebar(!document.body.classList.contains("side-open"));
-byId("menu").onclick = () => run("menu");
-byId("stop").onclick = () => run("stop");
-byId("earlier").onclick = () => request({ type: "enter", pages: ++pages });
+byId("search").oninput = () => {
+  roomPages = 1;
+  listRooms();
+};
+
+const buttonActions = {
+  "new-room": () => (location.hash = newRoom()),
+  "add-agent": () => run("agent add"),
+  notes: () => openList("notes", showNotes),
+  schedules: () => openList("schedules", showSchedules),
+  summary: () => run("summary"),
+  usage: () => request({ type: "usage" }, showUsage),
+  menu: () => run("menu"),
+  stop: () => run("stop"),
+  earlier() {
+    messagePages++;
+    return enter();
+  },
+  "more-rooms"() {
+    roomPages++;
+    return listRooms();
+  },
+};
+for (const [id, action] of Object.entries(buttonActions)) onPress(byId(id), action);

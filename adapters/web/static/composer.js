@@ -1,29 +1,66 @@
 // The message box, with completion of @agents and /commands.
+import { Attachments } from "./attachments.js";
 import { avatar, byId, element } from "./dom.js";
 
 const box = byId("text");
 const list = byId("choices");
 const fold = (text) => text.normalize("NFKC").toLowerCase();
+const draftKey = (room) => `draft:${room}`;
 
 export class Composer {
   agents = [];
+  teams = [];
   commands = [];
+  #room = "";
+  #attachments = new Attachments();
   #choices = [];
   #active = 0;
   #start = 0;
 
-  /** `send(text)` resolves to whether the server accepted the text. */
+  /** `send(text, files)` resolves to whether the server accepted the message. */
   constructor(send) {
     byId("composer").onsubmit = async (event) => {
       event.preventDefault();
-      const text = box.value;
-      if (!text.trim()) return;
+      const [room, text, files] = [this.#room, box.value, this.#attachments.take()];
+      if (!text.trim() && !files.length) return;
       this.#set("", 0);
-      if (!(await send(text))) this.#set(text + box.value, text.length);
+      if (!(await send(text, files))) this.#giveBack(room, text, files);
     };
-    box.oninput = box.onclick = () => this.#suggest();
+    box.onclick = () => this.#suggest();
+    box.oninput = () => {
+      this.#saveDraft(this.#room, box.value);
+      this.#suggest();
+    };
     box.onblur = () => this.#offer([]);
     box.onkeydown = (event) => this.#key(event);
+  }
+
+  /** Show what was typed and attached in this room, and not sent. */
+  enter(room) {
+    this.#room = room;
+    this.#attachments.enter(room);
+    const draft = sessionStorage.getItem(draftKey(room)) ?? "";
+    this.#set(draft, draft.length);
+  }
+
+  discardDraft(room) {
+    this.#saveDraft(room, "");
+    if (room === this.#room) this.enter(room);
+  }
+
+  #giveBack(room, text, files) {
+    this.#attachments.add(files, room);
+    if (room === this.#room) this.#set(text + box.value, text.length);
+    else this.#saveDraft(room, text + (sessionStorage.getItem(draftKey(room)) ?? ""));
+  }
+
+  #saveDraft(room, text) {
+    try {
+      if (text) sessionStorage.setItem(draftKey(room), text);
+      else sessionStorage.removeItem(draftKey(room));
+    } catch {
+      byId("error").textContent = "This draft is too long for the browser to keep over a reload.";
+    }
   }
 
   mention(name) {
@@ -34,6 +71,7 @@ export class Composer {
 
   #set(text, caret) {
     box.value = text;
+    this.#saveDraft(this.#room, text);
     box.focus();
     box.setSelectionRange(caret, caret);
     this.#resize();
@@ -65,8 +103,8 @@ export class Composer {
     const count = this.#choices.length;
     const { text } = this.#choices[this.#active];
     // Enter sends a name or a command that is already typed in full.
-    const typed = box.value.slice(this.#start, box.selectionStart);
-    const complete = [typed, typed.replace("/", "/panel ")].includes(text.trim());
+    const typed = fold(box.value.slice(this.#start, box.selectionStart));
+    const complete = [typed, typed.replace("/", "/panel ")].includes(fold(text.trim()));
     if (key === "ArrowDown") this.#offer(this.#choices, (this.#active + 1) % count);
     else if (key === "ArrowUp") this.#offer(this.#choices, (this.#active + count - 1) % count);
     else if (key === "Escape") this.#offer([]);
@@ -81,15 +119,16 @@ export class Composer {
     const before = box.value.slice(0, box.selectionStart);
     const mention = before.match(/(?<![\p{L}\p{N}@])@([\p{L}\p{N}\p{M}_.-]*)$/u);
     // A command may follow "/" or "/panel ". A half-typed "/panel" matches every command.
-    const command = before.match(/^\/(?:panel\s+|p(?:a(?:n(?:el?)?)?)$)?([a-z ]*)$/);
+    const command = before.match(/^\/(?:panel\s+|p(?:a(?:n(?:el?)?)?)$)?([a-z ]*)$/i);
     this.#start = mention?.index ?? 0;
     if (mention) this.#offer(this.#agentsLike(fold(mention[1])));
-    else this.#offer(command ? this.#commandsLike(command[1]) : []);
+    else this.#offer(command ? this.#commandsLike(fold(command[1])) : []);
   }
 
   #agentsLike(typed) {
     const everyone = { name: "panel", label: "panel", face: "👥", description: "The whole team" };
-    return [...this.agents.filter((agent) => agent.entry), everyone]
+    const teams = this.teams.map(({ name, description }) => ({ name, label: name, face: "👥", description }));
+    return [...this.agents.filter((agent) => agent.entry), ...teams, everyone]
       .filter(({ name, label }) => fold(name).startsWith(typed) || fold(label).startsWith(typed))
       .sort((a, b) => (fold(b.name) === typed) - (fold(a.name) === typed))
       .map(({ name, label, face, description }) =>

@@ -1,3 +1,5 @@
+export const OFFLINE = "Not connected. If Panelist was restarted, open the new address that it printed.";
+
 /** The socket to Panelist. The server answers each request with one "done" event, in turn. */
 export class Connection {
   #socket;
@@ -9,7 +11,7 @@ export class Connection {
     this.#connect();
   }
 
-  /** Send a request. The promise resolves to an error's text, or to "" on success. */
+  /** Send a request. The promise resolves to `{ error, result }`, where `error` is "" on success. */
   send(request) {
     return new Promise((resolve) => {
       const text = JSON.stringify({ id: crypto.randomUUID(), ...request }, (_, value) =>
@@ -33,10 +35,14 @@ export class Connection {
     };
     this.#socket.onmessage = ({ data }) => {
       const event = JSON.parse(data);
-      if (event.type === "done") this.#waiting.shift().resolve(event.error);
+      if (event.type === "done") this.#waiting.shift().resolve(event);
       else this.onEvent(event);
     };
     this.#socket.onclose = () => {
+      // Only a message is safe to send again. A command may already have run.
+      for (const request of this.#waiting) {
+        if (request.type !== "say") request.resolve({ error: OFFLINE });
+      }
       this.#waiting = this.#waiting.filter((request) => request.type === "say");
       this.onClose();
       setTimeout(() => this.#connect(), this.#retryDelay);

@@ -1,85 +1,154 @@
-// The list of messages. The server has sanitized every `html` field.
+// The list of messages, and the panel for a command's answer. The server has sanitized `html`.
 import { buttons, select } from "./controls.js";
-import { avatar, byId, element, redraw } from "./dom.js";
+import { avatar, button, byId, element, patch, redraw, timestamp } from "./dom.js";
 
 const scroller = byId("scroller");
 const list = byId("messages");
-const DEFAULT_NAMES = { person: "You", notice: "Panelist" };
-
-/** Make a change and scroll to the end, unless the reader has scrolled up. */
-function keepAtEnd(change) {
-  const atEnd = scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight < 80;
-  change();
-  if (atEnd) scrollToEnd();
-}
+const panel = byId("reply");
+const OWNER = "User";
+/** The article of each message on the page, by the message's id. */
+const articles = new Map();
+let isNewRoom = true;
 
 export function scrollToEnd() {
   scroller.scrollTop = scroller.scrollHeight;
 }
 
-function timestamp(time) {
-  const date = new Date(time);
-  const today = date.toDateString() === new Date().toDateString();
-  const text = date.toLocaleString([], { timeStyle: "short", ...(!today && { dateStyle: "medium" }) });
-  return element("time", { dateTime: date.toISOString() }, text);
+const distanceFromEnd = () => scroller.scrollHeight - scroller.scrollTop - scroller.clientHeight;
+
+// A picture that loads, a panel that opens or a growing reply must not push the end out of view.
+let following = true;
+let lastTop = 0;
+scroller.onscroll = () => {
+  if (distanceFromEnd() < 40) following = true;
+  else if (scroller.scrollTop < lastTop) following = false;
+  lastTop = scroller.scrollTop;
+};
+const follower = new ResizeObserver(() => following && scrollToEnd());
+follower.observe(list);
+follower.observe(scroller);
+
+function text(html) {
+  const node = element("div", { className: "text", innerHTML: html });
+  // Each block takes the direction of its own language. Code always runs left to right.
+  for (const block of node.children) block.dir = block.tagName === "PRE" ? "ltr" : "auto";
+  for (const scrolling of node.querySelectorAll("pre, table")) scrolling.tabIndex = 0;
+  return node;
 }
 
-function article(message, run) {
-  const name = message.label ?? DEFAULT_NAMES[message.kind];
-  const face = message.kind === "notice"
-    ? element("img", { className: "avatar", src: "/static/icon.svg", alt: "" })
-    : avatar(message.name ?? name, message.face ?? "Y");
-  const node = element(
+function fileLink({ id, name, picture }) {
+  const href = `/files/${encodeURIComponent(id)}${location.search}`;
+  const preview = picture ? [element("img", { src: href, alt: "" })] : [];
+  return element("li", {}, element("a", { href, download: name }, ...preview, name));
+}
+
+/** The buttons under a reply, or under the notice of an agent's failure. */
+function replyActions({ id, kind, name, state, cut }, actions) {
+  const isFinishedTurn = state === "failed" || (kind === "agent" && state !== "planned");
+  const quiet = (label, action) => button(label, action, { className: "quiet", value: id });
+  const nodes = [];
+  if (isFinishedTurn) nodes.push(quiet("Retry", () => actions.retry(id)), quiet("Details", () => actions.details(id)));
+  if (cut) nodes.unshift(quiet("Continue", () => actions.run("continue")));
+  return element("div", { className: "actions", hidden: !nodes.length, role: "group", ariaLabel: `Reply of ${name}` }, ...nodes);
+}
+
+function author({ kind, name, label, face }) {
+  if (kind === "agent") return { label, picture: avatar(name, face) };
+  if (kind === "notice") return { label: "Panelist", picture: element("img", { className: "avatar", src: "/static/icon.svg", alt: "" }) };
+  // A schedule's task is written in another name than the owner's.
+  const called = name === OWNER ? "You" : name;
+  return { label: called, picture: avatar(called, [...called][0] ?? "") };
+}
+
+function article(message, actions) {
+  const { label, picture } = author(message);
+  const marks = message.state === "stopped" ? [element("span", { className: "mark" }, "Stopped")] : [];
+  return element(
     "article",
-    { className: message.kind, ariaLabel: name, ariaBusy: String(Boolean(message.writing)) },
-    face,
-    element("p", { className: "byline" }, element("b", {}, name), timestamp(message.time)),
-    element("div", { className: "text", innerHTML: message.html }),
-    ...buttons(message.buttons, run),
+    { className: message.kind, ariaLabel: label, ariaBusy: String(message.state === "planned") },
+    picture,
+    element("p", { className: "byline" }, element("b", { dir: "auto" }, label), timestamp(message.time), ...marks),
+    text(message.html),
+    element("ul", { className: "files", hidden: !message.files.length }, ...message.files.map(fileLink)),
+    buttons(message.buttons, actions.run),
+    replyActions(message, actions),
   );
-  if (message.id) node.dataset.id = message.id;
-  return node;
 }
 
 function announce(node) {
-  const line = element("p", {}, `${node.ariaLabel}: ${node.querySelector(".text").textContent}`);
   const announcer = byId("announcer");
-  announcer.append(line);
+  announcer.append(element("p", {}, `${node.ariaLabel}: ${node.querySelector(".text").textContent}`));
   if (announcer.children.length > 3) announcer.firstChild.remove();
 }
 
-const find = (id) => list.querySelector(`[data-id="${CSS.escape(id)}"]`);
-
-export function showAll(messages, run, keepPlace) {
-  const fromEnd = keepPlace ? scroller.scrollHeight - scroller.scrollTop : 0;
+/** Empty the page for another room. */
+export function clear() {
+  articles.clear();
+  list.replaceChildren();
   byId("announcer").replaceChildren();
-  list.replaceChildren(...messages.map((message) => article(message, run)));
-  scroller.scrollTop = scroller.scrollHeight - fromEnd;
+  closeReply();
+  isNewRoom = following = true;
 }
 
-export function show(message, run) {
-  const node = article(message, run);
-  keepAtEnd(() => (find(message.id) ? find(message.id).replaceWith(node) : list.append(node)));
-  if (!message.writing && message.kind !== "person") announce(node);
-}
-
-export function remove(id) {
-  find(id)?.remove();
-}
-
-export function showReply(reply, run) {
-  const node = article({ ...reply, kind: "notice", time: Date.now() }, run);
-  node.classList.toggle("failed", reply.failed);
-  if (reply.menu.length) {
-    node.querySelector(".text").after(element("div", { className: "menu" }, ...reply.menu.map((menu) => select(menu, run))));
+/** Show the messages in `order`. Only those in `messages` are new or have changed. */
+export function update({ order, messages }, actions) {
+  const [firstShown, fromEnd] = [list.firstChild, scroller.scrollHeight - scroller.scrollTop];
+  const wanted = new Set(order);
+  for (const [id, node] of articles) {
+    if (wanted.has(id)) continue;
+    node.remove();
+    articles.delete(id);
+    byId("announcer").replaceChildren();
   }
-  list.append(node);
-  scrollToEnd();
-  announce(node);
-  return node;
+  const finished = [];
+  for (const message of messages) {
+    const [node, drawn] = [articles.get(message.id), article(message, actions)];
+    const isNews = message.kind !== "person" && message.state !== "planned" && node?.ariaBusy !== "false";
+    if (node) patch(node, drawn);
+    else articles.set(message.id, drawn);
+    if (isNews) finished.push(message.id);
+  }
+  // Moving an article would drop a selection in it, so only those out of place are moved.
+  order.forEach((id, index) => {
+    if (list.children[index] !== articles.get(id)) list.insertBefore(articles.get(id), list.children[index] ?? null);
+  });
+  const showsEarlier = firstShown?.isConnected && firstShown !== list.firstChild;
+  if (showsEarlier) scroller.scrollTop = scroller.scrollHeight - fromEnd;
+  else if (!isNewRoom) finished.forEach((id) => announce(articles.get(id)));
+  isNewRoom = false;
 }
 
-/** Update the control panels further up the page, so that none shows old settings. */
-export function refreshMenus(menus, run) {
-  for (const panel of list.querySelectorAll(".menu")) redraw(panel, menus.map((menu) => select(menu, run)));
+/** Show a private answer to a command. It is not part of the room, so it has its own panel. */
+export function showReply(reply, run) {
+  const runAndClose = (command) => {
+    closeReply();
+    return run(command);
+  };
+  const node = element(
+    "article",
+    { className: reply.failed ? "notice failed" : "notice", ariaLabel: "Panelist" },
+    text(reply.html),
+    element("div", { className: "menu", hidden: !reply.menu.length }, ...reply.menu.map((menu) => select(menu, run))),
+    buttons(reply.buttons, runAndClose),
+  );
+  panel.replaceChildren(button("✕", closeReply, { className: "quiet", ariaLabel: "Close the answer" }), node);
+  panel.hidden = false;
+  panel.scrollTop = 0;
+  announce(node);
+  node.querySelector(".menu select")?.focus();
+}
+
+/** Close the panel, and return whether it was open. */
+export function closeReply() {
+  const wasOpen = !panel.hidden;
+  if (panel.contains(document.activeElement)) byId("text").focus();
+  panel.hidden = true;
+  panel.replaceChildren();
+  return wasOpen;
+}
+
+/** Keep an open control panel in step with the room's settings. */
+export function refreshMenu(menus, run) {
+  const menu = panel.querySelector(".menu:not([hidden])");
+  if (menu) redraw(menu, menus.map((one) => select(one, run)));
 }

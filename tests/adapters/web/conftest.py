@@ -7,10 +7,13 @@ from urllib.parse import urlsplit
 import pytest
 from playwright.async_api import async_playwright, expect
 
+from panelist import File
 from panelist.adapters.web.server import serve
 from panelist.core.engine import Engine
 from panelist.core.store import Store
 from panelist.core.team import Team
+from tests.adapters.python.cast import picture
+from tests.adapters.web.driving import SCREENS
 from tests.support import require, until
 
 expect.set_options(timeout=30_000)
@@ -19,6 +22,11 @@ expect.set_options(timeout=30_000)
 def look_up(topic: str) -> str:
     """Find the figures on a topic."""
     return f"42 for {topic}"
+
+
+def export(name: str) -> File:
+    """Make a file."""
+    return File(name, picture() if name.endswith(".png") else b"region,sales\nEU,20\n")
 
 
 @dataclass
@@ -41,7 +49,12 @@ def start(model, tmp_path):
     team = Team(
         defaults={"model": "openai/scripted", "api_base": model.url, "retries": 0},
         agents=[
-            {"name": "analyst", "description": "Reads numbers", "avatar": "🦊", "tools": [look_up]},
+            {
+                "name": "analyst",
+                "description": "Reads numbers",
+                "avatar": "🦊",
+                "tools": [look_up, export],
+            },
             {"name": "critic", "display_name": "The <b>Critic</b>", "avatar": ":owl:"},
             {
                 "name": "writer",
@@ -78,12 +91,18 @@ async def site(start):
 
 
 @pytest.fixture
-async def tab():
+def screen():
+    """A test that sets this parameter runs at another width, or in the dark scheme."""
+    return "desktop-light"
+
+
+@pytest.fixture
+async def tab(screen):
     """A Chromium tab. A script error, or anything that the page's policy blocks, fails the test."""
     chromium = require(shutil.which("chromium"), "Chromium")
     async with async_playwright() as playwright:
         browser = await playwright.chromium.launch(executable_path=chromium)
-        page = await (await browser.new_context()).new_page()
+        page = await (await browser.new_context(**SCREENS[screen])).new_page()
         faults = []
         page.on("pageerror", lambda error: faults.append(error))
         page.on(

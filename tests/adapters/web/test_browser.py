@@ -6,25 +6,11 @@ import re
 import pytest
 from playwright.async_api import expect
 
+from tests.adapters.web.driving import CONTRAST, CRITIC, press, quiet, replies, say
 from tests.servers.model import Reply
 from tests.support import until
 
 pytestmark = pytest.mark.slow
-
-CRITIC = "The <b>Critic</b>"
-
-
-async def say(page, text):
-    await page.get_by_role("textbox", name="Message").fill(text)
-    await page.keyboard.press("Enter")
-
-
-def replies(page):
-    return page.locator("article.agent .text")
-
-
-async def quiet(page):
-    await expect(page.locator("#stop")).to_be_hidden()
 
 
 async def test_personas_answer_in_turn_and_a_reply_streams_across_a_reload(page, model):
@@ -86,7 +72,7 @@ async def test_a_form_keeps_what_was_typed_until_it_makes_an_agent(page, model):
     await form.locator("[name=name]").fill("lawyer")
     await page.keyboard.press("Enter")
     await expect(form).to_be_hidden()
-    await page.locator("#agents").get_by_role("button", name="lawyer").click()
+    await press(page.locator("#agents"), "lawyer")
     await page.keyboard.type("is it legal?\n")
     await expect(page.locator("article.agent b")).to_have_text(["lawyer"])
     assert "You check contracts." in model.by("lawyer")[0].system
@@ -169,7 +155,7 @@ async def test_an_erased_room_leaves_the_page_and_stays_gone(page):
     await expect(replies(page)).to_have_count(1)
     await quiet(page)
     await say(page, "/panel erase room")
-    await page.get_by_role("button", name="Erase").click()
+    await press(page, "Erase")
     await expect(page.locator("article")).to_contain_text(["erased 2"])
     await expect(page.locator("body")).not_to_contain_text(re.compile("secret|Point"))
     await say(page, "@critic next")
@@ -179,8 +165,7 @@ async def test_an_erased_room_leaves_the_page_and_stays_gone(page):
 
 
 async def test_a_long_room_shows_its_end_and_then_what_came_before(page, monkeypatch):
-    for module in ("adapter", "server"):
-        monkeypatch.setattr(f"panelist.adapters.web.{module}.PAGE_SIZE", 2)
+    monkeypatch.setattr("panelist.adapters.web.page.PAGE_SIZE", 2)
     for number in (1, 2):
         await say(page, f"@analyst question {number}")
         await expect(replies(page)).to_have_count(number)
@@ -190,21 +175,6 @@ async def test_a_long_room_shows_its_end_and_then_what_came_before(page, monkeyp
     await expect(page.locator("article")).to_have_count(2)
     await page.get_by_role("button", name="Show earlier messages").click()
     await expect(page.locator("article.person")).to_contain_text(["question 1", "question 2"])
-
-
-CONTRAST = """() => {
-  const light = (colour) => colour.match(/[\\d.]+/g).slice(0, 3)
-    .map((v) => (v /= 255) <= 0.04045 ? v / 12.92 : ((v + 0.055) / 1.055) ** 2.4)
-    .reduce((sum, v, i) => sum + v * [0.2126, 0.7152, 0.0722][i], 0.05);
-  const behind = (node) => {
-    const colour = getComputedStyle(node).backgroundColor;
-    return colour === "rgba(0, 0, 0, 0)" ? behind(node.parentElement) : colour;
-  };
-  const ratios = [...document.body.querySelectorAll("*")]
-    .filter((node) => node.checkVisibility() && node.firstChild?.nodeValue?.trim())
-    .map((node) => light(getComputedStyle(node).color) / light(behind(node)));
-  return [light(behind(document.body)), Math.min(...ratios.map((r) => Math.max(r, 1 / r)))];
-}"""
 
 
 async def test_text_is_legible_in_light_and_dark_and_fits_a_phone(page, model):
@@ -219,5 +189,5 @@ async def test_text_is_legible_in_light_and_dark_and_fits_a_phone(page, model):
     await page.set_viewport_size({"width": 360, "height": 700})
     assert await page.evaluate("document.documentElement.scrollWidth") == 360
     await expect(page.locator("#rooms")).to_be_hidden()
-    await page.get_by_role("button", name="Rooms").click()
+    await press(page, "Rooms")
     await expect(page.locator("#rooms")).to_be_visible()

@@ -1,12 +1,14 @@
 """No text can put its own tag, attribute or kind of link into the page."""
 
+import re
+from html import unescape
 from html.parser import HTMLParser
 
 import pytest
 from hypothesis import example, given, settings
 from hypothesis import strategies as st
 
-from panelist.adapters.web.html import to_html
+from panelist.adapters.web.html import plain_to_html, to_html
 
 TAGS = "p br hr a span em strong s code pre blockquote ul ol li h1 h2 h3 h4 h5 h6"
 TABLE_TAGS = "table thead tbody tr th td"
@@ -44,3 +46,23 @@ def test_agents_are_highlighted_outside_code():
     assert to_html("@Analyst, `@analyst`, @nobody", ["analyst"]) == (
         '<p><span class="mention">@Analyst</span>, <code>@analyst</code>, @nobody</p>\n'
     )
+
+
+@given(st.lists(st.sampled_from([*PIECES, "__init__", "\\*"]), max_size=14).map("".join))
+def test_a_persons_text_shows_as_typed(typed):
+    html = plain_to_html(typed, ["analyst"])
+    Checker().feed(html)
+    assert unescape(re.sub("<[^>]*>", "", html)) == typed
+
+
+@pytest.mark.parametrize("render", [to_html, plain_to_html])
+@pytest.mark.parametrize(
+    ("text", "address"),
+    [
+        ("https://example.com/Mercury_(planet)", "https://example.com/Mercury_(planet)"),
+        ("(see https://example.com/a)", "https://example.com/a"),
+        ("https://example.com/aを見てください。", "https://example.com/a"),
+    ],
+)
+def test_a_bare_link_ends_where_its_address_does(render, text, address):
+    assert re.findall('href="([^"]*)"', render(text)) == [address]
