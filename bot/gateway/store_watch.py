@@ -18,6 +18,7 @@ _log = logging.getLogger(__name__)
 
 class StoreWatch:
     def __init__(self, engine: Engine, connections: list[Connection]) -> None:
+        self._inbox = engine.inbox
         self._health = engine.store.health
         self._connections = connections
         self._failed = asyncio.Event()
@@ -51,12 +52,18 @@ class StoreWatch:
                 pause = _RETRY_SECONDS
             await asyncio.sleep(pause)
             while await self.problem():
+                self._hold_new_discussions()
                 await asyncio.sleep(_RETRY_SECONDS)
             self._failed.clear()
             _log.info("the database works again; catching up on what was missed")
             await asyncio.gather(*map(_catch_up, self._connections))
             # If failures go on while the trial write succeeds, do not read every channel each time.
             pause = min(pause * 2, _LONGEST_PAUSE)
+
+    def _hold_new_discussions(self) -> None:
+        """The first task to arrive after the outage must not overtake those that were missed."""
+        for connection in self._connections:
+            self._inbox.hold(connection.name, _RETRY_SECONDS + 2 * _TRIAL_SECONDS)
 
     async def _try_writing(self) -> str:
         try:
