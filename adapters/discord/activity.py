@@ -13,6 +13,7 @@ from panelist.adapters.discord.directory import api_channel
 from panelist.adapters.discord.errors import FAILURES, Rejected
 from panelist.adapters.discord.posts import refusal
 from panelist.adapters.discord.rest import Json, Rest
+from panelist.adapters.discord.typing_signs import TypingSigns
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Person, Room
 from panelist.core.chat.posts import Part, Persona
@@ -23,6 +24,7 @@ SEEN = "👀"
 class Activity:
     def __init__(self, rest: Rest) -> None:
         self._rest = rest
+        self.typing = TypingSigns(rest)
         self._tool_lines: LRUCache[tuple[str, str], ToolLine] = LRUCache(1000)
         """The current turn's line of tools, by task and agent."""
         self._unmarked: LRUCache[str, bool] = LRUCache(10_000)
@@ -50,12 +52,11 @@ class Activity:
 
     async def show_turn(self, room: Room, message_id: str, persona: Persona) -> None:
         self._tool_lines.pop((message_id, persona.name), None)
-        path = f"/channels/{api_channel(room)}/typing"
-        if self._rest.has_room("POST", path):
-            await self._rest.try_send("POST", path)
+        await self.typing.start(room, message_id)
 
     async def show_tool(self, room: Room, message_id: str, persona: Persona, tool: str) -> None:
         """Name a turn's tools in one small line, which stays as a record of what ran."""
+        self.typing.resume(room, message_id)
         line = self._tool_lines.setdefault((message_id, persona.name), ToolLine())
         if not line.add(tool):
             return

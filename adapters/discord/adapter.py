@@ -6,7 +6,7 @@ from collections.abc import Mapping, Sequence
 from contextlib import suppress
 
 from panelist.adapters.common.errors import OutcomeUnknown
-from panelist.adapters.discord import check, markup
+from panelist.adapters.discord import access, check, markup
 from panelist.adapters.discord.activity import Activity
 from panelist.adapters.discord.autocomplete import Autocomplete
 from panelist.adapters.discord.connection import Client, Connection
@@ -16,13 +16,15 @@ from panelist.adapters.discord.events import Events
 from panelist.adapters.discord.files import Files
 from panelist.adapters.discord.history import preceding
 from panelist.adapters.discord.incoming import Reader
+from panelist.adapters.discord.members import Members
 from panelist.adapters.discord.personas import name_problems
+from panelist.adapters.discord.pictures import Pictures
 from panelist.adapters.discord.posts import Posts
 from panelist.adapters.discord.rest import Rest
 from panelist.adapters.discord.webhooks import Webhooks
 from panelist.core.adapter import Adapter, Finding, Inbox, Refused, RetryLater
 from panelist.core.chat.controls import CommandReply
-from panelist.core.chat.messages import Attachment, Message, Person, Room
+from panelist.core.chat.messages import Attachment, Message, Person, Place, Room
 from panelist.core.chat.posts import Part, Persona, Post
 from panelist.core.support.concurrency import cancel
 from panelist.core.support.errors import ConfigError
@@ -56,6 +58,7 @@ class DiscordAdapter(Adapter):
         self.connection = Connection(self.rest, self._directory, shard_ids, shard_count)
         self._files = Files(self.rest)
         self._activity = Activity(self.rest)
+        self.typing = self._activity.typing
         self._events: Events | None = None
 
     @property
@@ -69,14 +72,27 @@ class DiscordAdapter(Adapter):
         await self._directory.sign_in()
         self._webhooks = Webhooks(self.rest, self._directory, inbox)
         self._autocomplete = Autocomplete(self.rest, self._directory, inbox)
+        self._members = Members(self.rest, self._directory, inbox)
         self._reader = Reader(
-            self._directory, self._webhooks, self._autocomplete, self._files, inbox
+            rest=self.rest,
+            directory=self._directory,
+            webhooks=self._webhooks,
+            autocomplete=self._autocomplete,
+            members=self._members,
+            files=self._files,
+            inbox=inbox,
         )
-        self._posts = Posts(self.rest, self._webhooks)
+        self._posts = Posts(self.rest, self._webhooks, Pictures(self.rest, self._directory))
 
     async def listen(self) -> None:
         self._events = events = Events(
-            self.rest, self._directory, self._webhooks, self._autocomplete, self._reader, self.inbox
+            rest=self.rest,
+            directory=self._directory,
+            webhooks=self._webhooks,
+            autocomplete=self._autocomplete,
+            members=self._members,
+            reader=self._reader,
+            inbox=self.inbox,
         )
         routing = asyncio.create_task(events.run())
         events.background.start(self._warn_about_team())
@@ -88,6 +104,7 @@ class DiscordAdapter(Adapter):
             await events.background.close()
 
     async def close(self) -> None:
+        await self.typing.close()
         await self.rest.close()
 
     async def check(self, team: Team) -> list[Finding]:
@@ -100,6 +117,25 @@ class DiscordAdapter(Adapter):
     def is_direct(self, room: Room) -> bool:
         return not room.workspace
 
+    def is_private_thread(self, room: Room) -> bool:
+        return self._directory.is_private_thread(room)
+
+    def parents_of(self, room: Room) -> Sequence[str]:
+        category = self._directory.category_of(room)
+        return [category] if category else []
+
+    async def describe(self, room: Room) -> Place:
+        return await self._directory.describe(room)
+
+    async def access_problems(self, room: Room) -> list[str]:
+        return await access.problems_in(self.rest, self._directory, room)
+
+    async def find_room(self, channel_id: str) -> Room | None:
+        return await self._directory.find_room(channel_id)
+
+    async def refresh_person(self, room: Room, person: Person) -> Person | None:
+        return await self._members.refresh(room, person)
+
     async def team_changed(self) -> None:
         if events := self._events:
             for guild in self._directory.client.guilds:
@@ -108,7 +144,10 @@ class DiscordAdapter(Adapter):
 
     async def _warn_about_team(self) -> None:
         team = await self.inbox.team_in(_NOWHERE)
-        for problem in name_problems(team) + await check.unresolved_channels(self.rest, team):
+        if access.is_open_to_strangers(self._directory, team):
+            _log.warning("Discord: %s", access.PUBLIC_BOT)
+        unknown_ids = await access.unknown_ids(self.rest, self._directory, team)
+        for problem in name_problems(team) + unknown_ids:
             _log.warning("Discord: %s", problem)
 
     def render(
@@ -118,6 +157,9 @@ class DiscordAdapter(Adapter):
         return markup.render(markdown, people, attach=granted is None or granted.attach_files)
 
     async def post(self, post: Post) -> str:
+        if post.buttons:
+            # The agents now wait for a person.
+            self.typing.stop_all(post.room)
         return await self._posts.create(post)
 
     async def find(self, post: Post, since: int, known: frozenset[str]) -> list[str]:
@@ -152,6 +194,7 @@ class DiscordAdapter(Adapter):
                 await self._webhooks.get(room)
 
     async def idle(self, room: Room, message_id: str) -> None:
+        self.typing.stop(room, message_id)
         with suppress(*FAILURES):
             await self._activity.unmark_seen(room, message_id)
 
@@ -160,12 +203,11 @@ class DiscordAdapter(Adapter):
             raise Refused("a direct message on Discord has no threads")
         path = f"/channels/{room.channel}/messages/{message_id}"
         data = await self.rest.try_send("GET", path)
-        first = data and await self._reader.read(room.top, data)
-        name = " ".join(first.text.split())[:80] if first else ""
+        first = data and await self._reader.read(room.top, data, context_only=True)
+        opening = first.text.partition("\n\n")[0] if first else ""
+        name = " ".join(opening.split())[:80] or "Discussion"
         try:
-            await self.rest.send_with_retries(
-                "POST", f"{path}/threads", {"name": name or "Discussion"}
-            )
+            await self.rest.send_with_retries("POST", f"{path}/threads", {"name": name})
         except OutcomeUnknown:
             raise RetryLater from None
         except Rejected as error:
@@ -175,13 +217,16 @@ class DiscordAdapter(Adapter):
                     "give the bot Create Public Threads there"
                 ) from None
         self._directory.remember_room(
-            {"id": message_id, "type": _PUBLIC_THREAD, "parent_id": room.channel}, room.workspace
+            {"id": message_id, "type": _PUBLIC_THREAD, "parent_id": room.channel, "name": name},
+            room.workspace,
         )
 
     async def earlier(self, room: Room, before: str, limit: int) -> Sequence[Message]:
         try:
             found = await preceding(self.rest, room, before, limit)
-            messages = [await self._reader.read(place, data) for place, data in found]
+            messages = [
+                await self._reader.read(place, data, context_only=True) for place, data in found
+            ]
         except Rejected as error:
             raise Refused(f"Discord shows no history of channel {room.channel}: {error}") from None
         read = [message for message in messages if message]

@@ -1,4 +1,4 @@
-"""Keeps a mentionable role for each agent, so that Discord completes `@an` to `@analyst`."""
+"""Keeps a mentionable role for each agent and named team, so that Discord completes its name."""
 
 import json
 import logging
@@ -18,7 +18,8 @@ _TOO_MANY_ROLES = 30005
 
 
 def wanted_roles(team: Team) -> list[str]:
-    return [agent.name for agent in team.agents if agent.entry and team.autocomplete]
+    names = [*(agent.name for agent in team.agents if agent.entry), *team.teams]
+    return names if team.autocomplete else []
 
 
 class Autocomplete:
@@ -33,7 +34,7 @@ class Autocomplete:
     async def names_of_roles(
         self, room: Room, guild: discord.Guild | None, ids: set[str]
     ) -> dict[str, str]:
-        """Map each role id that stands for an agent or the app to its name. Skip other ids."""
+        """Map each role id that stands for an agent, a named team or the app to its name."""
         if not ids:
             return {}
         team = await self._inbox.team_in(room)
@@ -50,6 +51,8 @@ class Autocomplete:
             # Discord turns a typed `@analyst` into any role of that name, whoever made it.
             elif not role.managed and (agent := team.find(role.name)):
                 found[id] = agent.name
+            elif not role.managed and fold(role.name) in map(fold, team.teams):
+                found[id] = role.name
         return found
 
     async def sync(self, guild: discord.Guild) -> None:

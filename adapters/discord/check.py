@@ -5,10 +5,10 @@ from collections.abc import Iterator
 
 import discord
 
-from panelist.adapters.discord import internals
+from panelist.adapters.discord import access, internals
 from panelist.adapters.discord.autocomplete import wanted_roles
 from panelist.adapters.discord.directory import NO_INTENT, PLATFORM, PORTAL, Directory
-from panelist.adapters.discord.errors import FAILURES, Rejected
+from panelist.adapters.discord.errors import FAILURES
 from panelist.adapters.discord.invite import PERMISSIONS, invite_link
 from panelist.adapters.discord.personas import name_problems
 from panelist.adapters.discord.rest import Rest
@@ -19,7 +19,6 @@ from panelist.core.team import Team, fold
 
 _MOST_SERVERS = 25
 _MOST_ROLES = 250
-_SLACK_ID_PREFIXES = ("C", "G", "D")
 
 
 async def check(rest: Rest, directory: Directory, team: Team) -> list[Finding]:
@@ -33,37 +32,15 @@ async def check(rest: Rest, directory: Directory, team: Team) -> list[Finding]:
         return [*findings, Finding("failure", "Discord", f"{error}; {fix}")]
     findings.append(Finding("ok", "Discord token", f"signs in as {user['username']}"))
     findings += _application(directory)
-    for problem in await unresolved_channels(rest, team):
+    if access.is_open_to_strangers(directory, team):
+        findings.append(Finding("warning", "Discord access", access.PUBLIC_BOT))
+    for problem in await access.unknown_ids(rest, directory, team):
         findings.append(Finding("warning", "Discord access lists", problem))
     try:
         findings += await _servers(rest, directory, team)
     except FAILURES as error:
         findings.append(Finding("warning", "Discord permissions", f"could not be read: {error}"))
     return findings
-
-
-async def unresolved_channels(rest: Rest, team: Team) -> list[str]:
-    """Describe each channel in the access lists that Discord does not show to the bot."""
-    problems = []
-    for key in ("allow_channels", "deny_channels"):
-        for id in getattr(team.access, key):
-            if id.startswith(_SLACK_ID_PREFIXES) and id.isalnum() and id.isupper():
-                continue
-            cause = "it is not an id"
-            if id.isascii() and id.isdigit():
-                try:
-                    await rest.wait_for_quiet()
-                    await rest.get(f"/channels/{id}")
-                    continue
-                except Rejected as error:
-                    cause = str(error)
-                except FAILURES:
-                    continue
-            problems.append(
-                f"access.{key} lists channel {id}, which cannot be found: {cause}; "
-                "use Copy Channel ID in Developer Mode, and let the bot view the channel"
-            )
-    return problems
 
 
 def _application(directory: Directory) -> Iterator[Finding]:
@@ -90,7 +67,8 @@ async def _servers(rest: Rest, directory: Directory, team: Team) -> list[Finding
         for channel in guild.channels:
             room = Room(PLATFORM, str(guild.id), str(channel.id))
             has_text = isinstance(channel, discord.TextChannel | discord.ForumChannel)
-            if has_text and not team.access.bars_room(room):
+            parents = [str(channel.category_id)] if channel.category_id else []
+            if has_text and not team.access.bars_room(room, parents):
                 rooms[room] = f"#{channel.name}"
         if rooms:
             findings += _channels(directory, guild, rooms)

@@ -199,6 +199,7 @@ class Connection:
         await self._wait_until_login_is_safe(offer.get("session_start_limit") or {}, shards)
         internals.set_addresses(self._rest.api_url, offer["url"])
         client = Client(listener, self.pace, shard_ids=shards, shard_count=count)
+        internals.use_our_session(client)
         tasks: list[asyncio.Task[Any]] = []
         # The callbacks run in reverse order. All of them run, even if a cancellation interrupts.
         async with AsyncExitStack() as ending:
@@ -236,8 +237,10 @@ class Connection:
 
 def _fix_for(error: Exception) -> str | None:
     """Return what the owner must do, or None if trying again may help."""
+    if isinstance(error, ConfigError):
+        return str(error)
     if isinstance(error, discord.PrivilegedIntentsRequired):
         return NO_INTENT
     if isinstance(error, discord.ConnectionClosed):
         return _FATAL_CLOSE_CODES.get(error.code)
-    return BAD_TOKEN if isinstance(error, BadToken | discord.LoginFailure) else None
+    return BAD_TOKEN if isinstance(error, BadToken) else None

@@ -2,17 +2,16 @@
 
 import asyncio
 import time
-from collections.abc import Mapping
 from contextlib import suppress
-from typing import Any
+from typing import NamedTuple
 
 import discord
-from cachetools import LRUCache
+from cachetools import LRUCache, TTLCache
 
 from panelist.adapters.discord import internals
-from panelist.adapters.discord.errors import FAILURES, BadToken
+from panelist.adapters.discord.errors import FAILURES, BadToken, Rejected
 from panelist.adapters.discord.rest import Json, Rest
-from panelist.core.chat.messages import Person, Room
+from panelist.core.chat.messages import Place, Room
 from panelist.core.support.errors import ConfigError
 
 PLATFORM = "discord"
@@ -23,6 +22,8 @@ NO_INTENT = (
     f"switch it on under Privileged Gateway Intents on the Bot page at {PORTAL}"
 )
 THREAD_TYPES = (10, 11, 12)
+_PRIVATE_THREAD = 12
+_MOST_FETCHED_SERVERS = 25
 _HIDDEN = 1 << 17
 _EPOCH = 1_420_070_400_000_000
 _FRESH_SECONDS = 60
@@ -53,13 +54,21 @@ def is_hidden(flags: int) -> bool:
     return bool(flags & _HIDDEN)
 
 
+class _Thread(NamedTuple):
+    title: str
+    private: bool
+
+
 class Directory:
     def __init__(self, rest: Rest, client: discord.Client) -> None:
         self.client = client
         """Its cache is full while the gateway is connected, and empty in a worker."""
         self.user_id = self.application_id = ""
         self.application: Json = {}
+        self.stated_permissions: TTLCache[str, discord.Permissions] = TTLCache(1000, 5)
+        """The bot's permissions by channel, as a command that was just given there stated them."""
         self._rest = rest
+        self._threads: LRUCache[str, _Thread] = LRUCache(50_000)
         self._rooms: LRUCache[str, Room] = LRUCache(50_000)
         self._guilds: LRUCache[str, tuple[float, discord.Guild | None]] = LRUCache(1000)
 
@@ -80,6 +89,8 @@ class Directory:
         id = str(channel["id"])
         if channel.get("type") in THREAD_TYPES and channel.get("parent_id"):
             room = Room(PLATFORM, guild_id, str(channel["parent_id"]), id)
+            is_private = channel["type"] == _PRIVATE_THREAD
+            self._threads[id] = _Thread(channel.get("name") or "", is_private)
         else:
             room = Room(PLATFORM, guild_id, id)
         self._rooms[id] = room
@@ -91,6 +102,8 @@ class Directory:
         guild = self.cached_guild(guild_id)
         channel = guild and guild.get_channel_or_thread(int(channel_id))
         if isinstance(channel, discord.Thread):
+            # discord.py forgets a thread when it is archived.
+            self._threads[channel_id] = _Thread(channel.name, channel.is_private())
             return Room(PLATFORM, guild_id, str(channel.parent_id), channel_id)
         return Room(PLATFORM, guild_id, channel_id) if channel else self._rooms.get(channel_id)
 
@@ -117,6 +130,26 @@ class Directory:
             self._guilds[guild_id] = time.monotonic(), guild
         return guild
 
+    async def guilds(self) -> list[discord.Guild]:
+        """Return the bot's servers. Without a connection, only the first few are fetched."""
+        if cached := [guild for guild in self.client.guilds if not guild.unavailable]:
+            return cached
+        listed = (await self._rest.get("/users/@me/guilds"))[:_MOST_FETCHED_SERVERS]
+        fetched = [await self.guild(str(server["id"])) for server in listed]
+        return [guild for guild in fetched if guild]
+
+    async def find_room(self, channel_id: str) -> Room | None:
+        if not (channel_id.isascii() and channel_id.isdigit()):
+            return None
+        try:
+            channel = await self._rest.get(f"/channels/{channel_id}")
+        except Rejected:
+            return None
+        room = self.remember_room(channel, str(channel.get("guild_id") or ""))
+        # The access lists may name the channel's category, which is known from its server.
+        await self.guild(room.workspace)
+        return room
+
     async def fetch_guild(self, guild_id: str) -> discord.Guild:
         paths = ("", "/channels", f"/members/{self.user_id}")
         data, channels, me = await asyncio.gather(
@@ -133,25 +166,41 @@ class Directory:
         hidden = is_hidden(internals.channel_flags(channel))
         return discord.Permissions.none() if hidden else channel.permissions_for(me)
 
-    def person(self, guild: discord.Guild | None, user: Json, member: Json | None) -> Person:
-        return Person(
-            str(user["id"]),
-            name_of(user, member),
-            bot=bool(user.get("bot")),
-            admin=_can_manage_server(guild, int(user["id"]), member or {}),
-        )
+    def category_of(self, room: Room) -> str | None:
+        guild = self._any_copy_of(room.workspace)
+        channel = guild and guild.get_channel(int(room.channel))
+        return str(channel.category_id) if channel and channel.category_id else None
 
+    def is_private_thread(self, room: Room) -> bool:
+        """A thread that we know nothing about counts as private."""
+        if not room.thread:
+            return False
+        thread = self._known_thread(room)
+        return thread is None or thread.private
 
-def _can_manage_server(
-    guild: discord.Guild | None, user_id: int, member: Mapping[str, Any]
-) -> bool:
-    # An interaction states the member's permissions, but a message lists only the roles.
-    bits = int(member.get("permissions") or 0)
-    if guild:
-        if user_id == guild.owner_id:
-            return True
-        for role_id in (guild.id, *member.get("roles", ())):
-            if role := guild.get_role(int(role_id)):
-                bits |= role.permissions.value
-    granted = discord.Permissions(bits)
-    return granted.administrator or granted.manage_guild
+    async def describe(self, room: Room) -> Place:
+        guild = await self.guild(room.workspace)
+        channel = guild and guild.get_channel(int(room.channel))
+        topic = getattr(channel, "topic", None) or ""
+        return Place(channel.name if channel else "", topic, await self.thread_title(room))
+
+    async def thread_title(self, room: Room) -> str:
+        if not room.thread:
+            return ""
+        if self._known_thread(room) is None and (
+            data := await self._rest.try_send("GET", f"/channels/{room.thread}")
+        ):
+            self.remember_room(data, room.workspace)
+        thread = self._known_thread(room)
+        return thread.title if thread else ""
+
+    def _known_thread(self, room: Room) -> _Thread | None:
+        guild = self.cached_guild(room.workspace)
+        if thread := guild and guild.get_thread(int(room.thread)):
+            return _Thread(thread.name, thread.is_private())
+        return self._threads.get(room.thread)
+
+    def _any_copy_of(self, guild_id: str) -> discord.Guild | None:
+        """Return the server from the gateway's cache, or as it was last fetched."""
+        _, fetched = self._guilds.get(guild_id, (0.0, None))
+        return self.cached_guild(guild_id) or fetched

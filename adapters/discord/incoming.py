@@ -8,16 +8,22 @@ from datetime import UTC, datetime
 import discord
 
 from panelist.adapters.discord.autocomplete import Autocomplete
+from panelist.adapters.discord.content import all_text, quoted
 from panelist.adapters.discord.directory import Directory, name_of, time_of
 from panelist.adapters.discord.files import PASTE, Files, snapshots
-from panelist.adapters.discord.rest import Json
+from panelist.adapters.discord.members import Members
+from panelist.adapters.discord.reposts import Reposts
+from panelist.adapters.discord.rest import Json, Rest
 from panelist.adapters.discord.webhooks import Webhooks
 from panelist.core.adapter import Inbox, Refused
-from panelist.core.chat.messages import Message, Room
+from panelist.core.chat.messages import Attachment, Message, Room
 from panelist.core.team import APP_NAME
 
 _SPOKEN_TYPES = (0, 19, 20, 23)
 """Messages, replies and other apps' answers to commands. Other types announce joins or pins."""
+_REPLY, _THREAD_STARTER = 19, 21
+_SUPPRESS_EMBEDS = 1 << 2
+_LINK = re.compile(r"```.*?```|`[^`]+`|(?P<link>(?<!<)https?://\S)", re.DOTALL)
 _LONGEST_PASTE = 1_000_000
 _TOKEN = re.compile(
     r"```.*?```|``.+?``|`[^`]+`"
@@ -45,7 +51,7 @@ class Names:
 
         With `people=False`, mentions of people are left out, since one may share an agent's name.
         """
-        text = _QUOTE_TO_THE_END.sub(lambda m: _quoted(m["quoted"]) if m["quoted"] else m[0], text)
+        text = _QUOTE_TO_THE_END.sub(lambda m: quoted(m["quoted"]) if m["quoted"] else m[0], text)
         return _TOKEN.sub(lambda token: self._word(token, people), text)
 
     def mentions_people(self, text: str) -> bool:
@@ -76,52 +82,92 @@ class Names:
 class Reader:
     def __init__(
         self,
+        *,
+        rest: Rest,
         directory: Directory,
         webhooks: Webhooks,
         autocomplete: Autocomplete,
+        members: Members,
         files: Files,
         inbox: Inbox,
     ) -> None:
+        self._rest = rest
         self._directory = directory
         self._webhooks = webhooks
         self._autocomplete = autocomplete
+        self._members = members
         self._files = files
         self._inbox = inbox
+        self._reposts = Reposts()
 
-    async def read(self, room: Room, data: Json) -> Message | None:
+    async def read(self, room: Room, data: Json, *, context_only: bool = False) -> Message | None:
         """Convert a message. Return None for our own posts and for Discord's announcements."""
         if data.get("type", 0) not in _SPOKEN_TYPES or await self._webhooks.is_ours(room, data):
             return None
+        return await self.convert(room, data, context_only=context_only)
+
+    async def convert(self, room: Room, data: Json, *, context_only: bool = False) -> Message:
+        """With `context_only` the message starts nothing, so its author's rights do not matter."""
         content = data.get("content") or ""
         attachments = self._files.listed(data)
-        own_words = content
-        pasted = [file["filename"] for file in data.get("attachments") or ()] == [PASTE]
-        if pasted and not content and self._inbox.admits(room):
-            # The client moved the whole message into the file, and its mentions with it.
-            with suppress(Refused):
-                paste = await self._files.download(attachments[0], _LONGEST_PASTE)
-                own_words = paste.decode(errors="replace")[:4000]
-        text = _all_text(data)
-        names = await self._names(room, data, text + own_words)
+        own_words = content or await self._pasted_text(room, data, attachments)
+        pieces, sources = [all_text(data)], [data]
+        # A forum post is a thread whose first message is inside it, and its title is the thread's.
+        is_forum_post = str(data["id"]) == str(data["channel_id"])
+        if is_forum_post and (title := await self._directory.thread_title(room)):
+            pieces.insert(0, f"Title: {title}")
+            if "@" in title:
+                own_words += f"\n{title}"
         reference = data.get("message_reference") or {}
-        replied = reference.get("message_id") if not reference.get("type") else None
-        author = {**data["author"], **({"bot": True} if data.get("webhook_id") else {})}
+        reply_to = "" if reference.get("type") else str(reference.get("message_id") or "")
+        if reply_to and data.get("type") == _REPLY:
+            target = await self._reply_target(data, reply_to)
+            pieces.append(_describe_target(target))
+            if target:
+                sources.append(target)
+                attachments += self._files.listed(target)
+        text = "\n\n".join(piece for piece in pieces if piece)
+        names = await self._names(room, sources, text + own_words)
+        user = {**data["author"], **({"bot": True} if data.get("webhook_id") else {})}
+        asks = "@" in own_words and not context_only
         return Message(
             room=room,
             id=str(data["id"]),
-            author=self._directory.person(names.guild, author, data.get("member")),
+            author=await self._members.person(room, user, data.get("member"), asks=asks),
             text=names.readable(text),
             sent_at=time_of(data["id"]),
             typed=names.readable(own_words, people=False),
             mentions_people=names.mentions_people(content) or bool(data.get("mention_everyone")),
             direct=not room.workspace,
-            reply_to=str(replied or ""),
+            reply_to=reply_to,
             thread_started_at=time_of(room.thread) if room.thread else 0,
             attachments=attachments,
+            options={"expects_preview": True} if _expects_preview(data) else {},
+            reposted=self._reposts.is_repost(data),
         )
 
-    async def _names(self, room: Room, data: Json, text: str) -> Names:
-        sources = (data, *snapshots(data))
+    async def _pasted_text(self, room: Room, data: Json, files: tuple[Attachment, ...]) -> str:
+        """Discord's client moves a message that is too long into a file, with its mentions."""
+        pasted = [file["filename"] for file in data.get("attachments") or ()] == [PASTE]
+        if pasted and self._inbox.admits(room):
+            with suppress(Refused):
+                paste = await self._files.download(files[0], _LONGEST_PASTE)
+                return paste.decode(errors="replace")[:4000]
+        return ""
+
+    async def _reply_target(self, data: Json, message_id: str) -> Json | None:
+        """Discord sends null for a deleted target, and leaves the key out if it did not look."""
+        target: Json | None = data.get("referenced_message")
+        if "referenced_message" not in data:
+            path = f"/channels/{data['channel_id']}/messages/{message_id}"
+            target = await self._rest.try_send("GET", path)
+        # In a thread, a placeholder stands for the message from which the thread grew.
+        if target and target.get("type") == _THREAD_STARTER:
+            return target.get("referenced_message")
+        return target
+
+    async def _names(self, room: Room, messages: list[Json], text: str) -> Names:
+        sources = [source for message in messages for source in (message, *snapshots(message))]
         users = [user for source in sources for user in source.get("mentions") or ()]
         people = {str(user["id"]): name_of(user, user.get("member")) for user in users}
         team = {self._directory.user_id: APP_NAME}
@@ -131,29 +177,16 @@ class Reader:
         return Names(team, people, guild)
 
 
-def _quoted(text: str) -> str:
-    return "\n".join(f"> {line}" for line in text.splitlines())
+def _describe_target(target: Json | None) -> str:
+    if target is None:
+        return "In reply to a message that is no longer there."
+    files = [f"[file: {file['filename']}]" for file in target.get("attachments") or ()]
+    shown = "\n".join(piece for piece in (all_text(target), *files) if piece)
+    return f"In reply to {name_of(target['author'], target.get('member'))}:\n{quoted(shown)}"
 
 
-def _all_text(data: Json) -> str:
-    pieces = [data.get("content") or ""]
-    # Other kinds are link previews, which Discord adds by a later edit.
-    pieces += [_embed(e) for e in data.get("embeds") or () if e.get("type", "rich") == "rich"]
-    pieces += [f"[sticker: {sticker['name']}]" for sticker in data.get("sticker_items") or ()]
-    if poll := data.get("poll"):
-        answers = (answer["poll_media"].get("text", "") for answer in poll.get("answers", ()))
-        pieces.append(f"[poll: {poll['question'].get('text', '')} ({'; '.join(answers)})]")
-    pieces += [f"Forwarded:\n{_quoted(_all_text(source))}" for source in snapshots(data)]
-    return "\n\n".join(piece for piece in pieces if piece)
-
-
-def _embed(embed: Json) -> str:
-    lines = [
-        (embed.get("author") or {}).get("name"),
-        embed.get("title"),
-        embed.get("url"),
-        embed.get("description"),
-        *(f"{field['name']}: {field['value']}" for field in embed.get("fields") or ()),
-        (embed.get("footer") or {}).get("text"),
-    ]
-    return _quoted("\n".join(line for line in lines if line))
+def _expects_preview(data: Json) -> bool:
+    """Discord adds a link's preview by a later update, unless it had one ready."""
+    if data.get("embeds") or (data.get("flags") or 0) & _SUPPRESS_EMBEDS:
+        return False
+    return any(found["link"] for found in _LINK.finditer(data.get("content") or ""))

@@ -3,13 +3,16 @@
 discord.py is pinned to one version because of them. Before an upgrade, check each function here.
 """
 
+import asyncio
 from collections.abc import Callable
 from typing import Any
 
 import discord
-from discord.gateway import DiscordWebSocket
+from discord.gateway import DiscordClientWebSocketResponse, DiscordWebSocket
 from discord.http import Route
 from yarl import URL
+
+from panelist.adapters.common.network import new_session
 
 Socket = DiscordWebSocket
 EventParser = Callable[[Any], None]
@@ -43,6 +46,23 @@ def on_new_socket(client: discord.Client, callback: Callable[[Socket], None]) ->
 def stop_heartbeat(socket: Socket) -> None:
     if socket._keep_alive:
         socket._keep_alive.stop()
+
+
+def use_our_session(client: discord.Client) -> None:
+    """Make the client connect through `new_session`, which honours proxies and certificates.
+
+    discord.py takes no session. It makes its own as it logs in, so that step is replaced.
+    """
+    http: Any = client.http
+
+    async def static_login(token: str) -> Any:
+        http._HTTPClient__session = new_session(ws_response_class=DiscordClientWebSocketResponse)
+        http._global_over = asyncio.Event()
+        http._global_over.set()
+        http.token = token
+        return await http.request(Route("GET", "/users/@me"))
+
+    http.static_login = static_login
 
 
 async def close_http(client: discord.Client) -> None:

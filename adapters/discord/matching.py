@@ -32,5 +32,8 @@ def shows_post(post: Post, message: Json) -> bool:
         label = comparable(markup.signed(post.persona.display_name, ".")).removesuffix(".")
         if not content.startswith(label):
             return False
+    if post.file:
+        # Discord changes a file's name, and may make a picture smaller, so neither is compared.
+        return content == comparable(wanted) and len(message.get("attachments") or ()) == 1
     # A turn that failed has no persona any more, but its preview had one.
     return content == comparable(wanted) or (post.index == 0 and content.endswith(CURSOR))

@@ -13,6 +13,7 @@ from panelist.adapters.discord.errors import FAILURES, Rejected
 from panelist.adapters.discord.history import history
 from panelist.adapters.discord.matching import CURSOR, comparable, shows_post
 from panelist.adapters.discord.personas import avatar_url, refused_word
+from panelist.adapters.discord.pictures import Pictures
 from panelist.adapters.discord.rate_limits import RateLimits
 from panelist.adapters.discord.rest import Json, Rest
 from panelist.adapters.discord.webhooks import Webhook, Webhooks
@@ -24,11 +25,11 @@ from panelist.core.support.clock import SECOND
 _log = logging.getLogger(__name__)
 _LONGEST_PREVIEW = 1898
 """This leaves room for the cursor and for a name in front."""
-_SUPPRESS_EMBEDS = 1 << 2
 _CLOCK_MARGIN = 5 * SECOND
 _UNKNOWN_CHANNEL, _UNKNOWN_MESSAGE, _INVALID_BODY, _ARCHIVED = 10003, 10008, 50035, 50083
 _FIXES = {
     _UNKNOWN_CHANNEL: "the channel or thread was deleted",
+    40005: "the file is larger than this server allows",
     50001: "give the bot View Channel there",
     50007: "that person accepts no direct messages from the bot",
     50013: "give the bot Send Messages, Send Messages in Threads and Attach Files there",
@@ -44,10 +45,17 @@ class _OwnMessage:
 
     hook_id: str
     """The webhook that posted it, or an empty string if the bot did."""
+    name: str = ""
+    """The name that it shows, if a webhook posted it."""
     notified: frozenset[str] | None = None
     """The people whom it notified, if it is a preview that this process posted."""
     shown: int | None = None
     """The hash of its latest preview."""
+
+
+def _own_message(message: Json) -> _OwnMessage:
+    hook_id = str(message.get("webhook_id") or "")
+    return _OwnMessage(hook_id, message["author"]["username"] if hook_id else "")
 
 
 def refusal(room: Room, error: Rejected) -> Refused:
@@ -56,9 +64,10 @@ def refusal(room: Room, error: Rejected) -> Refused:
 
 
 class Posts:
-    def __init__(self, rest: Rest, webhooks: Webhooks) -> None:
+    def __init__(self, rest: Rest, webhooks: Webhooks, pictures: Pictures) -> None:
         self._rest = rest
         self._webhooks = webhooks
+        self._pictures = pictures
         self._rate_limits = RateLimits()
         self._own_messages: LRUCache[str, _OwnMessage] = LRUCache(10_000)
         self._refused: LRUCache[str, bool] = LRUCache(1000)
@@ -96,12 +105,17 @@ class Posts:
         return message_id
 
     async def finish(self, post: Post, message_id: str) -> None:
+        if post.file:
+            # A file is posted whole, so there is nothing to finish.
+            return
         own = await self._look_up(post.room, message_id)
         called = mentioned_ids(post.part.text) & set(post.people.values()) - {post.asker}
         # An edit cannot notify anybody or change the author. Those cases need a new message.
         unnotified = own.notified is not None and not called <= own.notified
+        name = post.persona.display_name if post.persona else ""
+        renamed = bool(own.name) and comparable(own.name) != comparable(name)
         becomes_notice = bool(own.hook_id) and not post.persona
-        if (unnotified or becomes_notice) and await self.remove(post.room, message_id):
+        if (unnotified or renamed or becomes_notice) and await self.remove(post.room, message_id):
             raise Gone("the preview was taken down")
         await self._edit(post, message_id, own)
 
@@ -132,9 +146,7 @@ class Posts:
                     and shows_post(post, message)
                     and await self._webhooks.is_ours(post.room, message)
                 ):
-                    self._own_messages.setdefault(
-                        id, _OwnMessage(str(message.get("webhook_id") or ""))
-                    )
+                    self._own_messages.setdefault(id, _own_message(message))
                     found.append(id)
         except Rejected as error:
             _log.warning("Discord: cannot look for a post in %s: %s", api_channel(post.room), error)
@@ -172,7 +184,7 @@ class Posts:
                 continue
             id = str(message["id"])
             if str(message.get("channel_id", room.channel)) in (room.channel, room.thread):
-                self._own_messages[id] = _OwnMessage(hook.id)
+                self._own_messages[id] = _OwnMessage(hook.id, name)
                 return id
             # An admin has moved the webhook, and the reply went with it.
             self._webhooks.forget(room)
@@ -182,17 +194,17 @@ class Posts:
 
     async def _execute(self, hook: Webhook, post: Post, persona: Persona) -> Json:
         body, file = body_of_post(post, signed=False)
-        body |= {"username": persona.display_name, "flags": _SUPPRESS_EMBEDS}
-        if persona.avatar not in self._refused and (url := avatar_url(persona.avatar)):
+        body["username"] = persona.display_name
+        url = await self._pictures.url_of(persona.picture) or avatar_url(persona.avatar)
+        if url and persona.avatar not in self._refused:
             body["avatar_url"] = url
         self._rate_limits.count_call(post.room.channel)
-        query = {"wait": "true", **_webhook_query(post)}
+        query = {"wait": "true", **_webhook_query(post.room)}
         message: Json = await self._rest.send("POST", hook.path, body, query=query, file=file)
         return message
 
     async def _as_bot(self, post: Post) -> str:
         body, file = body_of_post(post, signed=True)
-        body["flags"] = _SUPPRESS_EMBEDS
         path = f"/channels/{api_channel(post.room)}/messages"
         once = {"nonce": post.key, "enforce_nonce": True}
         try:
@@ -220,20 +232,20 @@ class Posts:
                 raise Gone("the message was deleted") from None
             hook = await self._webhooks.get(room)
             return _OwnMessage(hook.id if hook else "")
-        return self._own_messages.setdefault(
-            message_id, _OwnMessage(str(message.get("webhook_id") or ""))
-        )
+        return self._own_messages.setdefault(message_id, _own_message(message))
 
     async def _edit(self, post: Post, message_id: str, own: _OwnMessage) -> None:
         room = post.room
         body, file = body_of_post(post, signed=not own.hook_id)
+        # Discord keeps the buttons and files that an edit does not mention.
+        body = {"components": [], "attachments": [], **body}
         path, query = f"/channels/{api_channel(room)}/messages/{message_id}", {}
         if own.hook_id:
             hook = await self._webhooks.get(room)
             if not hook or hook.id != own.hook_id:
                 await self.remove(room, message_id)
                 raise Gone("the webhook that made the message is gone")
-            path, query = f"{hook.path}/messages/{message_id}", _webhook_query(post)
+            path, query = f"{hook.path}/messages/{message_id}", _webhook_query(room)
         self._rate_limits.count_call(room.channel)
         try:
             try:
@@ -256,5 +268,5 @@ def _thread_query(room: Room) -> dict[str, str]:
     return {"thread_id": room.thread} if room.thread else {}
 
 
-def _webhook_query(post: Post) -> dict[str, str]:
-    return _thread_query(post.room) | ({"with_components": "true"} if post.buttons else {})
+def _webhook_query(room: Room) -> dict[str, str]:
+    return _thread_query(room) | {"with_components": "true"}

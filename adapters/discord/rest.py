@@ -20,16 +20,16 @@ import discord
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
 from panelist.adapters.common.errors import OutcomeUnknown
+from panelist.adapters.common.network import new_session
 from panelist.adapters.discord.buckets import PATH_WITH_TOKEN, Buckets
 from panelist.adapters.discord.errors import FAILURES, BadToken, Rejected, Unreachable
 from panelist.adapters.discord.retries import error_of
 from panelist.core.adapter import RetryLater
+from panelist.core.chat.posts import OutgoingFile
 from panelist.core.support.clock import SECOND, now
 from panelist.core.support.secrets import redact
 
 Json = dict[str, Any]
-Upload = tuple[str, bytes]
-"""A file's name and content."""
 
 _log = logging.getLogger(__name__)
 _USER_AGENT = f"DiscordBot (https://github.com/Rapptz/discord.py, {discord.__version__})"
@@ -37,6 +37,11 @@ _LONGEST_WAIT = 5.5
 """Seconds. A longer wait for a rate limit is left to the caller."""
 _CROWDED = 35
 """Discord allows 50 requests a second. Optional requests are dropped from this many on."""
+_NOT_CONNECTED = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
 _RETRY_PAUSES = (0.2, 1.0)
 
 
@@ -55,9 +60,8 @@ class Rest:
     def session(self) -> aiohttp.ClientSession:
         """The HTTP session. It sends no token by default, so it is safe for downloads too."""
         if self._session is None or self._session.closed:
-            self._session = aiohttp.ClientSession(
+            self._session = new_session(
                 headers={"User-Agent": _USER_AGENT},
-                cookie_jar=aiohttp.DummyCookieJar(),
                 timeout=aiohttp.ClientTimeout(total=60, sock_connect=10, sock_read=15),
             )
         return self._session
@@ -125,7 +129,7 @@ class Rest:
         body: Any = None,
         *,
         query: Mapping[str, str | int] | None = None,
-        file: Upload | None = None,
+        file: OutgoingFile | None = None,
     ) -> Any:
         """Make one attempt. Raises `Rejected`, `RetryLater` or `OutcomeUnknown`."""
         scope, route = self._buckets.locate(method, path)
@@ -156,15 +160,21 @@ class Rest:
         return data
 
     async def exchange(
-        self, method: str, path: str, body: Any, query: Mapping[str, str | int], file: Upload | None
+        self,
+        method: str,
+        path: str,
+        body: Any,
+        query: Mapping[str, str | int],
+        file: OutgoingFile | None,
     ) -> tuple[int, Mapping[str, str], Any]:
         """Send one request, and return the status, headers and decoded body of its answer."""
         content: Json = {"json": body}
         if file:
-            name, data = file
             form = aiohttp.FormData(quote_fields=False)
             form.add_field("payload_json", json.dumps(body), content_type="application/json")
-            form.add_field("files[0]", data, filename=name, content_type="text/markdown")
+            form.add_field(
+                "files[0]", file.data, filename=file.name, content_type=file.media_type or None
+            )
             content = {"data": form}
         headers = {} if PATH_WITH_TOKEN.match(path) else {"Authorization": f"Bot {self.token}"}
         try:
@@ -178,7 +188,7 @@ class Rest:
             ) as response:
                 raw = await response.read()
         # The cause is dropped, since its text may hold an address with a webhook's token.
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
+        except _NOT_CONNECTED:
             raise Unreachable(self.api_url) from None
         except (aiohttp.ClientError, OSError) as error:
             raise OutcomeUnknown(f"Discord did not answer ({type(error).__name__})") from None

@@ -10,23 +10,39 @@ from panelist.core.chat.controls import Usage
 from panelist.core.inbox.commands import USAGES
 from panelist.core.team import APP_NAME, Team, fold
 
+ASK = "Ask the panel"
+_CHAT_INPUT, MESSAGE_COMMAND = 1, 3
 _SUBCOMMAND, _GROUP, _TEXT = 1, 2, 3
 _AGENT_LISTS = ("mute", "unmute", "only", "priority")
+_COMPLETED = (
+    *("speaker", "strategy", "agent edit", "agent remove", "listen", "team", "model", "retry"),
+    *_AGENT_LISTS,
+)
+_MORE = "more"
+_DIRECT = (
+    *("speaker", "strategy", "priority", "agents", "status", "stop", "reset", "why", "summary"),
+    *("usage", "menu", "mute", "unmute", "only", "instructions", "budget", "approve", "deny"),
+    *("erase", "help", "remember", "schedule", "decide"),
+)
+"""Discord allows 25 subcommands and groups. All other commands are in the group `more`."""
 _COMPARED = ("type", "name", "description", "required", "autocomplete")
 
 
 def _choices(command: str, team: Team) -> Sequence[str]:
-    if command == "speaker":
-        return team.modes
-    if command == "strategy":
-        return ("sequential", "parallel")
-    return [f"{name}=" for name in team.names] if command == "priority" else team.names
+    choices: dict[str, Sequence[str]] = {
+        "speaker": team.modes,
+        "strategy": ("sequential", "parallel"),
+        "priority": [f"{name}=" for name in team.names],
+        "listen": ("mentions", "names", "all", "relevant"),
+        "team": list(team.teams),
+        "model": team.access.models,
+    }
+    return choices.get(command, team.names)
 
 
 def _subcommand(usage: Usage) -> Json:
-    completed = usage.name in ("speaker", "strategy", "agent edit", "agent remove", *_AGENT_LISTS)
-    option = {"type": _TEXT, "name": usage.option, "description": usage.hint}
-    option |= {"required": usage.required, "autocomplete": completed}
+    option = {"type": _TEXT, "name": usage.option, "description": usage.hint[:100]}
+    option |= {"required": usage.required, "autocomplete": usage.name in _COMPLETED}
     return {
         "type": _SUBCOMMAND,
         "name": usage.name.split()[-1],
@@ -35,31 +51,32 @@ def _subcommand(usage: Usage) -> Json:
     }
 
 
-def definition() -> Json:
+def definitions() -> list[Json]:
+    """Return `/panel`, and the command in a message's menu."""
     options: dict[str, Json] = {}
     for usage in USAGES:
         first, _, second = usage.name.partition(" ")
-        if second:
-            group = {"type": _GROUP, "name": first, "description": f"Change the {first}s"}
-            options.setdefault(first, {**group, "options": []})["options"].append(
-                _subcommand(usage)
-            )
-        else:
+        if first in _DIRECT and not second:
             options[first] = _subcommand(usage)
-    description = "Run the team of agents"
-    return {"type": 1, "name": APP_NAME, "description": description, "options": [*options.values()]}
+            continue
+        name, about = (first, f"Change the {first}s") if second else (_MORE, "More commands")
+        group = {"type": _GROUP, "name": name, "description": about, "options": []}
+        options.setdefault(name, group)["options"].append(_subcommand(usage))
+    panel = {"type": _CHAT_INPUT, "name": APP_NAME, "description": "Run the team of agents"}
+    return [{**panel, "options": [*options.values()]}, {"type": MESSAGE_COMMAND, "name": ASK}]
 
 
 async def sync(rest: Rest, application_id: str) -> None:
-    """Register the command if Discord's copy differs: it allows 200 creations a day."""
-    path, ours = f"/applications/{application_id}/commands", definition()
+    """Register the commands if Discord's copies differ. It allows only 200 creations a day."""
+    path, ours = f"/applications/{application_id}/commands", definitions()
     try:
         registered = await rest.get(path)
     except Rejected:
         registered = []
-    if _outline(ours) not in map(_outline, registered):
-        others = [command for command in registered if command["name"] != APP_NAME]
-        await rest.send_with_retries("PUT", path, [*others, ours])
+    outlines = [_outline(command) for command in registered]
+    if any(_outline(command) not in outlines for command in ours):
+        others = [command for command in registered if command["name"] not in (APP_NAME, ASK)]
+        await rest.send_with_retries("PUT", path, [*others, *ours])
 
 
 def _outline(option: Json) -> list[Any]:
@@ -79,7 +96,7 @@ def line_of(data: Json) -> str:
 
     The options' names and types are ignored, because clients use an old definition for a while.
     """
-    return " ".join(_words(data.get("options") or ()))
+    return " ".join(_words(data.get("options") or ())).removeprefix(f"{_MORE} ")
 
 
 def completions(data: Json, team: Team) -> list[Json]:

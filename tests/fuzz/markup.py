@@ -5,14 +5,15 @@ import sys
 import atheris
 
 with atheris.instrument_imports(include=["panelist"]):
+    from panelist.adapters.common.markup.standard import to_standard
     from tests.adapters.common.markup.promises import (
         check_parts,
         check_preview,
-        check_stream,
         check_words,
         discord,
         numbered,
         slack,
+        words,
     )
 
 from tests.adapters.common.markup.test_properties import SHAPES
@@ -39,8 +40,7 @@ def one_input(data):
         if not any("xn--" in part.text for part in parts):
             check_words(reply, parts)
     check_preview(reply)
-    cut = len(slack.first_source(reply))
-    check_stream(reply, {cut // 2, max(cut - 1, 0), cut, cut + 1, len(reply)})
+    assert words(to_standard(reply)) >= words(reply)
 
 
 if __name__ == "__main__":

@@ -11,6 +11,7 @@ with atheris.instrument_imports(include=["panelist"]):
     from panelist.core.inbox.commands import typed_command
     from panelist.core.prompts.replies import PASS, Cleaner
     from panelist.core.speakers.directives import read_directive
+    from panelist.core.support.secrets import storable
     from panelist.core.team import Team
     from panelist.core.team.mentions import read_mentions
 
@@ -38,8 +39,9 @@ def one_input(data):
     directive = read_directive(final, TEAM)
     assert directive is None or directive.agent_name in (None, *TEAM.names)
     CLEANER.partial(text).encode()
-    if "`" not in text:
-        assert not any(row.startswith(("tax-expert: ", "Alice: ")) for row in final.split("\n"))
+    may_be_cleaned = any(part in text.lower() for part in ("<", "[", "tax", "assistant"))
+    if not may_be_cleaned and not text.lstrip("\r\n").startswith("    "):
+        assert final == storable(text).strip()
 
 
 if __name__ == "__main__":

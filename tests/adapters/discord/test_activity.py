@@ -5,6 +5,7 @@ import pytest
 from panelist.core.chat.controls import Button, CommandReply
 from panelist.core.chat.messages import Person
 from tests.adapters.discord.rig import ANALYST
+from tests.support import until
 
 
 async def test_a_whisper_is_a_direct_message_or_else_a_reply(rig, server):
@@ -55,3 +56,31 @@ async def test_signs_of_life_never_fail(rig, server):
     for persona, tool in ((None, ""), (ANALYST, ""), (ANALYST, "search")):
         await adapter.activity(rig.room(), task, persona, tool)
     assert [status for status, _ in server.refusals] == [403] * 3
+
+
+@pytest.mark.slow
+async def test_typing_lasts_until_the_last_task_is_over_or_a_person_is_asked(rig, server):
+    server.limits.enabled = False
+    adapter, room = await rig.open(), rig.room()
+    adapter.typing.seconds_between = 0.08
+
+    async def renewals():
+        """Count them during a few of another room's, after any that was on its way."""
+        await adapter.activity(rig.room("random"), "", ANALYST)
+        counts = []
+        for _ in range(2):
+            wanted = server.typing.count("random") + 2
+            await until(lambda wanted=wanted: server.typing.count("random") >= wanted)
+            counts.append(server.typing.count("general"))
+        return counts[1] - counts[0]
+
+    for task in ("", "1"):
+        await adapter.activity(room, task, ANALYST)
+    await adapter.idle(room, "")
+    assert await renewals() > 0
+    await adapter.post(rig.post("Run it?", None, buttons=(Button("Approve", "approve 7"),)))
+    assert await renewals() == 0
+    await adapter.activity(room, "1", ANALYST, "search")
+    assert await renewals() > 0
+    await adapter.idle(room, "1")
+    assert await renewals() == 0

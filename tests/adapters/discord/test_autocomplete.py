@@ -58,3 +58,10 @@ async def test_roles_appear_once_the_permission_is_granted(rig, server, caplog):
     server.world.bot_role.update(granted)
     server.deny()
     await until(lambda: server.role("writer"))
+
+
+async def test_a_named_team_gets_a_role(rig, server):
+    rig.inbox.team = team_of("analyst", "writer", teams={"review": {"agents": ["writer"]}})
+    await rig.listen()
+    await until(lambda: "review" in str(rig.inbox.values))
+    assert (await rig.heard(f"{server.mention('review')} go")).typed == "@review go"

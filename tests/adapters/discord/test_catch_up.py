@@ -112,3 +112,22 @@ async def test_catching_up_allows_for_a_slow_clock_at_discord():
         await rig.listen()
         assert texts(rig) == ["missed"]
         await rig.close()
+
+
+async def test_a_live_message_waits_only_for_its_own_channel(rig, server):
+    for number in range(30):
+        server.add_channel(f"busy{number}")
+    await server.say("missed")
+    for number in range(30):
+        await server.say("later", channel=f"busy{number}")
+    rig.inbox.rooms = [rig.room("busy0")]
+    # These take up every reader, and never end.
+    stuck = ["busy0", "busy29", "busy28", "busy27"]
+    for name in stuck:
+        server.fail_next("hang-stored", on=f"GET /channels/{server.id_of(name)}/messages")
+    rig.listening = asyncio.create_task((await rig.open()).listen())
+    await until(lambda: len(server.called("GET /channels/*/messages")) == 4)
+    await rig.heard("live")
+    assert texts(rig) == ["missed", "live"]
+    read = {call.path.split("/")[2] for call in server.called("GET /channels/*/messages")}
+    assert read >= {server.id_of(name) for name in stuck}

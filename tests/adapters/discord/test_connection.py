@@ -10,6 +10,7 @@ from panelist.core.adapter import RetryLater
 from panelist.core.support.errors import ConfigError
 from tests.adapters.discord.rig import Rig
 from tests.servers.discord import DiscordServer
+from tests.servers.proxy import ProxyServer
 from tests.support import until
 
 
@@ -154,3 +155,14 @@ async def test_no_heartbeat_thread_outlives_the_adapter(rig, server, moment):
     assert beating()
     await rig.close()
     await until(lambda: not beating())
+
+
+async def test_the_api_and_the_gateway_are_reached_through_the_proxy(rig, server, monkeypatch):
+    async with ProxyServer() as proxy:
+        monkeypatch.setenv("HTTPS_PROXY", proxy.url)
+        await rig.listen()
+        await rig.heard("hello")
+        assert sum("/users/@me " in head for head in proxy.requests) == 2
+        (link,) = server.gateway.links
+    # The socket dies with the proxy, so it ran through it.
+    await until(lambda: link not in server.gateway.links)

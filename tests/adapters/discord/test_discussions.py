@@ -241,3 +241,53 @@ async def test_the_team_is_run_by_menu_and_form(gateway, server):
     await gateway.ask("@panel anyone?")
     assert speakers(server)[-2:] == ["", "critic"]
     assert server.refusals == []
+
+
+@pytest.mark.parametrize("deleted_first", [False, True])
+async def test_a_reposted_task_gets_one_answer_in_its_authors_name(
+    gateway, server, model, deleted_first
+):
+    go_on = asyncio.Event()
+    model.script = lambda request: Reply([go_on, "It rose."])
+    await gateway.start()
+    original = await server.say("K: @analyst what of Q3?", by="bob")
+    await until(lambda: model.requests)
+    if deleted_first:
+        await server.delete(original)
+    await server.repost("@analyst what of Q3?", "Kit", application_id="77")
+    if not deleted_first:
+        await server.delete(original)
+    room = Room("discord", server.world.guild_id, server.id_of("general"))
+    last = await server.say("that is all", by="carol")
+    await until(lambda: gateway.store.history.get(room, last))
+    go_on.set()
+    await until(lambda: len(gateway.ended) == 1 + deleted_first)
+    assert [(m.name, m.text) for m in server.seen()] == [("analyst", "It rose.")]
+    assert (await gateway.store.tasks.last_in(room)).author == server.id_of("bob")
+
+
+async def test_a_category_and_a_role_work_in_the_access_lists(gateway, server):
+    category, staff = server.add_category("Private", "random"), server.give_role("bob", "staff")
+    await gateway.start(access={"deny_channels": category, "allow_people": staff})
+    await server.say("@critic hello", by="bob", channel="random")
+    await server.say("@writer hello", by="carol")
+    await gateway.ask("@analyst hello", by="bob")
+    await until(lambda: server.whispers)
+    assert (speakers(server), speakers(server, "random")) == (["analyst"], [])
+    assert [person for person, _ in server.whispers] == ["carol"]
+
+
+async def test_status_says_why_the_app_cannot_work_in_a_private_thread(gateway, server):
+    await gateway.start()
+    thread = server.private_thread(with_bot=False)
+    for command in ("status", "why", "summary"):
+        assert "not in this private thread" in (await server.slash(command, channel=thread)).text
+
+
+async def test_ask_the_panel_answers_about_an_old_message(gateway, server, model):
+    old = await server.say("Q3 fell by a tenth", by="bob")
+    await gateway.start()
+    assert not (await server.ask_about(old, "@critic is that true?")).public
+    await until(lambda: gateway.ended)
+    assert speakers(server)[-1] == "critic"
+    assert "Q3 fell by a tenth" in model.requests[0].transcript

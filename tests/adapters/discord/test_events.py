@@ -58,3 +58,9 @@ async def test_a_malformed_event_costs_only_itself(rig, server):
     await rig.heard("still here")
     assert adapter.ready
     assert len(server.gateway.identifies) == 1
+
+
+async def test_the_repeat_sign_asks_for_a_retry(rig, server):
+    reply = await (await rig.listen()).post(rig.post("It rose"))
+    await server.react(reply, "🔁", by="bob")
+    await until(lambda: rig.inbox.events == [("retried", "bob", reply)])

@@ -35,7 +35,7 @@ async def test_a_forum_posts_opening_stays_in_its_own_room(rig, server):
     room = rig.room("ideas", first)
     for limit in (1, 10):
         found = await (await rig.open()).earlier(room, task, limit)
-        assert (found[0].room, found[0].text) == (room, "An idea")
+        assert (found[0].room, found[0].text) == (room, "Title: A post\n\nAn idea")
 
 
 async def test_earlier_in_a_hidden_channel(rig, server):

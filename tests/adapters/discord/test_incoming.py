@@ -2,6 +2,7 @@
 
 import pytest
 
+from panelist.core.chat.messages import Place
 from panelist.core.support.clock import SECOND, now
 from tests.support import until
 
@@ -72,7 +73,9 @@ async def test_embeds_and_forwards_are_text_but_not_the_authors_words(rig, serve
     message = await rig.heard(
         "", message_snapshots=[{"message": forwarded}], message_reference=reference
     )
-    assert message.text == "Forwarded:\n> @writer\n> look\n> \n> > Build\n> > state: red"
+    assert message.text == (
+        "Forwarded:\n> @writer\n> look\n> \n> > Build\n> > state: red\n> \n> > A link preview"
+    )
     assert (message.typed, message.reply_to) == ("", "")
 
 
@@ -88,3 +91,57 @@ async def test_a_long_paste_keeps_its_mentions(rig, server):
     message = await rig.heard("", files=[("message.txt", "", b"@analyst sum this " + b"1 " * 3000)])
     assert message.typed.startswith("@analyst sum this")
     assert [file.media_type for file in message.attachments] == ["text/plain"]
+
+
+async def test_a_reply_brings_its_targets_author_text_and_files(rig, server):
+    target = await server.say(
+        "@writer says\nQ3 fell", by="bob", files=[("q.csv", "text/csv", b"1")]
+    )
+    rig.inbox.since += 60 * SECOND
+    adapter = await rig.listen()
+    message = await rig.heard("is this true?", reply_to=target)
+    assert message.text == (
+        "is this true?\n\nIn reply to bob:\n> @writer says\n> Q3 fell\n> [file: q.csv]"
+    )
+    assert message.typed == "is this true?"
+    assert await (await rig.open()).download(*message.attachments, 10) == b"1"
+
+    ours = await adapter.post(rig.post("It rose"))
+    assert "In reply to analyst:\n> It rose" in (await rig.heard("why?", reply_to=ours)).text
+
+
+async def test_a_reply_target_that_is_left_out_is_fetched_and_a_deleted_one_is_named(rig, server):
+    await rig.listen()
+    reference = {"message_id": await server.say("Q3 fell", by="bob"), "type": 0}
+    reply = {"type": 19, "message_reference": reference}
+    assert "> Q3 fell" in (await rig.heard("true?", **reply)).text
+    assert "no longer there" in (await rig.heard("true?", **reply, referenced_message=None)).text
+
+
+async def test_a_forum_post_has_its_title(rig, server):
+    server.add_channel("ideas", forum=True, topic="One idea a post")
+    adapter = await rig.listen()
+    post = await rig.heard("See above", channel="ideas", title="@analyst is Q3 up?")
+    assert post.text == "Title: @analyst is Q3 up?\n\nSee above"
+    assert "@analyst" in post.typed
+    assert (await rig.heard("more", channel="ideas", thread=post.id)).text == "more"
+    for process in (adapter, await rig.open()):
+        assert await process.describe(post.room) == Place(
+            "ideas", "One idea a post", "@analyst is Q3 up?"
+        )
+
+
+async def test_a_links_preview_is_expected_and_then_passed_on(rig, server):
+    await rig.listen()
+    for text in ("<https://example.com/a>", "`https://example.com/a`", "no link"):
+        assert not (await rig.heard(text)).options
+    message = await rig.heard("see https://example.com/a")
+    assert message.options == {"expects_preview": True}
+    await server.add_preview(message.id, "Q3 results", "Revenue rose")
+    (changed,) = await until(lambda: rig.inbox.changed_messages)
+    assert changed.text.endswith("> Q3 results\n> Revenue rose")
+
+    only_embeds = {"id": message.id, "channel_id": message.room.channel, "embeds": [{}]}
+    server.announce("MESSAGE_UPDATE", server.channel("general"), only_embeds)
+    await until(lambda: len(rig.inbox.changed_messages) == 2)
+    assert rig.inbox.changed_messages[1].text == changed.text

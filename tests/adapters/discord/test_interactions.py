@@ -96,3 +96,16 @@ async def test_a_form_that_would_cut_a_prompt_short_stays_shut(rig, server):
     form = Form("Edit", "agent edit ann", (Field("prompt", "Prompt", "x" * 4001),))
     rig.inbox.reply = CommandReply("Type it instead", form=form)
     assert (await server.slash("agent edit ann")).text == "Type it instead"
+
+
+async def test_ask_the_panel_works_on_any_message(rig, server):
+    adapter = await rig.listen()
+    rig.inbox.reply = CommandReply("Asked.", public=True)
+    theirs = await server.say("Q3 fell", by="bob", files=[("q.csv", "text/csv", b"1")])
+    answer = await server.ask_about(theirs, "Is it true?", by="carol")
+    await server.ask_about(await adapter.post(rig.post("It rose")))
+    assert (answer.text, answer.public) == ("Asked.", False)
+    assert [
+        (message.author.name, message.text, len(message.attachments), person.name, question)
+        for message, person, question in rig.inbox.questions
+    ] == [("bob", "Q3 fell", 1, "carol", "Is it true?"), ("analyst", "It rose", 0, "alice", "")]

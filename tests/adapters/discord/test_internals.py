@@ -1,6 +1,7 @@
 """Names each private part of discord.py that the adapter uses, so that an upgrade fails here."""
 
 import inspect
+import re
 
 import discord
 from discord.gateway import DiscordWebSocket, KeepAliveHandler
@@ -50,3 +51,10 @@ async def test_a_server_is_built_with_its_member_and_its_channels_flags(server):
 
 def test_application_flags():
     assert internals.application_flags(1 << 19).gateway_message_content_limited
+
+
+def test_the_login_that_we_replace_does_nothing_else():
+    source = inspect.getsource(discord.http.HTTPClient.static_login)
+    assigned = set(re.findall(r"self\.(\w+) = ", source))
+    assert assigned == {"connector", "__session", "_global_over", "token"}
+    assert "ws_response_class=DiscordClientWebSocketResponse" in source

@@ -5,9 +5,12 @@ from dataclasses import replace
 
 import pytest
 
+from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.core.adapter import Gone, Refused, RetryLater
-from panelist.core.chat.controls import Button
-from panelist.core.chat.posts import Part
+from panelist.core.chat.controls import Button, CommandReply
+from panelist.core.chat.messages import Person
+from panelist.core.chat.posts import OutgoingFile, Part
+from panelist.core.support.clock import now
 from tests.adapters.discord.rig import WRITER
 
 
@@ -127,3 +130,57 @@ async def test_a_second_copy_is_removed(rig, server):
     for copy in copies * 2:
         await other.remove(rig.room(), copy)
     assert server.seen() == []
+
+
+async def test_an_edit_leaves_only_the_new_buttons_and_files(rig, server):
+    adapter = await rig.open()
+    notice = await adapter.post(rig.post("Run?", None, buttons=(Button("Approve", "approve 7"),)))
+    reply = await adapter.post(rig.post("Long", file="All of it"))
+    other = await rig.open()
+    await other.finish(rig.post("Approved", None), notice)
+    await other.finish(rig.post("Short"), reply)
+    assert [(m.text, m.buttons, m.files) for m in server.seen()] == [
+        ("Approved", [], []),
+        ("Short", [], []),
+    ]
+    with pytest.raises(Gone):
+        await other.finish(rig.post("By another agent", WRITER), reply)
+    assert len(server.seen()) == 1
+
+
+async def test_no_link_of_ours_is_previewed(rig, server):
+    adapter, text = await rig.listen(), "https://example.com/?secret"
+    for persona in (WRITER, None):
+        post = rig.post(text, persona)
+        await adapter.finish(post, await adapter.preview(post, None))
+    rig.inbox.reply = CommandReply(text, public=True)
+    await server.slash("status")
+    await adapter.whisper(rig.room(), Person(server.id_of("bob"), "bob"), rig.inbox.reply, "1")
+    bodies = [call.body for call in server.calls if text in str(call.body)]
+    assert [body["flags"] & 4 for body in bodies] == [4] * 6
+
+
+@pytest.mark.parametrize("channel", ["general", "dm"])
+async def test_a_file_is_posted_under_the_persona_and_found_again(rig, server, channel):
+    adapter, since = await rig.open(), now()
+    text = rig.post("Here it is", room=rig.room(channel))
+    post = replace(
+        text, key="file", part=Part(""), file=OutgoingFile('q"3\n.png', "image/png", b"\x89")
+    )
+    await adapter.post(text)
+    server.fail_next("500-stored")
+    with pytest.raises(OutcomeUnknown):
+        await adapter.post(post)
+    await rig.readable()
+    other = await rig.open()
+    (found,) = await other.find(post, since, frozenset())
+    await other.finish(post, found)
+    _, message = server.seen(channel)
+    assert (message.id, message.files) == (found, [("q_3_.png", b"\x89")])
+    assert "analyst" in message.name + message.text
+
+
+async def test_a_file_that_is_too_large_is_refused_with_the_cause(rig, server):
+    post = replace(rig.post(""), file=OutgoingFile("a.bin", "", bytes(10 * 1024 * 1024 + 1)))
+    with pytest.raises(Refused, match="larger than this server allows"):
+        await (await rig.open()).post(post)

@@ -2,6 +2,7 @@
 
 import pytest
 
+from panelist.adapters.discord.slash import definitions
 from panelist.core.inbox.commands import USAGES
 from tests.support import until
 
@@ -30,7 +31,7 @@ async def test_commands_are_registered_only_when_they_changed(rig, server):
         await rig.heard("settled")
 
     await start()
-    await until(lambda: len(server.world.commands) == 2)
+    await until(lambda: len(server.world.commands) == 3)
     await rig.hang_up()
     await start()
     await server.slash("help")
@@ -63,3 +64,10 @@ async def test_options_of_another_name_or_type_are_read(rig, server):
 async def test_completion(rig, server, line, choices):
     await rig.listen()
     assert (await server.slash(line, focused=True)).choices == choices
+
+
+def test_the_released_subcommands_stay_where_they_were():
+    released = """speaker strategy priority agents status stop reset why summary usage menu mute
+        unmute only instructions agent budget approve deny erase help"""
+    panel, _ = definitions()
+    assert set(released.split()) <= {option["name"] for option in panel["options"]}

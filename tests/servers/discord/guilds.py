@@ -10,6 +10,14 @@ def current_user(server, call):
     return server.world.bot
 
 
+@route("GET", "/users/{user}")
+def get_user(server, call, user):
+    found = server.world.user_with(user)
+    if found is None:
+        raise Refusal(404, 10013, "Unknown User")
+    return found
+
+
 @route("GET", "/oauth2/applications/@me")
 def current_application(server, call):
     return server.world.application_json()
@@ -58,7 +66,7 @@ def get_channels(server, call, guild):
 @route("GET", "/guilds/{guild}/members/{user}")
 def get_member(server, call, guild, user):
     found = _world(server, guild).user_with(user)
-    if found is None:
+    if found is None or user in server.world.departed:
         raise Refusal(404, 10007, "Unknown Member")
     return server.world.member(found)
 
@@ -144,6 +152,18 @@ def put_commands(server, call, application):
     added = {"application_id": application, "version": world.new_id(), "nsfw": False}
     world.commands = [{"id": world.new_id(), **added, **_stored(c)} for c in call.body]
     return world.commands
+
+
+@route("GET", "/applications/{application}/emojis")
+def get_emojis(server, call, application):
+    return {"items": server.world.emojis}
+
+
+@route("POST", "/applications/{application}/emojis")
+def create_emoji(server, call, application):
+    rules.check_emoji(call.body, server.world.emojis)
+    server.world.emojis.append({"id": server.world.new_id(), "name": call.body["name"]})
+    return server.world.emojis[-1]
 
 
 def _stored(option):

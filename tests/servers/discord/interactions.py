@@ -44,6 +44,9 @@ def command_data(world, line, focused=False):
     while any(option["type"] <= 2 for option in node.get("options", ())):
         word, _, line = line.strip().partition(" ")
         known = {option["name"]: option for option in node["options"]}
+        if word not in known and "more" in known:
+            # The client finds a subcommand in a group by its own name.
+            word, line = "more", f"{word} {line}"
         assert word in known, f"Discord offers no subcommand {word!r}, only {list(known)}"
         node = known[word]
         inner["options"] = [{"name": word, "type": node["type"]}]
@@ -71,6 +74,7 @@ async def interact(server, type, data, user, channel, **more):
         member = world.member(user)
         member["permissions"] = str(PERMISSIONS["manage_guild"] if member["roles"] else 0)
         event |= {"guild_id": world.guild_id, "member": member}
+        event["app_permissions"] = str(world.granted(channel))
     listening = [session for session in server.gateway.hearing(channel.type != DM) if session.link]
     assert listening, "the application did not respond: no client is connected"
     listening[-1].dispatch("INTERACTION_CREATE", event)

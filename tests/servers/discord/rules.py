@@ -4,6 +4,7 @@ import re
 
 from tests.servers.discord.world import Refusal, invalid
 
+MESSAGE_COMMAND = 3
 MAX_FILE = 10 * 1024 * 1024
 
 
@@ -81,7 +82,30 @@ def check_choices(choices):
         check_length("value", choice["value"], 1, 100)
 
 
+def check_emoji(emoji, existing):
+    if not re.fullmatch(r"\w{2,32}", emoji["name"], re.ASCII):
+        raise invalid("name", "String value did not match validation regex.")
+    if any(other["name"] == emoji["name"] for other in existing):
+        raise invalid("name", "An emoji with that name already exists.")
+    if not emoji["image"].startswith("data:image/") or len(emoji["image"]) > 256 * 1024 * 4 // 3:
+        raise invalid("image", "Invalid image data")
+
+
 def check_command(command):
+    if command.get("type") == MESSAGE_COMMAND:
+        check_length("name", command["name"], 1, 32)
+        check_length("description", command.get("description", ""), 0, 0)
+    else:
+        check_length("command", _all_text(command), 0, 8000)
+        _check_option(command)
+
+
+def _all_text(option):
+    inner = "".join(map(_all_text, option.get("options", ())))
+    return option["name"] + option["description"] + inner
+
+
+def _check_option(command):
     if not re.fullmatch(r"[-_a-z0-9]{1,32}", command["name"]):
         raise invalid("name", "Command name is invalid")
     check_length("description", command["description"], 1, 100)
@@ -90,7 +114,7 @@ def check_command(command):
     if len({option["name"] for option in options}) < len(options):
         raise invalid("options", "Option names must be unique")
     for option in options:
-        check_command(option)
+        _check_option(option)
 
 
 def mentions(world, content, allowed, default):

@@ -9,15 +9,16 @@ from urllib.parse import parse_qs, quote, urlsplit
 from aiohttp import web
 
 from panelist.adapters.discord.invite import invite_link
-from tests.servers.discord import api, guilds, interactions, messages, rules  # noqa: F401
+from tests.servers.discord import api, guilds, messages  # noqa: F401
 from tests.servers.discord.gateway import Gateway
 from tests.servers.discord.limits import Limits
+from tests.servers.discord.people import PeopleActions, controls_of
 from tests.servers.discord.world import (
+    CATEGORY,
     DM,
     FORUM,
     PERMISSIONS,
     PRIVATE_THREAD,
-    PUBLIC_THREAD,
     TEXT,
     Quirks,
     World,
@@ -28,7 +29,7 @@ from tests.support import until
 FAULTS = ("429", "404", "500", "500-stored", "drop-stored", "hang-stored")
 
 
-class DiscordServer(PlatformServer):
+class DiscordServer(PeopleActions, PlatformServer):
     """The bot has exactly the permissions that the product's invite link asks for.
 
     `quirks` sets the unverified behaviours one by one, in place of `harsh`; `clock_skew` is how
@@ -113,8 +114,21 @@ class DiscordServer(PlatformServer):
         self.gateway.emit("GUILD_ROLE_CREATE", {"guild_id": self.world.guild_id, "role": role})
         return role
 
-    def add_channel(self, name, *, forum=False):
-        channel = self.world.add_channel(name, FORUM if forum else TEXT)
+    def give_role(self, person, role):
+        """Give a person a role, which is made if it is new. Return its id."""
+        role_id = (self.role(role) or self.add_role(role))["id"]
+        self.world.held_roles.setdefault(self.id_of(person), []).append(role_id)
+        return role_id
+
+    def add_category(self, name, *channels):
+        """Put channels in a new category, and return its id. Call it before the client connects."""
+        category = self.add_channel(name, type=CATEGORY)
+        for channel in channels:
+            self.channel(channel).category = category
+        return category
+
+    def add_channel(self, name, *, forum=False, type=TEXT, topic=None):
+        channel = self.world.add_channel(name, FORUM if forum else type, topic=topic)
         self.gateway.emit("CHANNEL_CREATE", self.world.channel_json(channel))
         return channel.id
 
@@ -130,8 +144,13 @@ class DiscordServer(PlatformServer):
         )
         return thread
 
-    def private_thread(self, channel="general"):
-        """Start a private thread with the bot in it, and return its id."""
+    def private_thread(self, channel="general", *, with_bot=True):
+        """Start a private thread, and return its id."""
+        if not with_bot:
+            parent = self.channel(channel)
+            return self.world.add_channel(
+                "private", PRIVATE_THREAD, parent=parent, has_bot=False
+            ).id
         return self.thread(self.channel(channel), "private", PRIVATE_THREAD).id
 
     def archive(self, thread_id, archived=True, *, locked=False):
@@ -166,93 +185,6 @@ class DiscordServer(PlatformServer):
             "WEBHOOKS_UPDATE", {"guild_id": self.world.guild_id, "channel_id": source}
         )
 
-    async def say(
-        self, text, *, by="alice", channel="general", thread="", files=(), bot=False, **more
-    ):
-        """`reply_to` uses the reply feature; other keywords become fields of the message.
-        In a forum, a message with no `thread` opens a post."""
-        world, place = self.world, self.channel(channel, by)
-        if thread and place.type != DM:
-            place = world.channels.get(thread) or self._thread_under(thread)
-        elif place.type == FORUM:
-            place = self.thread(place, "A post", PUBLIC_THREAD)
-            more["id"] = place.id
-        if place.archived:
-            self.archive(place.id, False)
-        fields = rules.mentions(world, text, None, messages.EVERYTHING)
-        if answered := more.pop("reply_to", None):
-            original = place.messages[answered]
-            fields["mentions"].append(original["author"])
-            fields["message_reference"] = {
-                "message_id": answered,
-                "channel_id": place.id,
-                "type": 0,
-            }
-            fields |= {"type": 19, "referenced_message": original}
-        fields["attachments"] = [self.upload(place, *file) for file in files]
-        message = world.new_message(place, world.user(by, bot), text, **fields | more)
-        self.announce("MESSAGE_CREATE", place, message)
-        return message["id"]
-
-    def _thread_under(self, message_id):
-        parent, first = self.world.locate(message_id)
-        thread = self.thread(parent, "A thread", PUBLIC_THREAD, message_id)
-        reference = {"message_id": message_id, "channel_id": parent.id}
-        starter = self.world.new_message(
-            thread, first["author"], "", type=21, message_reference=reference
-        )
-        self.announce("MESSAGE_CREATE", thread, starter)
-        return thread
-
-    async def redeliver(self, message_id):
-        self.announce("MESSAGE_CREATE", *self.world.locate(message_id))
-
-    async def edit(self, message_id, text, **more):
-        channel, message = self.world.locate(message_id)
-        message.update(rules.mentions(self.world, text, None, messages.EVERYTHING), **more)
-        message.update(content=text, edited_timestamp=self.world.timestamp())
-        self.announce("MESSAGE_UPDATE", channel, message)
-
-    async def delete(self, message_id):
-        self.erase(self.world.locate(message_id)[0], message_id)
-
-    async def react(self, message_id, emoji="🛑", *, by="alice"):
-        channel, user = self.world.locate(message_id)[0], self.world.user(by)
-        event = {"message_id": message_id, "channel_id": channel.id, "user_id": user["id"]}
-        event |= {"emoji": {"id": None, "name": emoji}, "type": 0, "burst": False}
-        member = {} if channel.type == DM else {"member": self.world.member(user)}
-        self.announce("MESSAGE_REACTION_ADD", channel, event | member)
-
-    async def slash(self, line, *, by="alice", channel="general", focused=False):
-        """With `focused`, ask for the completions of the line instead."""
-        await until(lambda: self.world.commands)
-        data = interactions.command_data(self.world, line, focused)
-        kind = interactions.AUTOCOMPLETE if focused else interactions.COMMAND
-        return await self.interact(kind, data, by=by, channel=channel)
-
-    async def press(self, message_id, label, *, by="alice"):
-        channel, message = self.world.locate(message_id)
-        (button,) = [item for item in _controls(message) if item.get("label") == label]
-        return await self.use(button, by=by, channel=channel.id)
-
-    async def use(self, control, *values, by="alice", channel="general"):
-        """Press a button or choose from a menu, as found in an answer's `components`."""
-        data = {"custom_id": control["custom_id"], "component_type": control["type"]}
-        data |= {"values": list(values)} if control["type"] == 3 else {}
-        return await self.interact(interactions.COMPONENT, data, by=by, channel=channel)
-
-    async def submit(self, answer, values, *, by="alice", channel="general"):
-        """Send the form that `answer` opened, with these fields changed."""
-        typed = {item["custom_id"]: item.get("value", "") for item in answer.components} | values
-        inputs = [{"type": 4, "custom_id": key, "value": value} for key, value in typed.items()]
-        rows = [{"type": 1, "components": [item]} for item in inputs]
-        data = {"custom_id": answer.form["custom_id"], "components": rows}
-        return await self.interact(interactions.FORM, data, by=by, channel=channel)
-
-    async def interact(self, kind, data, *, by="alice", channel="general"):
-        user, place = self.world.user(by), self.channel(channel, by)
-        return await interactions.interact(self, kind, data, user, place)
-
     def seen(self, channel="general"):
         found = [
             Seen(
@@ -263,7 +195,7 @@ class DiscordServer(PlatformServer):
                 avatar=self.avatars.get(message["id"], ""),
                 text=message["content"],
                 files=[(f["filename"], self.world.files[f["id"]]) for f in message["attachments"]],
-                buttons=[item["label"] for item in _controls(message) if item["type"] == 2],
+                buttons=[item["label"] for item in controls_of(message) if item["type"] == 2],
             )
             for place in self.world.channels.values()
             if place.top.name == channel
@@ -335,7 +267,3 @@ class DiscordServer(PlatformServer):
         if int(request.query.get("ex", "f" * 9), 16) < self.world.now():
             return web.Response(status=404, text="This content is no longer available.")
         return web.Response(body=self.world.files[request.match_info["id"]])
-
-
-def _controls(message):
-    return [item for row in message["components"] for item in row["components"]]

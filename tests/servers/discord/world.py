@@ -6,7 +6,7 @@ from datetime import UTC, datetime
 from panelist.core.support import clock
 
 EPOCH_MS = 1_420_070_400_000
-TEXT, DM, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 11, 12, 15
+TEXT, DM, VOICE, CATEGORY, PUBLIC_THREAD, PRIVATE_THREAD, FORUM = 0, 1, 2, 4, 11, 12, 15
 PERMISSIONS = {
     "manage_guild": 1 << 5,
     "add_reactions": 1 << 6,
@@ -15,6 +15,7 @@ PERMISSIONS = {
     "manage_messages": 1 << 13,
     "attach_files": 1 << 15,
     "read_message_history": 1 << 16,
+    "connect": 1 << 20,
     "manage_roles": 1 << 28,
     "manage_webhooks": 1 << 29,
     "create_public_threads": 1 << 35,
@@ -74,6 +75,10 @@ class Channel:
     parent: "Channel | None" = None
     person: str = ""
     """The other person in a direct message."""
+    topic: str | None = None
+    category: str | None = None
+    has_bot: bool = True
+    """Whether the bot was added to a private thread."""
     archived: bool = False
     locked: bool = False
     denied: int = 0
@@ -107,6 +112,12 @@ class World:
         self.files = {}
         self.commands = []
         self.content_intent = True
+        self.public_bot = False
+        self.held_roles = {}
+        """The ids of the further roles that people have, by user id."""
+        self.departed = set()
+        """The ids of the people who have left the server."""
+        self.emojis = []
 
     def now(self):
         return clock.now() / clock.SECOND + self.clock_skew
@@ -135,6 +146,7 @@ class World:
     def member(self, user):
         special = {self.bot["id"]: self.bot_role, self.users["alice"]["id"]: self.admin_role}
         roles = [special[user["id"]]["id"]] if user["id"] in special else []
+        roles += self.held_roles.get(user["id"], [])
         joined = "2024-01-01T00:00:00+00:00"
         return {"user": user, "roles": roles, "joined_at": joined, "flags": 0, "nick": None}
 
@@ -161,8 +173,11 @@ class World:
     def allows(self, permission, channel=None):
         if channel and channel.type == DM:
             return permission not in ("manage_webhooks", "manage_messages")
-        granted = int(self.bot_role["permissions"]) & ~(channel.top.denied if channel else 0)
-        return bool(granted & PERMISSIONS[permission])
+        is_shut_out = channel and not channel.has_bot
+        return not is_shut_out and bool(self.granted(channel) & PERMISSIONS[permission])
+
+    def granted(self, channel=None):
+        return int(self.bot_role["permissions"]) & ~(channel.top.denied if channel else 0)
 
     def require(self, permission, channel=None):
         if not self.allows(permission, channel):
@@ -189,7 +204,9 @@ class World:
         if not self.allows("view_channel", channel):
             data |= {"name": "___hidden___", "flags": 1 << 17}
         overwrite = {"id": self.bot["id"], "type": 1, "allow": "0", "deny": str(channel.denied)}
-        return {**data, "position": 0, "parent_id": None, "permission_overwrites": [overwrite]}
+        data |= {"bitrate": 64_000, "user_limit": 0} if channel.type == VOICE else {}
+        data |= {"topic": channel.topic, "parent_id": channel.category}
+        return {**data, "position": 0, "permission_overwrites": [overwrite]}
 
     def guild_json(self):
         data = {"id": self.guild_id, "name": "Acme", "owner_id": self.owner["id"], "icon": None}
@@ -215,7 +232,7 @@ class World:
             "name": "Panelist",
             "description": "",
             "icon": None,
-            "bot_public": False,
+            "bot_public": self.public_bot,
             "bot_require_code_grant": False,
             "owner": self.owner,
             "verify_key": "0" * 64,

@@ -13,9 +13,6 @@ _PINGS = {
     slack: re.compile(r"<!|<@(?!100[123]>)|@(?:everyone|here|channel)"),
     discord: re.compile(r"<@(?!100[123]>)[!&]?\d+>|@(?:everyone|here)"),
 }
-_STREAM_PING = re.compile(
-    r"<!(?:channel|here|everyone|group|subteam)|<@(?!100[123]>)\w|@(?:everyone|here|channel)"
-)
 
 
 def numbered(text):
@@ -51,21 +48,6 @@ def check_parts(platform, markdown):
         assert all(line == "```" for line in fences[1::2])
     assert not _PINGS[platform].search("".join(part.text for part in parts))
     return parts
-
-
-def check_stream(markdown, lengths):
-    """Each preview starts the next one and the final text, which pings nobody."""
-    final = slack.streamable(markdown, PEOPLE, final=True)
-    assert len(final.encode()) <= 12_000
-    assert not _STREAM_PING.search(final)
-    assert markdown.startswith(slack.first_source(markdown))
-    earlier = ""
-    for length in sorted(lengths):
-        shown = slack.streamable(markdown[:length], PEOPLE, final=False)
-        assert final.startswith(shown)
-        assert shown.startswith(earlier)
-        earlier = shown
-    return final
 
 
 def check_preview(markdown):

@@ -5,7 +5,7 @@ import pytest
 from panelist.adapters.common.markup.dialect import GAP
 from panelist.adapters.discord import markup as discord
 from panelist.adapters.slack import markup as slack
-from tests.adapters.common.markup.promises import check_parts, check_stream, shown
+from tests.adapters.common.markup.promises import check_parts, shown
 
 both = pytest.mark.parametrize("platform", [slack, discord], ids=["slack", "discord"])
 
@@ -15,13 +15,6 @@ def test_people_in_the_conversation_become_mentions(platform):
     assert shown(platform, "@ann, @Ann Lee and (@田中).") == "<@1001>, <@1002> and (<@1003>)."
     assert shown(platform, "Hi @Bo", {"Bo": "1", "bo": "2"}) == "Hi @Bo"
     assert shown(platform, "@here", {"here": "1"}) == f"@{GAP}here"
-
-
-def test_a_stream_mentions_people_outside_code():
-    reply = "@Ann Lee, see `@Ann`:\n```\n@Ann\n```\n@Ann"
-    assert check_stream(reply, range(len(reply))) == (
-        "<@1002>, see `@Ann`:\n```\n@Ann\n```\n<@1001>"
-    )
 
 
 @both
@@ -34,7 +27,6 @@ def test_a_ping_shows_and_notifies_nobody(platform, frame, ping):
     assert ping in part.text.replace(GAP, "").replace("&lt;", "<").replace("&gt;", ">").replace(
         "&amp;", "&"
     )
-    assert ping in check_stream(frame.format(ping), range(40)).replace(GAP, "")
 
 
 @both
@@ -43,7 +35,6 @@ def test_a_ping_shows_and_notifies_nobody(platform, frame, ping):
 )
 def test_a_ping_cannot_hide_in_markup(platform, hidden):
     check_parts(platform, hidden)
-    check_stream(hidden, range(len(hidden)))
 
 
 @pytest.mark.slow

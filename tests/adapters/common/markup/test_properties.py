@@ -7,13 +7,10 @@ from hypothesis import strategies as st
 from panelist.adapters.discord import markup as discord
 from panelist.adapters.slack import markup as slack
 from tests.adapters.common.markup.promises import (
-    PEOPLE,
     check_parts,
     check_preview,
-    check_stream,
     check_words,
     numbered,
-    words,
 )
 
 SHAPES = [
@@ -26,6 +23,7 @@ SHAPES = [
     *("\n[W]: https://example.com/W\n", "<https://example.com/W> ", "<b>W</b> ", "&amp;", "&"),
     *("@everyone ", "@here ", "@channel ", "<!channel> ", "<!subteam^S1|@W> ", "<@&77> ", "<@7>"),
     *("@", "<", "!", "here", "&#64;", "&lt;", "[W](!here)", "@Ann", " Lee", "@田中 ", "@ann lee "),
+    *("2*3*W ", "__init__.py ", "C:\\W\\*.txt ", "**「W」**です", "\n>= W", "\n+ W", "||"),
     *("👩‍👩‍👧‍👦", "🇫🇷", "é", "e\u0301", "日本語。", "\u00a0"),
 ]
 pytestmark = pytest.mark.slow
@@ -52,32 +50,10 @@ def test_any_characters_can_be_sent(text, times):
     for platform in (slack, discord):
         check_parts(platform, text * times)
     check_preview(text * times)
-    check_stream(text * times, [len(text) // 2, len(text) * times])
-
-
-@settings(max_examples=100)
-@given(replies(), st.lists(st.floats(0, 1), max_size=6))
-def test_a_slack_stream_only_grows(reply, shares):
-    cut = len(slack.first_source(reply))
-    around_the_cut = range(max(cut - 3, 0), cut + 4)
-    check_stream(reply, [*around_the_cut, *(int(len(reply) * share) for share in shares)])
 
 
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(SHAPES), max_size=12).map("".join))
 def test_a_token_cut_anywhere_is_held_back(reply):
-    check_stream(reply, range(len(reply) + 1))
     for length in range(len(reply) + 1):
         check_preview(reply[:length])
-
-
-@settings(max_examples=100)
-@given(replies())
-def test_the_stream_and_the_later_parts_show_each_word_once(reply):
-    first, *later = slack.render(reply, PEOPLE, attach=False)
-    streamed = words(slack.streamable(reply, PEOPLE, final=True))
-    posted = words("".join(part.text for part in later))
-    assert streamed == words(first.text) == words(slack.first_source(reply))
-    assert not streamed & posted
-    # At most one word lies across the cut.
-    assert len(words(reply) - streamed - posted) <= 1

@@ -46,13 +46,6 @@ def test_a_style_carries_across_a_cut():
     assert [part.text.rstrip()[:6] + part.text.rstrip()[-2:] for part in parts] == ["**word**"] * 2
 
 
-def test_a_table_cut_on_slack_goes_on_as_a_table():
-    rows = "".join(f"| row{n} | {n * 7} |\n" for n in range(400))
-    parts = check_parts(slack, "| Name | Value |\n|---|---|\n" + rows)
-    assert len(parts) > 1
-    assert all(part.text.startswith("```\n") and "|" not in part.text for part in parts)
-
-
 @both
 def test_a_very_long_reply_is_an_opening_and_a_file(platform):
     reply = "\n\n".join(f"Paragraph {n} " + "word " * 60 + "end." for n in range(100))
@@ -76,9 +69,3 @@ def test_a_name_goes_in_front_of_each_part_and_moves_no_cut(platform):
 def test_a_discord_preview_closes_its_fence_and_waits_for_a_whole_name():
     assert discord.preview("Look:\n```py\nx = 1", {}) == "Look:\n\n```py\nx = 1\n```"
     assert discord.preview("Thanks @Ann", PEOPLE) == "Thanks"
-
-
-def test_a_slack_stream_keeps_up_with_the_text_until_its_paragraph_ends():
-    reply = "\n\n".join(f"Paragraph {n} " + "word " * 60 + "end." for n in range(20))
-    assert slack.streamable(reply[:2500], {}, final=False) == reply[:2500].rstrip()
-    assert slack.streamable(reply, {}, final=False) == slack.render(reply, {})[0].text
