@@ -9,6 +9,7 @@ from panelist.core.team import APP_NAME, Team
 from panelist.core.team.mentions import Mentions, near_miss, own_words
 
 _MOST_HINTS = 10
+_LONGEST_OPENING = 200
 _OPENING_NAME = regex.compile(rf"\s*(?:@{APP_NAME}[\s:,]+)?@(\w+(?:[-.]\w+)*)")
 _PLATFORM_MENTIONS = ("here", "channel", "everyone")
 
@@ -35,7 +36,7 @@ def wrong_name(
     if mentions.agents or mentions.teams or not mentions.unknown:
         return ""
     hints = name_hints(mentions, team, removed)
-    opening = _OPENING_NAME.match(own_words(text))
+    opening = _OPENING_NAME.match(own_words(text[:_LONGEST_OPENING]))
     first = opening[1] if opening else ""
     if mentions.app:
         # Further on in a task for the whole team, an unknown name is probably a person's.

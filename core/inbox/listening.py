@@ -14,7 +14,7 @@ DESCRIPTIONS = {
 }
 
 _LONGEST_READ = 4000
-_SENTENCE_START = r"(?:^|(?<=[.!?。]\s*))[\s*_]*"
+_SENTENCE_START = r"(?:^|(?<=[.!?]\ )|(?<=。))[\ *_]{0,8}"
 _GREETING = r"(?:hey|hi|hello|yo|dear|thanks|thank you|good (?:morning|afternoon|evening))"
 _FILLER = r"(?:ok|okay|so|and|now|well|also|but|please)"
 _REQUEST = r"""(?:please|what|what's|why|how|when|where|who|which|tell\ (?:me|us)|help\ (?:me|us)

@@ -2,9 +2,8 @@
 
 from typing import Any
 
-from json_repair import loads
-
 from panelist.core.prompts.replies import Cleaner
+from panelist.core.speakers.loose_json import json_objects
 from panelist.core.speakers.view import Choice, State, View
 from panelist.core.support.clock import SECOND, now
 from panelist.core.support.errors import PanelistError, StoreError
@@ -56,9 +55,10 @@ async def relevant(view: View, state: State) -> Choice:
 def _read(answer: str) -> tuple[str, str]:
     """Return the name and the reason in the model's answer. A bare name will do."""
     text = Cleaner((), ()).final(answer)
-    found = loads(text)
-    if not isinstance(found, dict):
+    objects = json_objects(text)
+    if not objects:
         return text.strip(' \n."`*'), ""
+    found = objects[0]
     reason = " ".join(str(found.get("reason") or "").split())
     return str(found.get("next") or ""), reason[:_LONGEST_REASON].rstrip(".")
 
