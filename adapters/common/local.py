@@ -5,9 +5,11 @@ from itertools import count
 from pathlib import Path
 
 from panelist.core.adapter import Refused
+from panelist.core.chat.decisions import Decision
 from panelist.core.chat.messages import Person
 from panelist.core.chat.posts import OutgoingFile
 from panelist.core.inbox.commands import USAGES
+from panelist.core.store import Store
 from panelist.core.support.errors import nearest
 from panelist.core.team import APP_NAME
 
@@ -36,6 +38,16 @@ def slash_command(text: str) -> str | None:
     if not rest or nearest(word, _COMMAND_WORDS, cutoff=0.8):
         return f"{word} {rest}".strip()
     return None
+
+
+async def decision_in(store: Store, turn_id: str) -> Decision | None:
+    """Return the decision whose verdict this turn is, if it is one."""
+    turn = await store.turns.get(turn_id)
+    task = await store.tasks.get(turn.task) if turn else None
+    if task is None or task.mode != "decide":
+        return None
+    replies = [other.id for other in await store.turns.of(task.id) if other.kind == "reply"]
+    return await store.decisions.made_by(task) if replies[-1:] == [turn_id] else None
 
 
 def save_file(file: OutgoingFile) -> Path:

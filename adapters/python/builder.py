@@ -6,14 +6,16 @@ from pathlib import Path
 from typing import Any, Self
 
 from panelist.adapters.python.checks import agent_list, require_arity, require_text
-from panelist.adapters.python.local import USER, require_reply
+from panelist.adapters.python.local import USER, LocalEngine, require_reply
 from panelist.adapters.python.managers import agent_as_manager, manager_fields
 from panelist.adapters.python.participants import Participant, build_team, fields_of, name_of
 from panelist.adapters.python.session import Session, run_once
 from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
+from panelist.core.chat.decisions import Decision
 from panelist.core.speakers.directives import GroupChatManager, GroupChatState
 from panelist.core.speakers.view import ChatMessage
+from panelist.core.store.turns import Turn
 from panelist.core.support.errors import ConfigError, did_you_mean
 from panelist.core.team import Assignment, Team
 from panelist.core.team.mentions import near_miss, read_mentions, require_known
@@ -31,6 +33,8 @@ class Result:
     """The messages, if `intermediate_output_from` was used."""
     notices: list[str]
     """Notices from the app, such as why a turn failed or that the turn limit was reached."""
+    decision: Decision | None = None
+    """What was decided, if the chat was built with `decide()`."""
 
     @property
     def text(self) -> str:
@@ -75,14 +79,19 @@ class BuiltChat:
         if any(near_miss(name, self.team) for name in mentions.unknown):
             require_known(mentions, self.team)
         address = Assignment(mentions.agents or self.team.names)
-        turns = await self._session.run(self.team, lambda engine: engine.discuss(task, address))
+
+        async def work(engine: LocalEngine) -> tuple[list[Turn], Decision | None]:
+            turns = await engine.discuss(task, address)
+            return turns, await engine.decision_among(turns)
+
+        turns, decision = await self._session.run(self.team, work)
         replies = require_reply(turns)
         messages = [ChatMessage("user", USER, task)]
         messages += (ChatMessage("assistant", turn.agent, turn.text) for turn in replies)
         notices = [turn.text for turn in turns if turn not in replies]
         if self._intermediate:
-            return Result(messages, None, messages, notices)
-        return Result(messages, messages, None, notices)
+            return Result(messages, None, messages, notices, decision)
+        return Result(messages, messages, None, notices, decision)
 
     async def _reply(self, transcript: str) -> str:
         """Take a turn in another chat.
@@ -105,6 +114,7 @@ class GroupChatBuilder:
     def __init__(self) -> None:
         self._participants: list[tuple[Participant, dict[str, str]]] = []
         self._manager: Callable[[], dict[str, Any]] | None = None
+        self._unmanaged_mode = "round-robin"
         self._manager_name: str | None = None
         self._max_rounds: int = Team.model_fields["max_turns"].default
         self._settings: dict[str, Any] = {}
@@ -142,6 +152,13 @@ class GroupChatBuilder:
 
     def round_robin(self) -> Self:
         self._manager = None
+        self._unmanaged_mode = "round-robin"
+        return self
+
+    def decide(self) -> Self:
+        """Have the participants pool their evidence and vote. The result has the `decision`."""
+        self._manager = None
+        self._unmanaged_mode = "decide"
         return self
 
     def manager(self, manager: GroupChatManager | Callable[[GroupChatState], Any]) -> Self:
@@ -206,7 +223,7 @@ class GroupChatBuilder:
             RoundTeam,
             [fields_of(agent) | given for agent, given in self._participants],
             self._team_settings,
-            speaker="manager" if self._manager else "round-robin",
+            speaker="manager" if self._manager else self._unmanaged_mode,
             manager=manager,
             max_turns=self._max_rounds,
             max_loops=self._max_rounds,

@@ -18,6 +18,7 @@ from panelist.adapters.python.session import Session
 from panelist.adapters.python.speakers import CUSTOM, CustomSpeaker, round_robin_speaker
 from panelist.adapters.python.teams import InteractiveTeam
 from panelist.adapters.python.threads import blocking
+from panelist.core.chat.decisions import Decision
 from panelist.core.speakers import mode_of, state_key
 from panelist.core.speakers.directives import GroupChatManager
 from panelist.core.store.history import END
@@ -71,6 +72,8 @@ class InteractiveGroupChat:
         self.speaker_function: str | Callable[..., Any] = round_robin_speaker
         self.speaker_state: dict[str, Any] = {"current_index": 0}
         self._manager = {} if manager is None else manager_fields(manager)
+        self.decision: Decision | None = None
+        """What the latest run decided, if it was in `decide` mode."""
         self._history: list[Record] = []
         self._session = Session()
         self._validate_initialization()
@@ -96,9 +99,10 @@ class InteractiveGroupChat:
             settings |= {key: state[key] for key in ("strategy", "weighted") if key in state}
         if not isinstance(self.max_loops, int) or self.max_loops < 1:
             raise ConfigError(f"max_loops must be 1 or more, not {self.max_loops!r}")
-        default_max_turns = max(
-            Team.model_fields["max_turns"].default, len(agents) * self.max_loops
-        )
+        turns_needed = len(agents) * self.max_loops
+        if mode == "decide":
+            turns_needed += 1  # The verdict is a turn too.
+        default_max_turns = max(Team.model_fields["max_turns"].default, turns_needed)
         return build_team(
             InteractiveTeam,
             agents,
@@ -152,6 +156,7 @@ class InteractiveGroupChat:
                 role = turn.agent if spoke else SYSTEM
                 time = turn.ended_at or turn.created_at
                 self._history.append(Record(role, turn.text, time, is_notice=turn.kind == "notice"))
+            self.decision = await engine.decision_among(turns)
             await self._pull_state(engine)
             return list(self._history)
 

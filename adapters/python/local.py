@@ -15,6 +15,7 @@ from panelist.adapters.python.billing import Billing
 from panelist.adapters.python.files import File
 from panelist.adapters.python.threads import Relay
 from panelist.core.adapter import Adapter, Refused
+from panelist.core.chat.decisions import Decision
 from panelist.core.chat.messages import Attachment, Message, Person, Room
 from panelist.core.chat.posts import Post
 from panelist.core.engine import Engine
@@ -38,6 +39,7 @@ class PythonAdapter(Adapter):
 
     platform = "python"
     local = True
+    holds_votes = False
     settle = 0
 
     def __init__(self) -> None:
@@ -142,6 +144,11 @@ class LocalEngine(Engine):
         return [
             turn for turn in turns if turn.kind != "consult" and turn.state in ("written", "failed")
         ]
+
+    async def decision_among(self, turns: Sequence[Turn]) -> Decision | None:
+        """Return the decision that a discussion with these turns made, if it made one."""
+        task = await self.store.tasks.get(turns[-1].task) if turns else None
+        return await self.store.decisions.made_by(task) if task else None
 
     async def load_history(self, said: Sequence[tuple[str, str]]) -> None:
         """Start the history with these (name, text) pairs."""

@@ -31,10 +31,15 @@ class RoundTeam(Team):
 
 
 class InteractiveTeam(Team):
-    """A custom speaker function or a manager picks who answers a task with no mention."""
+    """A custom speaker function or a manager picks who answers a task with no mention.
+
+    In `decide` mode, such a task goes to the whole team.
+    """
 
     def assign(
         self, named: Sequence[str], free: Sequence[str], mode: str, app: bool
     ) -> Assignment | None:
+        if mode == "decide" and not named:
+            return Assignment(())
         picks = mode == "manager" or mode in self.speakers
         return Assignment((), {"once": True}) if picks and not (named or app) else None

@@ -2,12 +2,13 @@
 
 import asyncio
 
-from panelist.adapters.common.local import save_file
+from panelist.adapters.common.local import decision_in, save_file
 from panelist.adapters.terminal.screen import Screen
 from panelist.core.adapter import Adapter
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Person, Room
 from panelist.core.chat.posts import Persona, Post
+from panelist.core.store import Store
 
 
 def terminal_room(name: str) -> Room:
@@ -16,10 +17,15 @@ def terminal_room(name: str) -> Room:
 
 class TerminalAdapter(Adapter):
     local = True
+    holds_votes = False
     settle = 0
 
-    def __init__(self, platform: str, screen: Screen, *, stream: bool) -> None:
+    def __init__(
+        self, platform: str, screen: Screen, *, stream: bool, store: Store | None = None
+    ) -> None:
+        """With a `store`, a verdict is printed together with its decision."""
         self.platform = platform
+        self._store = store
         self.preview_interval = 0.03 if stream else None
         self.open_buttons: asyncio.Queue[CommandReply] = asyncio.Queue()
         """Buttons that were posted, and that the owner has not been asked about yet."""
@@ -45,9 +51,10 @@ class TerminalAdapter(Adapter):
         # Printed text cannot be edited, so a repeat is skipped. Only the latest call is repeated.
         if self._last_printed == (message_id, post.part.text):
             return
+        decision = await decision_in(self._store, post.turn) if self._store else None
         self._last_printed = (message_id, post.part.text)
         if post.persona:
-            self._screen.reply(message_id, post.persona, post.part.text)
+            self._screen.reply(message_id, post.persona, post.part.text, decision)
         else:
             self._screen.notice(post.part.text)
         if post.buttons:

@@ -39,7 +39,7 @@ class Conversation:
         self._reader = reader
         self._screen = screen
         self._questions = Questions(reader, screen)
-        self._adapter = TerminalAdapter(room.platform, screen, stream=stream)
+        self._adapter = TerminalAdapter(room.platform, screen, stream=stream, store=engine.store)
         self._outcome = Outcome.DONE
 
     async def open(self) -> None:

@@ -7,6 +7,7 @@ from pathlib import Path
 from typing import TextIO
 from zlib import crc32
 
+from panelist.core.chat.decisions import Decision
 from panelist.core.chat.posts import Persona
 
 # This also matches a sequence that the end of the text cuts off, as happens during streaming.
@@ -48,9 +49,14 @@ class Screen:
         self._write(self._replies, text[len(self._shown) :])
         self._shown = text
 
-    def reply(self, message_id: str, persona: Persona, text: str) -> None:
+    def reply(
+        self, message_id: str, persona: Persona, text: str, decision: Decision | None = None
+    ) -> None:
         if self._json:
-            self._write(self._replies, json.dumps({"agent": persona.name, "text": text}) + "\n")
+            line: dict[str, object] = {"agent": persona.name, "text": text}
+            if decision:
+                line["decision"] = {"choice": decision.choice, "votes": decision.votes}
+            self._write(self._replies, json.dumps(line) + "\n")
         else:
             self.grow(message_id, persona, text)
             self.close()

@@ -4,8 +4,10 @@ import asyncio
 from collections.abc import Mapping, Sequence
 from typing import Any
 
+from panelist.adapters.common.local import decision_in
 from panelist.adapters.web import views
 from panelist.adapters.web.views import View
+from panelist.core.chat.decisions import Decision
 from panelist.core.chat.messages import Room
 from panelist.core.store import Store
 from panelist.core.store.transcripts import ShownMessage
@@ -21,6 +23,8 @@ class Page:
         """The events that wait to be written to the tab's socket."""
         self._limit = PAGE_SIZE
         self._stored: list[ShownMessage] = []
+        self._decisions: dict[str, Decision | None] = {}
+        """The decision of each verdict among the messages, by its turn's id."""
         self._has_earlier = False
         self._sent: dict[str, ShownMessage] | None = None
         self._sent_team: Team | None = None
@@ -44,6 +48,12 @@ class Page:
             if self.room is None:
                 return
             stored = await store.transcripts.latest(self.room, self._limit + 1)
+            # A verdict is posted by the manager, which is not one of the team's agents.
+            self._decisions = {
+                message.id: await decision_in(store, message.id)
+                for message in stored
+                if message.kind == "reply" and message.name not in team.names
+            }
             self._has_earlier = len(stored) > self._limit
             self._stored = in_reading_order(stored[-self._limit :])
             self.draw(drafts, team)
@@ -62,7 +72,7 @@ class Page:
         # An agent's name and face come from the team, so a change of the team changes every view.
         sent = self._sent if team == self._sent_team else None
         changed = [
-            views.message(message, team)
+            views.message(message, team, self._decisions.get(message.id))
             for message in shown.values()
             if sent is None or sent.get(message.id) != message
         ]

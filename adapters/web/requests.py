@@ -1,6 +1,7 @@
 """Carries out the requests that a tab sends over its socket."""
 
 import logging
+import re
 from dataclasses import asdict
 from typing import Annotated, Literal
 
@@ -23,6 +24,9 @@ ID_PATTERN = r"^[A-Za-z0-9_-]{1,64}$"
 MAX_CHARACTERS = 100_000
 ROOMS_PER_PAGE = 50
 _MAX_SEARCH_CHARACTERS = 100
+# An approval's outcome and a decision's question are stored as messages, so their commands' public
+# replies would only repeat them.
+_ALREADY_IN_THE_ROOM = re.compile(r"\s*(approve|deny|decide)\s", re.IGNORECASE)
 
 _Id = Annotated[str, Field(pattern=ID_PATTERN)]
 
@@ -112,8 +116,7 @@ class RequestHandler:
     async def _command(self, room: Room, line: str, fields: dict[str, str] | None = None) -> View:
         """Run a command. A public reply joins the room, and any other goes to this tab alone."""
         reply = await self._inbox.command(room, OWNER, line, fields)
-        # The request for approval is revised to show its outcome, which need not be said twice.
-        if reply.public and not line.lower().startswith(("approve ", "deny ")):
+        if reply.public and not _ALREADY_IN_THE_ROOM.match(line):
             await self._inbox.announce(room, reply)
         await self._room_changed(room)
         return views.reply(reply)

@@ -8,6 +8,7 @@ import emoji
 
 from panelist.adapters.web.html import plain_to_html, to_html
 from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.decisions import Decision
 from panelist.core.chat.posts import Persona
 from panelist.core.store.transcripts import RoomTitle, ShownFile, ShownMessage
 from panelist.core.team import APP_NAME, Team
@@ -55,7 +56,7 @@ def room(title: RoomTitle) -> View:
     return {"id": title.room.channel, "title": _OPENING_MENTIONS.sub("", title.text) or "Files"}
 
 
-def message(shown: ShownMessage, roster: Team) -> View:
+def message(shown: ShownMessage, roster: Team, decision: Decision | None) -> View:
     names = [APP_NAME, *roster.names, *roster.teams]
     view: View = {
         "id": shown.id,
@@ -71,11 +72,27 @@ def message(shown: ShownMessage, roster: Team) -> View:
     view["html"] = to_html(shown.text, names)
     if shown.kind == "notice" or shown.state == "failed":
         return view | {"kind": "notice", "name": shown.name}
+    if decision:
+        view["tally"] = _tally(decision)
     return view | {"kind": "agent"} | persona(_persona_of(shown.name, roster))
 
 
 def reply(answer: CommandReply) -> View:
     return asdict(answer) | {"html": to_html(answer.text)}
+
+
+def _tally(decision: Decision) -> list[View]:
+    """Describe each option. `people` is None unless the vote was open to the room."""
+    return [
+        {
+            "option": option,
+            "agents": votes,
+            "people": decision.people.get(option, 0) if decision.vote_seconds else None,
+            "chosen": option == decision.choice,
+            "ruledOut": option in decision.ruled_out,
+        }
+        for option, votes in decision.votes.items()
+    ]
 
 
 def _persona_of(name: str, roster: Team) -> Persona:

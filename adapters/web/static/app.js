@@ -3,6 +3,7 @@ import { upload } from "./attachments.js";
 import { Composer } from "./composer.js";
 import { Connection, OFFLINE } from "./connection.js";
 import { select } from "./controls.js";
+import { askForDecision } from "./decisions.js";
 import { confirm, openForm } from "./dialogs.js";
 import { avatar, byId, onPress, redraw } from "./dom.js";
 import * as messages from "./messages.js";
@@ -165,6 +166,8 @@ const buttonActions = {
   "add-agent": () => run("agent add"),
   notes: () => openList("notes", showNotes),
   schedules: () => openList("schedules", showSchedules),
+  decide: () => askForDecision((command) => runInDialog(command, null, showAnswer)),
+  decisions: () => run("decisions"),
   summary: () => run("summary"),
   usage: () => request({ type: "usage" }, showUsage),
   menu: () => run("menu"),

@@ -1,5 +1,6 @@
 // The list of messages, and the panel for a command's answer. The server has sanitized `html`.
 import { buttons, select } from "./controls.js";
+import { tallyTable } from "./decisions.js";
 import { avatar, button, byId, element, patch, redraw, timestamp } from "./dom.js";
 
 const scroller = byId("scroller");
@@ -43,11 +44,12 @@ function fileLink({ id, name, picture }) {
 }
 
 /** The buttons under a reply, or under the notice of an agent's failure. */
-function replyActions({ id, kind, name, state, cut }, actions) {
+function replyActions({ id, kind, name, state, cut, tally }, actions) {
   const isFinishedTurn = state === "failed" || (kind === "agent" && state !== "planned");
   const quiet = (label, action) => button(label, action, { className: "quiet", value: id });
   const nodes = [];
-  if (isFinishedTurn) nodes.push(quiet("Retry", () => actions.retry(id)), quiet("Details", () => actions.details(id)));
+  if (isFinishedTurn && !tally) nodes.push(quiet("Retry", () => actions.retry(id)));
+  if (isFinishedTurn) nodes.push(quiet("Details", () => actions.details(id)));
   if (cut) nodes.unshift(quiet("Continue", () => actions.run("continue")));
   return element("div", { className: "actions", hidden: !nodes.length, role: "group", ariaLabel: `Reply of ${name}` }, ...nodes);
 }
@@ -68,7 +70,7 @@ function article(message, actions) {
     { className: message.kind, ariaLabel: label, ariaBusy: String(message.state === "planned") },
     picture,
     element("p", { className: "byline" }, element("b", { dir: "auto" }, label), timestamp(message.time), ...marks),
-    text(message.html),
+    message.tally ? element("div", { className: "card" }, tallyTable(message.tally), text(message.html)) : text(message.html),
     element("ul", { className: "files", hidden: !message.files.length }, ...message.files.map(fileLink)),
     buttons(message.buttons, actions.run),
     replyActions(message, actions),

@@ -9,6 +9,7 @@ from panelist import (
     GroupChatManager,
     InteractiveGroupChat,
 )
+from tests.core.speakers.decide import panel
 
 
 @pytest.fixture
@@ -171,3 +172,12 @@ def test_a_nested_chat_carries_nothing_from_one_room_to_another(builder, cast):
     InteractiveGroupChat(agents=[desk]).run("@desk a secret")
     InteractiveGroupChat(agents=[desk]).run("@desk hello")
     assert "secret" in cast.shown[0] and "secret" not in cast.shown[1]
+
+
+def test_a_chat_that_decides_returns_its_decision(model):
+    model.script = panel.script()
+    builder = GroupChatBuilder().participants([Agent(name) for name in panel.EVIDENCE])
+    result = builder.decide().build().run(panel.QUESTION)
+    assert (result.decision.choice, set(result.decision.ruled_out)) == ("Rome", {"Oslo", "Lima"})
+    assert "Decision: Rome" in result.text
+    assert builder.round_robin().max_rounds(1).build().run("Hello").decision is None

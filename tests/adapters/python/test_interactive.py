@@ -22,6 +22,7 @@ from panelist import (
     NoMentionedAgentsError,
 )
 from tests.adapters.python.cast import picture, pictures_in, speakers
+from tests.core.speakers.decide import panel
 
 
 def test_the_addressed_agents_answer_in_order_and_each_reads_the_others(cast):
@@ -289,3 +290,14 @@ def test_tasks_from_many_threads_take_turns(cast):
     for thread in threads:
         thread.join()
     assert cast.order == ["a", "b"] * 8
+
+
+def test_decide_mode_leaves_the_latest_runs_decision(model):
+    model.script = panel.script()
+    agents = [Agent(name) for name in panel.EVIDENCE]
+    chat = InteractiveGroupChat(agents=agents, speaker_function="decide", output_type="final")
+    assert "Decision: Rome" in chat.run(panel.QUESTION)
+    assert (chat.decision.choice, chat.decision.votes["Rome"]) == ("Rome", 3)
+    chat.set_speaker_function("round-robin")
+    chat.run("@analyst thanks")
+    assert chat.decision is None

@@ -13,6 +13,7 @@ from panelist.adapters.terminal.conversation import Outcome
 from panelist.core.engine import Engine
 from panelist.core.store import Store
 from panelist.core.team import Team
+from tests.core.speakers.decide import panel
 from tests.servers.model import Reply
 
 
@@ -62,3 +63,20 @@ async def test_a_misspelt_command_is_refused_with_a_hint(run, model, capsys):
     assert await run("/statsu") == (Outcome.REFUSED, [])
     assert "Did you mean" in capsys.readouterr().err
     assert model.requests == []
+
+
+@pytest.mark.parametrize("command", ["@panel decide", "/decide"])
+async def test_only_the_last_line_has_the_decision(run, model, command):
+    model.script = panel.script()
+    outcome, lines = await run(f"{command} {panel.QUESTION}")
+    assert outcome == Outcome.DONE
+    assert ["decision" in line for line in lines] == [False, False, False, True]
+    assert lines[-1]["decision"] == {"choice": "Rome", "votes": {"Oslo": 0, "Rome": 3, "Lima": 0}}
+
+
+async def test_a_tie_has_a_null_choice(run, model):
+    ballots = {"analyst": panel.ballot("Oslo"), "critic": panel.ballot("Rome")}
+    model.script = panel.script(evidence="Rules out: none\nFavours: none", ballot=ballots)
+    await run("/speaker decide")
+    _, lines = await run(f"@analyst @critic {panel.QUESTION}")
+    assert lines[-1]["decision"] == {"choice": None, "votes": {"Oslo": 1, "Rome": 1, "Lima": 0}}

@@ -17,6 +17,7 @@ from tests.adapters.web.driving import (
     same_after_reload,
     say,
 )
+from tests.core.speakers.decide import panel
 from tests.servers.model import Reply
 
 pytestmark = pytest.mark.slow
@@ -156,3 +157,34 @@ async def test_notes_are_listed_added_and_removed(page, model):
     await expect(dialog.locator("li")).to_have_count(1)
     await expect(dialog.locator("li")).to_contain_text("We ship on <b>Friday</b>")
     await fits(page)
+
+
+@on_each_screen
+async def test_the_owner_votes_and_the_verdict_is_a_card_with_its_tally(
+    page, model, clock, monkeypatch
+):
+    monkeypatch.setattr("panelist.core.inbox.decision_dates.LOOK_SECONDS", 0.02)
+    model.script = panel.script()
+    dialog = await from_sidebar(page, "Decide")
+    await dialog.get_by_label("Question").fill("Where do we meet?")
+    await dialog.get_by_label("Options").fill("Oslo\n- Rome\n\nLima")
+    await dialog.get_by_label("own vote").fill("10m")
+    await press(dialog, "Ask")
+    await press(page, "1. Oslo")
+    await expect(page.locator("#reply")).to_contain_text("sealed")
+    await same_after_reload(page)
+    await press(page, "Add what you know")
+    await dialog.get_by_role("textbox").fill("Rome has a strike.")
+    await press(dialog, "Save")
+    await expect(dialog).to_be_hidden()
+    await expect(page.locator("#messages")).not_to_contain_text("strike")
+    clock.advance(minutes=11)
+    rows = page.locator(".card .tally tr")
+    await expect(rows).to_have_text(
+        ["OptionAgentsPeople", "OsloRuled out01", "RomeChosen30", "LimaRuled out00"]
+    )
+    await expect(page.locator(".card")).to_contain_text("Rome has a strike.")
+    await expect(page.get_by_role("button", name="1. Oslo")).to_have_count(0)
+    await same_after_reload(page)
+    await fits(page)
+    await is_legible(page)
