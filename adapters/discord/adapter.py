@@ -42,6 +42,7 @@ class DiscordAdapter(Adapter):
     platform = PLATFORM
     reply_in = "channel"
     preview_interval = 1.0
+    shows_pictures = True
 
     def __init__(
         self,

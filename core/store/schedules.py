@@ -18,8 +18,8 @@ class Schedule:
     name: str
     """It is unique within a channel and its threads."""
     room: Room
-    kind: Literal["chat", "file", "reminder"]
-    """Whether a person made it, the team file holds it, or the app posts `task` as a notice."""
+    kind: Literal["chat", "file"]
+    """Whether a person made it in chat, or the team file holds it."""
     cron: str
     """It is empty if the schedule runs only once."""
     timezone: str
