@@ -14,7 +14,7 @@ from typing import Any, TypedDict, Unpack
 from panelist.adapters.python.agent import AGENT_KEYS, team_file_keys
 from panelist.adapters.python.checks import require_text
 from panelist.adapters.python.files import Source, listed, read_files
-from panelist.adapters.python.local import LocalEngine, require_reply
+from panelist.adapters.python.local import LocalEngine, log_notices, require_reply
 from panelist.adapters.python.participants import Participant, build_team, fields_of, name_of
 from panelist.adapters.python.session import Session
 from panelist.adapters.python.streams import Handler, Streams
@@ -228,6 +228,7 @@ class Agency:
                     engine.listeners.remove(listener)
 
         turns = await self._session.run(team, work)
+        log_notices(turns)
         return "".join(turn.text for turn in require_reply(turns))
 
 

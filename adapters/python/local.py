@@ -195,6 +195,13 @@ class LocalEngine(Engine):
         return {"function": agent.function and wrap(agent.function, role), "tools": tools}
 
 
+def log_notices(turns: Sequence[Turn]) -> None:
+    """For a class whose result has no place for a notice, such as that a file was cut short."""
+    for turn in turns:
+        if turn.kind == "notice":
+            log.warning("%s", turn.text)
+
+
 def require_reply(turns: Sequence[Turn]) -> list[Turn]:
     """Return the replies among the turns. Raise if there are none because agents failed."""
     replies = [turn for turn in turns if turn.kind == "reply" and turn.state == "written"]

@@ -29,15 +29,16 @@ class WebAdapter(Adapter):
     def __init__(self, store: Store) -> None:
         self.pages: set[Page] = set()
         self._store = store
-        self._drafts: dict[str, str] = {}
-        """The text so far of each reply that is being written, by its turn's id."""
+        self._drafts: dict[Room, dict[str, str]] = {}
+        """For each room: the text so far of each reply being written, by its turn's id."""
         self._open_tasks: dict[Room, dict[str, View]] = {}
         """For each room: what each open task is doing, by the id of the task's message."""
 
     async def redraw(self, room: Room) -> None:
         """Bring every page that shows the room up to date with the store."""
         for page in self._pages_in(room):
-            await page.reload(self._store, self._drafts, await self.inbox.team_in(room))
+            team = await self.inbox.team_in(room)
+            await page.reload(self._store, self._drafts.get(room, {}), team)
 
     def send_activity(self, room: Room) -> None:
         tasks = list(self._open_tasks.get(room, {}).values())
@@ -49,18 +50,19 @@ class WebAdapter(Adapter):
         return post.key
 
     async def preview(self, post: Post, message_id: str | None) -> str:
-        is_first = post.turn not in self._drafts
-        self._drafts[post.turn] = post.markdown
+        drafts = self._drafts.setdefault(post.room, {})
+        is_first = post.turn not in drafts
+        drafts[post.turn] = post.markdown
         if is_first:
             await self.redraw(post.room)
         else:
             team = await self.inbox.team_in(post.room)
             for page in self._pages_in(post.room):
-                page.draw(self._drafts, team)
+                page.draw(drafts, team)
         return message_id or post.key
 
     async def finish(self, post: Post, message_id: str) -> None:
-        self._drafts.pop(post.turn, None)
+        self._drafts.get(post.room, {}).pop(post.turn, None)
         await self.redraw(post.room)
 
     async def remove(self, room: Room, message_id: str) -> None:
@@ -92,6 +94,7 @@ class WebAdapter(Adapter):
         tasks.pop(message_id, None)
         if not tasks:
             self._open_tasks.pop(room, None)
+            self._drafts.pop(room, None)  # An erased reply is never finished.
         await self.redraw(room)
         self.send_activity(room)
 

@@ -52,8 +52,9 @@ def team(roster: Team) -> View:
 
 
 def room(title: RoomTitle) -> View:
-    """A room's title is its first message, without the mentions that open it."""
-    return {"id": title.room.channel, "title": _OPENING_MENTIONS.sub("", title.text) or "Files"}
+    """A room's title is the first line of its first message, without any opening mentions."""
+    first_line = _OPENING_MENTIONS.sub("", title.text).strip().partition("\n")[0]
+    return {"id": title.room.channel, "title": first_line or "Files"}
 
 
 def message(shown: ShownMessage, roster: Team, decision: Decision | None) -> View:
@@ -63,6 +64,7 @@ def message(shown: ShownMessage, roster: Team, decision: Decision | None) -> Vie
         "time": milliseconds(shown.started_at),
         "state": shown.state,
         "cut": shown.cut,
+        "canRetry": shown.kind == "reply" and shown.name in roster.names,
         "buttons": [asdict(button) for button in shown.buttons],
         "files": [_file(file) for file in shown.files],
     }

@@ -13,6 +13,7 @@ import * as sidebar from "./sidebar.js";
 let room = "";
 let messagePages = 1;
 let roomPages = 1;
+let openTasks = [];
 let maxCharacters = Infinity;
 const newRoom = () => crypto.randomUUID().slice(0, 13);
 
@@ -77,8 +78,14 @@ const agentActions = {
 };
 
 function describeTask({ agent, tool }) {
+  if (messages.awaitsApproval()) return "Waiting for your approval…";
   if (!agent) return "Waiting for the team…";
   return tool ? `${agent} is using ${tool}…` : `${agent} is writing…`;
+}
+
+function showStatus() {
+  const waiting = openTasks.length > 1 ? ` ${openTasks.length - 1} more in the queue.` : "";
+  byId("status").textContent = openTasks.length ? describeTask(openTasks[0]) + waiting : "";
 }
 
 const handlers = {
@@ -104,11 +111,12 @@ const handlers = {
   messages(event) {
     byId("earlier").hidden = !event.more;
     messages.update(event, messageActions);
+    showStatus();
   },
   reply: showAnswer,
   activity({ tasks }) {
-    const waiting = tasks.length > 1 ? ` ${tasks.length - 1} more in the queue.` : "";
-    byId("status").textContent = tasks.length ? describeTask(tasks[0]) + waiting : "";
+    openTasks = tasks;
+    showStatus();
     if (!tasks.length && document.activeElement === byId("stop")) byId("text").focus();
     byId("stop").hidden = !tasks.length;
   },

@@ -44,11 +44,11 @@ function fileLink({ id, name, picture }) {
 }
 
 /** The buttons under a reply, or under the notice of an agent's failure. */
-function replyActions({ id, kind, name, state, cut, tally }, actions) {
+function replyActions({ id, kind, name, state, cut, canRetry }, actions) {
   const isFinishedTurn = state === "failed" || (kind === "agent" && state !== "planned");
   const quiet = (label, action) => button(label, action, { className: "quiet", value: id });
   const nodes = [];
-  if (isFinishedTurn && !tally) nodes.push(quiet("Retry", () => actions.retry(id)));
+  if (isFinishedTurn && canRetry) nodes.push(quiet("Retry", () => actions.retry(id)));
   if (isFinishedTurn) nodes.push(quiet("Details", () => actions.details(id)));
   if (cut) nodes.unshift(quiet("Continue", () => actions.run("continue")));
   return element("div", { className: "actions", hidden: !nodes.length, role: "group", ariaLabel: `Reply of ${name}` }, ...nodes);
@@ -82,6 +82,8 @@ function announce(node) {
   announcer.append(element("p", {}, `${node.ariaLabel}: ${node.querySelector(".text").textContent}`));
   if (announcer.children.length > 3) announcer.firstChild.remove();
 }
+
+export const awaitsApproval = () => Boolean(list.querySelector('button[value^="approve "]'));
 
 /** Empty the page for another room. */
 export function clear() {

@@ -255,3 +255,9 @@ def test_a_file_that_a_tool_returns_is_saved_and_listed(model):
     assert agency.get_completion("Export it") == "Done."
     assert agency.files == [Path("panelist-files/report.csv").absolute()]
     assert agency.files[0].read_bytes() == b"EU,20\n"
+
+
+def test_an_attachment_that_cannot_be_read_is_logged(staff, model, caplog):
+    Path("broken.pdf").write_bytes(b"%PDF-1.7 and then nothing")
+    Agency(staff[:1]).get_completion("Read it", attachments=["broken.pdf"])
+    assert any("broken.pdf" in r.message and r.name.endswith(".local") for r in caplog.records)

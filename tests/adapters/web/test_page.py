@@ -157,3 +157,18 @@ async def test_the_drawer_on_a_phone_closes_by_a_tap_outside_or_on_the_open_room
         await fits(page)
         await close()
         await expect(page.locator("#side")).to_be_hidden()
+
+
+async def test_a_waiting_request_and_an_attachment_outlast_a_restart(start, tab, model):
+    model.script = looking_up("sales")
+    async with start() as site:
+        await tab.goto(f"{site.address}#room")
+        file = {"name": "q3.txt", "mimeType": "text/plain", "buffer": b"Sales rose."}
+        await tab.locator("#picker").set_input_files(file)
+        await say(tab, "@writer how many?")
+        await expect(tab.get_by_role("status")).to_have_text("Waiting for your approval…")
+    async with start() as site:
+        await tab.goto(f"{site.address}#room")
+        await press(tab, "Approve")
+        await expect(articles(tab)).to_contain_text(["q3.txt", "approved", "It is 42 for sales"])
+        await same_after_reload(tab)

@@ -105,6 +105,7 @@ async def test_an_upload_past_a_limit_is_refused_with_that_limit(site, http):
     for number in range(MAX_FILES):
         assert (await upload(http, site, f"{number}.txt", b"x"))[0] == 204
     assert "at most" in (await upload(http, site, "more.txt", b"x"))[1]
+    assert await site.engine.store.uploads.of(web_room("r1"), "m1") == []
     async with http.post(site.origin + "/files", data=b"x") as response:
         assert response.status == 403
 
