@@ -18,8 +18,8 @@ from filelock import FileLock, Timeout
 from huggingface_hub import hf_hub_download
 from tqdm import tqdm
 
-from panelist.core.models.embedded.catalog import PublishedModel
-from panelist.core.models.embedded.convert import SMALL_FILES, WEIGHTS, convert
+from panelist.core.models.embedded.catalog import HubFile, PublishedModel
+from panelist.core.models.embedded.convert import SMALL_FILES, convert
 from panelist.core.support.errors import PanelistError
 
 
@@ -41,7 +41,7 @@ class _NoBar(tqdm):  # type: ignore[misc]
 tqdm.set_lock(threading.RLock())
 
 
-def fetch(model: PublishedModel) -> None:
+def fetch(model: PublishedModel | HubFile) -> None:
     """Put the model at `model.path`, or raise PanelistError."""
     folder = model.path.parent
     try:
@@ -54,25 +54,40 @@ def fetch(model: PublishedModel) -> None:
             lock.acquire()
         try:
             if not model.path.exists():
-                _build(model, model.path.with_suffix(".partial"))
+                partial = model.path.with_suffix(".partial")
+                if isinstance(model, HubFile):
+                    _copy_from_hub(model, partial)
+                else:
+                    _build(model, partial)
         finally:
             lock.release()
     except OSError as error:
+        cause = f"{error.strerror or error}."
+        if isinstance(model, PublishedModel):
+            cause += f" It needs {_format_size(model.download_bytes + model.kept_bytes)} at first."
         raise PanelistError(
-            f"{model.title} cannot be saved in {folder}: {error.strerror or error}. It needs "
-            f"{_format_size(model.download_bytes + model.kept_bytes)} at first. Make room, or set "
+            f"{model.title} cannot be saved in {folder}: {cause} Make room, or set "
             "PANELIST_CACHE to a folder that you can write to."
         ) from error
 
 
+def _copy_from_hub(model: HubFile, partial: Path) -> None:
+    _announce(f"Downloading {model.title} from {model.repository}, once, to {model.path.parent}.")
+    try:
+        _download(model, model.filename, partial)
+        (partial / model.filename).replace(model.path)
+    finally:
+        shutil.rmtree(partial, ignore_errors=True)
+
+
 def _build(model: PublishedModel, partial: Path) -> None:
-    weights, converted = partial / WEIGHTS, partial / "model.gguf"
+    converted = partial / "model.gguf"
     # Only a finished download can be reused from an interrupted attempt.
     shutil.rmtree(partial / ".cache", ignore_errors=True)
     converted.unlink(missing_ok=True)
-    downloaded = weights.exists() and _is_intact(weights, model)
+    downloaded = _is_intact(partial, model)
     if not downloaded:
-        weights.unlink(missing_ok=True)
+        shutil.rmtree(partial, ignore_errors=True)
     needed = model.kept_bytes + (0 if downloaded else model.download_bytes)
     if shutil.disk_usage(partial.parent).free < needed:
         raise OSError(errno.ENOSPC, os.strerror(errno.ENOSPC))
@@ -84,9 +99,9 @@ def _build(model: PublishedModel, partial: Path) -> None:
         )
         try:
             # The weights come last, so having them means having everything.
-            for name in (*SMALL_FILES, WEIGHTS):
+            for name in (*SMALL_FILES, *model.weights):
                 _download(model, name, partial)
-            if not _is_intact(weights, model):
+            if not _is_intact(partial, model):
                 raise PanelistError(
                     f"The download of {model.title} does not match its checksum and was removed. "
                     "Start again; if it repeats, check your proxy and HF_ENDPOINT."
@@ -104,17 +119,18 @@ def _build(model: PublishedModel, partial: Path) -> None:
     shutil.rmtree(partial)
 
 
-def _download(model: PublishedModel, name: str, partial: Path) -> None:
+def _download(model: PublishedModel | HubFile, name: str, partial: Path) -> None:
     logging.getLogger("huggingface_hub").setLevel(logging.ERROR)
     try:
         hf_hub_download(
             model.repository,
             name,
-            revision=model.revision,
+            revision=model.revision if isinstance(model, PublishedModel) else None,
             local_dir=partial,
             force_download=True,
-            token=False,  # the models are public, and an expired token would be refused
-            tqdm_class=_Bar if name == WEIGHTS else _NoBar,
+            # Our own models are public, and an expired token would be refused.
+            token=False if isinstance(model, PublishedModel) else None,
+            tqdm_class=_NoBar if name in SMALL_FILES else _Bar,
         )
     except Exception as error:  # the hub's client has several transports, each with its errors
         if getattr(error, "errno", None) in (errno.ENOSPC, errno.EDQUOT, errno.EACCES, errno.EROFS):
@@ -127,9 +143,14 @@ def _download(model: PublishedModel, name: str, partial: Path) -> None:
         ) from error
 
 
-def _is_intact(weights: Path, model: PublishedModel) -> bool:
-    with weights.open("rb") as file:
-        return hashlib.file_digest(file, "sha256").hexdigest() == model.sha256
+def _is_intact(folder: Path, model: PublishedModel) -> bool:
+    for name, sha256 in model.weights.items():
+        if not (folder / name).exists():
+            return False
+        with (folder / name).open("rb") as file:
+            if hashlib.file_digest(file, "sha256").hexdigest() != sha256:
+                return False
+    return True
 
 
 def _format_size(count: int) -> str:

@@ -12,7 +12,7 @@ from concurrent.futures import Future
 from contextlib import suppress
 from dataclasses import dataclass, field
 
-from panelist.core.models.embedded.catalog import resolve
+from panelist.core.models.embedded.catalog import calls_tools, resolve
 from panelist.core.support.errors import ConfigError, PanelistError
 from panelist.core.support.secrets import protect
 
@@ -24,6 +24,8 @@ class Endpoint:
     api_base: str
     api_key: str = field(repr=False)
     context: int
+    tools: bool = False
+    """Whether the model can call tools."""
 
 
 class EmbeddedModel:
@@ -113,7 +115,8 @@ class _Child:
                 process.stdin.write(json.dumps({"name": name, "key": key}).encode() + b"\n")
             answer = json.loads(process.stdout.readline() or "{}")
             if "address" in answer:
-                self.ready.set_result(Endpoint(f"{answer['address']}/v1", key, answer["context"]))
+                address = f"{answer['address']}/v1"
+                self.ready.set_result(Endpoint(address, key, answer["context"], calls_tools(name)))
                 process.wait()
                 return
         if "error" in answer:
