@@ -132,8 +132,12 @@ class Adapter(ABC):
     """Where the platform's habit puts the answer to a task at the top of a channel."""
     local: bool = False
     """The owner is at the keyboard: no access lists, no rate limit, nothing to catch up."""
+    holds_votes: bool = True
+    """Whether people stay long enough to vote on a decision."""
     preview_interval: float | None = None
     """Seconds between previews of a reply being written; None posts replies whole."""
+    shows_pictures: bool = False
+    """Whether a persona's `picture` can be shown as its avatar."""
     settle: float = 1.5
     """Seconds that a new post may take to show up in `find`."""
     inbox: Inbox

@@ -11,6 +11,7 @@ from panelist.core.events import DiscussionEnded, Event, Listeners
 from panelist.core.files.shared import SharedFiles, load_shared_files
 from panelist.core.inbox.decision_dates import DecisionDates
 from panelist.core.inbox.receiving import Receiver
+from panelist.core.inbox.schedules.scheduler import Scheduler
 from panelist.core.models.routes import Models
 from panelist.core.runtime.background import BackgroundCalls
 from panelist.core.runtime.catch_up import CatchUpHolds
@@ -80,6 +81,9 @@ class Engine:
         )
         self._decision_dates = DecisionDates(store, self._rosters, self.inbox.queue, self._wake)
         self._watching_dates: asyncio.Task[None] | None = None
+        self.scheduler = Scheduler(
+            store, self._rosters, self._adapters, self.inbox.queue, self._wake
+        )
         self._runner_factory = RunnerFactory(
             store=store,
             rosters=self._rosters,

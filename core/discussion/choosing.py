@@ -49,6 +49,8 @@ def view_of(
     turns: Sequence[Turn],
     load_round: Callable[[], Awaitable[Round]],
     caller: Callable[[], ModelCaller],
+    *,
+    holds_votes: bool,
 ) -> View:
     """The history and the task's text are loaded only if the speaker function asks for them."""
     replies = [turn for turn in turns if turn.kind == "reply"]
@@ -85,7 +87,7 @@ def view_of(
         ask_manager=ask_manager,
         ask_agent=ask,
         decision=decision,
-        votes=partial(store.decisions.votes, decision_id_of(task)),
+        votes=partial(store.decisions.votes, decision_id_of(task)) if holds_votes else None,
     )
 
 

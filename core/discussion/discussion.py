@@ -115,7 +115,16 @@ class Discussion:
         store, key = self.lease.store, state_key_of(self.task)
         load_latest = partial(self.load_round, state, END)
         caller = partial(self.rounds.new_caller, self.task, self.team, state)
-        view = view_of(store, self.task, self.team, state, turns, load_latest, caller)
+        view = view_of(
+            store,
+            self.task,
+            self.team,
+            state,
+            turns,
+            load_latest,
+            caller,
+            holds_votes=self.adapter.holds_votes,
+        )
         choice = await choose(store, self.task, view, state)
         async with self.lease.write():
             await self._mark_running()

@@ -50,8 +50,8 @@ class View:
     """Given an agent, a question and a JSON schema, what it answers outside the conversation."""
     decision: Callable[[], Awaitable[Decision | None]]
     """In `decide` mode: the record so far."""
-    votes: Callable[[], Awaitable[list[Vote]]]
-    """In `decide` mode: the people's votes."""
+    votes: Callable[[], Awaitable[list[Vote]]] | None
+    """In `decide` mode: the people's votes. It is None where nobody can vote."""
 
     @property
     def spoken(self) -> list[str]:

@@ -69,8 +69,12 @@ PUBLISHED = {
         title="SmolLM3-3B",
         revision="fcdab600285a1a9288ed2b08a38e2499bb9cca79",
         weights={
-            "model-00001-of-00002.safetensors": "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd",
-            "model-00002-of-00002.safetensors": "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43",
+            "model-00001-of-00002.safetensors": (
+                "e5eed4113a925264c33e3cdf76cd9f547c06a207ef2270914a7274a2bf685ffd"
+            ),
+            "model-00002-of-00002.safetensors": (
+                "6c3ad90646457295723e4da5ee8afac47006e20407b122df5174693dd8d68a43"
+            ),
         },
         download_bytes=6_150_235_008,
         kept_bytes=1_880_000_000,
@@ -81,7 +85,9 @@ PUBLISHED = {
         title="SmolLM2-1.7B",
         revision="31b70e2e869a7173562077fd711b654946d38674",
         weights={
-            "model.safetensors": "f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8"
+            "model.safetensors": (
+                "f55217be716b6a997b97b9d8d7eb6fad02e00858f5010ec24f64603c3a98a0e8"
+            )
         },
         download_bytes=3_422_777_952,
         kept_bytes=1_016_000_000,
@@ -91,7 +97,9 @@ PUBLISHED = {
         title="SmolLM2-360M",
         revision="a10cc1512eabd3dde888204e902eca88bddb4951",
         weights={
-            "model.safetensors": "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e"
+            "model.safetensors": (
+                "e6bffe7435d7ddc10fd3b9a9efd429dafbacb1cb17015fb5562664e7532bf86e"
+            )
         },
         download_bytes=723_674_912,
         kept_bytes=387_000_000,
@@ -101,7 +109,9 @@ PUBLISHED = {
         title="SmolLM2-135M",
         revision="12fd25f77366fa6b3b4b768ec3050bf629380bac",
         weights={
-            "model.safetensors": "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c"
+            "model.safetensors": (
+                "5af571cbf074e6d21a03528d2330792e532ca608f24ac70a143f6b369968ab8c"
+            )
         },
         download_bytes=269_060_552,
         kept_bytes=145_000_000,

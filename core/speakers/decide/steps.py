@@ -60,6 +60,8 @@ async def _ask_for_evidence(view: View) -> Choice:
         decision = read_question(await view.task_text())
     except PanelistError as error:
         return _refusal(str(error))
+    if decision.vote_seconds and view.votes is None:
+        return _refusal("nobody can vote here. Leave out the `Vote:` line, or ask in a chat")
     if not decision.options:
         options = await _proposed_options(view, decision.question, panel)
         if len(options) < 2:
@@ -96,7 +98,7 @@ async def _evidence_in(view: View, decision: Decision, turn: Turn) -> Evidence:
 
 
 async def _give_verdict(view: View, decision: Decision) -> Choice:
-    votes = await view.votes() if decision.vote_seconds else []
+    votes = await view.votes() if view.votes and decision.vote_seconds else []
     notes = [vote.note for vote in votes if vote.note]
     question = questions.ballot_question(decision, objected_options(decision), notes, view.team)
     ballots = await together(*(_ballot(view, a, decision, question) for a in _panel(view)))
