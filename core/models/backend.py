@@ -2,19 +2,19 @@
 
 from typing import Any, Protocol
 
-from panelist.core.models.types import Completion, OnText, Traits, Usage
+from panelist.core.models.chunks import ChunkReader
+from panelist.core.models.types import Usage
 
 
 class Backend(Protocol):
     """Calls one model at one address."""
 
-    async def stream(
-        self, body: dict[str, Any], seconds: float, completion: Completion, on_text: OnText
-    ) -> None:
-        """Send a chat-completions body once, and fill in `completion` as the reply arrives.
+    async def stream(self, body: dict[str, Any], seconds: float, reader: ChunkReader) -> None:
+        """Send a chat-completions body once, and give `reader` each chunk of the reply.
 
-        The caller cancels the call after `seconds`. Every error is raised as a `ModelFailure`.
+        Stop reading when `reader.ran_over`. Raise every error as a `ModelFailure`. The caller
+        cancels the call after `seconds`.
         """
 
-    def price(self, traits: Traits, usage: Usage) -> float | None:
-        """Return the call's cost in dollars, or None if the model's price is unknown."""
+    def price(self, usage: Usage) -> float | None:
+        """Return the cost in dollars by litellm's table, or None if that has no price."""

@@ -1,10 +1,12 @@
 """Which model an agent runs on."""
 
 import os
-from dataclasses import dataclass
+from collections.abc import Mapping
+from dataclasses import dataclass, field
+from typing import Any
 
 from panelist.core.models.embedded import describe, is_embedded
-from panelist.core.team import Agent, Manager, Team
+from panelist.core.team import Agent, Defaults, Manager, Team
 
 PROVIDER_MODELS = {
     "OPENAI_API_KEY": "openai/gpt-5.4-mini",
@@ -19,33 +21,85 @@ PROVIDER_MODELS = {
 
 @dataclass(frozen=True, slots=True)
 class Target:
-    """A model and where to reach it."""
+    """A model, where to reach it, and what the owner has said about it."""
 
     model: str
     api_base: str | None = None
     api_key_env: str | None = None
+    backend: str = "auto"
+    params: Mapping[str, Any] = field(default_factory=dict, hash=False)
+    base_model: str | None = None
+    context_window: int | None = None
+    prices: tuple[float, float] | None = None
+    """Dollars for each prompt token and each reply token."""
 
 
 def targets(agent: Agent, team: Team) -> list[Target]:
     """Return the agent's model, then its fallbacks."""
-    model = agent.model or os.environ.get("PANELIST_MODEL", "").strip() or team.defaults.model
-    if not model and isinstance(agent, Manager):
+    if isinstance(agent, Manager) and not (agent.model or _team_model(team)):
         # A team whose agents all name their models must not download one just for its manager.
         named = next((member for member in team.agents if member.model), None)
         if named:
             return targets(named, team)
-    model = model or next(
-        (name for key, name in PROVIDER_MODELS.items() if os.environ.get(key)), "local"
+    first = _first_target(agent, team)
+    return [first, *(_fallback(name, first) for name in agent.fallback_models)]
+
+
+def transcription_target(agent: Agent, team: Team) -> Target | None:
+    """Return the team's transcription model. It shares the agent's address as a fallback does."""
+    if not team.transcription_model:
+        return None
+    return _fallback(team.transcription_model, targets(agent, team)[0])
+
+
+def _team_model(team: Team) -> str | None:
+    return os.environ.get("PANELIST_MODEL", "").strip() or team.defaults.model
+
+
+def _first_target(agent: Agent, team: Team) -> Target:
+    by_key = (name for key, name in PROVIDER_MODELS.items() if os.environ.get(key))
+    model = agent.model or _team_model(team) or next(by_key, "local")
+    defaults = team.defaults
+    backend = agent.backend or defaults.backend or "auto"
+    api_base, api_key_env = agent.api_base or defaults.api_base, agent.api_key_env
+    # With `api_base = ""` an agent leaves the team's server, and that server's key with it.
+    opted_out = agent.api_base == "" and bool(defaults.api_base)
+    if opted_out:
+        api_base = None
+        api_key_env = None if api_key_env == defaults.api_key_env else api_key_env
+    # What [defaults] says about its model is not true of another provider's.
+    team_model = defaults.model or _team_model(team) or model
+    if opted_out or provider_of(model) != provider_of(team_model):
+        defaults = Defaults()
+    price = agent.price or defaults.price
+    if is_embedded(model):
+        return Target(model, backend=backend, params={**defaults.params, **agent.params})
+    return Target(
+        model=model,
+        api_base=api_base or None,
+        api_key_env=api_key_env,
+        backend=backend,
+        params={**defaults.params, **agent.params},
+        base_model=agent.base_model or (defaults.base_model if model == team_model else None),
+        context_window=agent.context_window or defaults.context_window,
+        prices=(price.input / 1e6, price.output / 1e6) if price else None,
     )
-    first = Target(model, agent.api_base or team.defaults.api_base, agent.api_key_env)
-    # A fallback at another provider has that provider's own address and key.
-    fallbacks = [
-        Target(name, first.api_base, first.api_key_env)
-        if _provider(name) == _provider(model)
-        else Target(name)
-        for name in agent.fallback_models
-    ]
-    return [Target(t.model) if is_embedded(t.model) else t for t in (first, *fallbacks)]
+
+
+def _fallback(model: str, first: Target) -> Target:
+    """A fallback at the same provider shares the address, the key and the parameters."""
+    if is_embedded(model) or provider_of(model) != provider_of(first.model):
+        return Target(model, backend=first.backend)
+    return Target(model, first.api_base, first.api_key_env, first.backend, first.params)
+
+
+def inherits_foreign_address(agent: Agent, team: Team) -> bool:
+    """Whether the agent's calls go to the `api_base` that [defaults] has for another provider."""
+    team_model = team.defaults.model
+    if agent.api_base is not None or not (team.defaults.api_base and team_model):
+        return False
+    model = targets(agent, team)[0].model
+    return not is_embedded(model) and provider_of(model) != provider_of(team_model)
 
 
 def model_users(team: Team) -> list[Agent]:
@@ -74,5 +128,6 @@ def describe_team(team: Team) -> list[str]:
     return lines
 
 
-def _provider(model: str) -> str:
-    return model.partition("/")[0] if "/" in model else "openai"
+def provider_of(model: str) -> str:
+    provider = model.partition("/")[0] if "/" in model else "openai"
+    return "ollama" if provider == "ollama_chat" else provider

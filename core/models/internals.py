@@ -15,6 +15,24 @@ FIRST_CALL_MODULES = (
     "litellm.caching.llm_caching_handler",
     "anyio._backends._asyncio",
 )
+TABLE_FILE = "model_prices_and_context_window_backup.json"
+# A program changes how litellm makes its calls by assigning to these.
+SETTINGS = (
+    "api_base",
+    "api_key",
+    "openai_key",
+    "openrouter_key",
+    "organization",
+    "headers",
+    "aclient_session",
+    "cache",
+    "custom_provider_map",
+    "model_alias_map",
+    "failure_callback",
+    "input_callback",
+    "max_budget",
+    "route_all_chat_openai_to_responses",
+)
 CALLBACK_LISTS = ("callbacks", "success_callback", "_async_success_callback")
 
 
@@ -30,6 +48,13 @@ def has_callbacks(litellm: Any) -> bool:
     return any(getattr(litellm, name, True) for name in CALLBACK_LISTS)
 
 
+def has_settings(litellm: Any) -> bool:
+    """Whether the owner's code has given litellm a callback, or changed how it makes its calls."""
+    values = vars(litellm)
+    changed = any(values.get(name) for name in (*SETTINGS, *CALLBACK_LISTS))
+    return changed or values.get("ssl_verify", True) is not True
+
+
 def has_sent_usage(stream: Any) -> bool:
     """Whether the stream has given its last chunk, which holds the token counts."""
     return bool(getattr(stream, "sent_stream_usage", False))
@@ -37,4 +62,37 @@ def has_sent_usage(stream: Any) -> bool:
 
 def response_headers(error: Exception) -> Any:
     """The headers of the provider's response, or an empty mapping if there was none."""
-    return getattr(error, "litellm_response_headers", None) or {}
+    headers = getattr(error, "litellm_response_headers", None)
+    return headers or getattr(first_error(error), "headers", None) or {}
+
+
+def first_error(error: BaseException) -> BaseException:
+    """Return the earliest error in the chain that has an HTTP status.
+
+    litellm changes the status as it wraps an error: Anthropic's 529 becomes 500, and Groq's 413
+    becomes 429. It also drops most of the body.
+    """
+    return next((e for e in reversed(error_chain(error)) if hasattr(e, "status_code")), error)
+
+
+def error_chain(error: BaseException) -> list[BaseException]:
+    """Return the error and those that led to it, the latest first."""
+    chain = [error]
+    while True:
+        last = chain[-1]
+        earlier = getattr(last, "original_exception", None) or last.__cause__ or last.__context__
+        if earlier is None or earlier in chain:
+            return chain
+        chain.append(earlier)
+
+
+def upstream_usage(stream: Any) -> dict[str, Any]:
+    """Return the usage as the provider sent it. In the last chunk, `cost` is litellm's estimate."""
+    found = (getattr(chunk, "usage", None) for chunk in reversed(stream.chunks))
+    usage = next(filter(None, found), None)
+    return usage.model_dump() if usage else {}
+
+
+def saw_finish_reason(stream: Any) -> bool:
+    """Whether the provider said why the reply ended. litellm makes up `stop` if it did not."""
+    return bool(stream.received_finish_reason or stream.intermittent_finish_reason)

@@ -3,18 +3,35 @@
 import asyncio
 import logging
 import os
+import sys
 from contextlib import suppress
 from functools import cache
 from typing import Any
 
-from panelist.core.models.internals import import_first_call_modules
-from panelist.core.models.types import UNKNOWN_WINDOW, Traits, Usage
+from panelist.core.models.internals import has_settings, import_first_call_modules
+from panelist.core.models.table import Row, find_row, price_from, traits_from
+from panelist.core.models.types import Traits, Usage
 
+# These change how litellm or OpenAI's client makes a call, and the direct back end lacks them.
+_VARIABLES = (
+    "USE_LITELLM_PROXY",
+    "LITELLM_MODEL_COST_MAP_URL",
+    "LITELLM_ROUTE_ALL_CHAT_OPENAI_TO_RESPONSES",
+    "OPENAI_CUSTOM_HEADERS",
+    "SSL_VERIFY",
+    "SSL_CERTIFICATE",
+    "SSL_SECURITY_LEVEL",
+    "SSL_ECDH_CURVE",
+    "DISABLE_AIOHTTP_TRUST_ENV",
+)
 _loaded = False
+_imported_here = False
 
 
 @cache
 def _import() -> Any:
+    global _imported_here
+    _imported_here = _imported_here or "litellm" not in sys.modules
     # These stop litellm from going online at import, reading .env and fetching image addresses.
     os.environ.setdefault("LITELLM_OFFLINE_MODE", "true")
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
@@ -39,41 +56,45 @@ async def load() -> Any:
     return _import()
 
 
-@cache
 def traits_of(model: str) -> Traits | None:
-    """Return None if litellm cannot tell whose model it is. Call `load` first."""
+    found = look_up(model)
+    return found and traits_from(found[1], model, found[0])
+
+
+def is_configured() -> bool:
+    """Whether the owner has set litellm up, and so expects every call to go through it."""
+    if any(name in os.environ for name in _VARIABLES):
+        return True
+    litellm = sys.modules.get("litellm")
+    return litellm is not None and (not _imported_here or has_settings(litellm))
+
+
+@cache
+def look_up(model: str) -> tuple[str, Row | None] | None:
+    """Return the model's provider and row, or None if litellm cannot tell whose model it is.
+
+    Call `load` first.
+    """
     litellm = _import()
     try:
         provider = litellm.get_llm_provider(model)[1]
     except Exception:
         return None
-    markers = "claude" in model and provider in ("anthropic", "bedrock", "vertex_ai", "openrouter")
     # For these, litellm would ask the model's server, and block the event loop while it waits.
     if provider in ("ollama", "ollama_chat", "huggingface", "lemonade"):
-        return Traits(provider)
+        if provider == "ollama_chat":  # with no row, it would ask during each call too
+            litellm.model_cost.setdefault(model, {"litellm_provider": provider, "mode": "chat"})
+        return provider, None
+    if provider == "openrouter" and model not in litellm.model_cost:
+        return provider, find_row(model)
     try:
-        info = litellm.get_model_info(model)
+        return provider, dict(litellm.get_model_info(model))
     except Exception:
-        return Traits(provider, cache_markers=markers)
-    window = info.get("max_input_tokens") or UNKNOWN_WINDOW
-    prices = (info.get("input_cost_per_token") or 0, info.get("output_cost_per_token") or 0)
-    return Traits(
-        provider,
-        window,
-        min(4096, window // 4, info.get("max_output_tokens") or 2048),
-        vision=bool(info.get("supports_vision")),
-        tools=info.get("supports_function_calling") is not False,
-        schemas=bool(info.get("supports_response_schema")),
-        cache_markers=markers,
-        prices=prices if any(prices) else None,
-        guessed=False,
-    )
+        return provider, None
 
 
-def price(model: str, traits: Traits, usage: Usage) -> float | None:
-    """Return dollars, or None if the price is unknown. Cached tokens have their own price."""
-    if traits.prices is None:
-        return None
+def price(model: str, row: Row, usage: Usage) -> float:
+    """Return the dollars for a call. litellm knows more tariffs than `price_from` does."""
     read, wrote = usage.prompt_tokens, usage.reply_tokens
     with suppress(Exception):
         litellm = _import()
@@ -84,6 +105,6 @@ def price(model: str, traits: Traits, usage: Usage) -> float | None:
             cache_read_input_tokens=usage.cache_read_tokens,
             cache_creation_input_tokens=usage.cache_write_tokens,
         )
-        return float(sum(litellm.cost_per_token(model, read, wrote, usage_object=counts)))
-    prompt_price, reply_price = traits.prices
-    return read * prompt_price + wrote * reply_price
+        if dollars := sum(litellm.cost_per_token(model, read, wrote, usage_object=counts)):
+            return float(dollars)
+    return price_from(row, usage)

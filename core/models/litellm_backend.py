@@ -1,12 +1,20 @@
 """The back end that reaches a provider through litellm."""
 
+import json
+import re
 from contextlib import suppress
-from dataclasses import dataclass, field
+from dataclasses import dataclass, field, replace
 from typing import Any
 
-from panelist.core.models import internals, library
-from panelist.core.models.failures import classify
-from panelist.core.models.types import Completion, OnText, RequestedCall, Traits, Usage
+from panelist.core.models import failures, internals, library, openai_rules
+from panelist.core.models.chunks import ChunkReader, reported_charge
+from panelist.core.models.failures import ModelFailure
+from panelist.core.models.table import Row
+from panelist.core.models.types import Usage
+
+_NO_CONNECTION = re.compile(r"cannot connect|connection refused|ConnectError", re.IGNORECASE)
+_NOT_IN_BODY = ("extra_headers", "extra_body", "api_version", "timeout")
+_TRANSPORT_MODULES = ("httpx", "httpcore", "aiohttp")
 
 
 @dataclass(frozen=True, slots=True)
@@ -15,65 +23,87 @@ class LitellmBackend:
     """The model as the owner wrote it."""
     arguments: dict[str, Any] = field(repr=False)
     """litellm's keywords for the model, its address and its key."""
+    row: Row | None = None
+    params: dict[str, Any] = field(default_factory=dict)
+    openai_style: bool = False
+    """The provider takes a chat-completions body, so it may be given any parameter."""
 
-    async def stream(
-        self, body: dict[str, Any], seconds: float, completion: Completion, on_text: OnText
-    ) -> None:
+    async def stream(self, body: dict[str, Any], seconds: float, reader: ChunkReader) -> None:
         litellm = await library.load()
         try:
-            chunks = await litellm.acompletion(
-                **self.arguments,
-                **body,
-                stream=True,
-                stream_options={"include_usage": True},
-                max_retries=0,
-                timeout=seconds + 5,
-                drop_params=True,
-            )
+            chunks = await litellm.acompletion(**self._keywords(body, seconds))
             try:
-                await _read(litellm, chunks, completion, on_text)
+                await _read(litellm, chunks, reader)
             finally:
+                if usage := reader.completion.usage:
+                    charge = reported_charge(internals.upstream_usage(chunks))
+                    reader.completion.usage = replace(usage, dollars=charge)
                 with suppress(Exception):
                     await chunks.aclose()
         except Exception as error:
-            raise classify(error, self.name) from None
+            raise failure_from(error, self.name) from None
+        if not reader.ran_over and not internals.saw_finish_reason(chunks):
+            raise failures.broke_off(self.name, "the stream ended before the reply did")
 
-    def price(self, traits: Traits, usage: Usage) -> float | None:
-        return library.price(self.name, traits, usage)
+    def price(self, usage: Usage) -> float | None:
+        model = self.arguments.get("base_model", self.name)
+        return library.price(model, self.row, usage) if self.row else None
+
+    def _keywords(self, body: dict[str, Any], seconds: float) -> dict[str, Any]:
+        if self.row and "base_model" in self.arguments and self.openai_style:
+            # litellm goes by the deployment's name, which says nothing of the model behind it.
+            body = openai_rules.adapt(body, self.row, openai_rules.is_openai_model(self.row))
+        # litellm would drop a parameter that it does not know the model to take.
+        allowed = [name for name in self.params if name not in _NOT_IN_BODY]
+        if self.openai_style and "reasoning_effort" in body and self._unknown_to_litellm():
+            allowed.append("reasoning_effort")
+        return {
+            **self.arguments,
+            **body,
+            # litellm changes the messages that it is given.
+            "messages": [dict(message) for message in body["messages"]],
+            "stream": True,
+            "stream_options": {"include_usage": True},
+            "max_retries": 0,
+            "timeout": seconds + 5,
+            "drop_params": True,
+            "allowed_openai_params": allowed,
+            **self.params,
+        }
+
+    def _unknown_to_litellm(self) -> bool:
+        renamed = "base_model" in self.arguments or self.name.startswith("openrouter/")
+        return self.row is None or (renamed and bool(self.row.get("supports_reasoning")))
 
 
-async def _read(litellm: Any, chunks: Any, completion: Completion, on_text: OnText) -> None:
-    calls: dict[int, RequestedCall] = {}
+async def _read(litellm: Any, chunks: Any, reader: ChunkReader) -> None:
     async for chunk in chunks:
-        if counts := getattr(chunk, "usage", None):
-            completion.usage = _usage(counts)
-        for choice in chunk.choices[:1]:
-            if choice.finish_reason == "length":
-                completion.cut_short = True
-            if choice.delta.content:
-                completion.text += choice.delta.content
-                on_text(completion.text)
-            for piece in choice.delta.tool_calls or ():
-                call = calls.get(piece.index)
-                # Some providers number every call 0 and tell them apart by id.
-                if call is None or (piece.id and call.id and piece.id != call.id):
-                    call = calls[piece.index] = RequestedCall()
-                    completion.calls.append(call)
-                call.id = piece.id or call.id
-                call.name = piece.function.name or call.name
-                call.arguments += piece.function.arguments or ""
+        reader.add(chunk)
+        reader.show()
+        if reader.ran_over and not reader.finished:
+            break
         # The usage comes last, once the provider has finished. Reading on would make litellm
         # build, copy and price the whole reply again, for callbacks that are seldom there.
         if internals.has_sent_usage(chunks) and not internals.has_callbacks(litellm):
             break
 
 
-def _usage(counts: Any) -> Usage:
-    prompt, reply = counts.prompt_tokens_details, counts.completion_tokens_details
-    return Usage(
-        prompt_tokens=counts.prompt_tokens or 0,
-        reply_tokens=counts.completion_tokens or 0,
-        cache_read_tokens=getattr(prompt, "cached_tokens", 0) or 0,
-        cache_write_tokens=getattr(counts, "cache_creation_input_tokens", 0) or 0,
-        reasoning_tokens=getattr(reply, "reasoning_tokens", 0) or 0,
-    )
+def failure_from(error: Exception, model: str) -> ModelFailure:
+    """Find what the provider really answered, beneath litellm's own errors."""
+    chain = internals.error_chain(error)
+    first = internals.first_error(error)
+    status = getattr(first, "status_code", None)
+    message = getattr(first, "message", first)
+    words = message.decode(errors="replace") if isinstance(message, bytes) else str(message)
+    if isinstance(body := getattr(first, "body", None), dict):
+        words = json.dumps(body, ensure_ascii=False, default=str)
+    transport = [e for e in chain if type(e).__module__.startswith(_TRANSPORT_MODULES)]
+    if transport and not any(hasattr(e, "response") for e in transport):
+        text = " ".join(f"{type(e).__name__}: {e}" for e in transport)
+        if _NO_CONNECTION.search(text):
+            return failures.unreachable(model, text)
+        return failures.broke_off(model, text)
+    if not isinstance(status, int):
+        cause = f"the call to {model} failed ({type(error).__name__})"
+        return ModelFailure(cause, "passing", detail=words)
+    return failures.refusal(model, status, words, internals.response_headers(error))

@@ -1,17 +1,23 @@
 """Turns a model's name into a route: a model that is ready to be called."""
 
 import asyncio
+import json
 import os
+import re
 from contextlib import AbstractAsyncContextManager, nullcontext
-from dataclasses import dataclass
+from dataclasses import dataclass, field, replace
 from urllib.request import getproxies
 
+from panelist.core.models import backends, library, sizes
 from panelist.core.models.backend import Backend
 from panelist.core.models.chat_format import request_body
 from panelist.core.models.choice import Target, describe_team
-from panelist.core.models.embedded import EmbeddedModel, is_embedded
-from panelist.core.models.failures import ModelFailure
-from panelist.core.models.library import load, traits_of
+from panelist.core.models.chunks import ChunkReader
+from panelist.core.models.connections import Connections
+from panelist.core.models.direct_backend import DirectBackend
+from panelist.core.models.embedded import EmbeddedModel, Endpoint, is_embedded
+from panelist.core.models.endings import conclude
+from panelist.core.models.failures import ModelFailure, without_quotations
 from panelist.core.models.litellm_backend import LitellmBackend
 from panelist.core.models.types import Completion, ModelRequest, OnText, Traits, Usage
 from panelist.core.support.secrets import protect
@@ -24,6 +30,20 @@ _EMBEDDED_TEMPERATURE = 0.3
 # A small machine reads a prompt at a few dozen tokens a second.
 _EMBEDDED_TIMEOUT_SECONDS = 600
 _NO_QUEUE = nullcontext()
+_ABOUT_REASONING = re.compile(r"thinking|reasoning|signature", re.IGNORECASE)
+
+
+@dataclass(slots=True)
+class Learnt:
+    """What earlier calls have shown about one model at one address."""
+
+    refuses_schemas: bool = False
+    last_charge: float | None = None
+    """The dollars that the provider reported for the latest call."""
+    accepted_size: int = 0
+    """After an overflow, the prompt budget that the model did accept."""
+    accepted_until: float = 0
+    """When `accepted_size` expires, by the monotonic clock."""
 
 
 @dataclass(frozen=True, slots=True)
@@ -36,53 +56,99 @@ class Route:
     turnstile: AbstractAsyncContextManager[None] = _NO_QUEUE
     """Hold this around `stream`, since an embedded model takes one call at a time.
     The wait for it does not count against the time limit."""
+    stated_prices: bool = False
+    """`traits.prices` came from the owner, and not from the table."""
+    learnt: Learnt = field(default_factory=Learnt)
 
     async def stream(
         self, agent: Agent, request: ModelRequest, completion: Completion, on_text: OnText
     ) -> None:
-        """Make one attempt within the agent's time limit, or raise `ModelFailure`."""
+        """Get one reply within the agent's time limit, or raise `ModelFailure`."""
         seconds = agent.timeout
         if self.traits.small and "timeout" not in agent.model_fields_set:
             seconds = _EMBEDDED_TIMEOUT_SECONDS
-        body = request_body(request, agent, self.traits)
+        thinking = sizes.thinking_tokens(agent, self.traits)
+        max_tokens = request.max_tokens or sizes.reply_limit(agent, self.traits, thinking)
+        reader = ChunkReader(completion, on_text, max_tokens)
+        request = replace(request, max_tokens=max_tokens)
         try:
             async with asyncio.timeout(seconds):
-                await self.backend.stream(body, seconds, completion, on_text)
+                await self._send(agent, request, seconds, reader)
         except TimeoutError:
             raise ModelFailure(f"{self.name} timed out after {seconds:g} s", "slow") from None
+        except ModelFailure as failure:
+            prompt = json.dumps(list(request.messages), ensure_ascii=False)
+            failure.detail = without_quotations(failure.detail, prompt)
+            raise
+        if completion.usage and completion.usage.dollars is not None:
+            self.learnt.last_charge = completion.usage.dollars
+        conclude(completion, self.name, structured=request.schema is not None)
 
     def price(self, usage: Usage) -> float | None:
         """Return the cost in dollars, or None if the model's price is unknown."""
-        return self.backend.price(self.traits, usage)
+        if usage.dollars is not None:
+            return usage.dollars
+        if self.traits.prices is None:
+            return None
+        if not self.stated_prices:
+            return self.backend.price(usage)
+        prompt_price, reply_price = self.traits.prices
+        return usage.prompt_tokens * prompt_price + usage.reply_tokens * reply_price
+
+    @property
+    def reports_charges(self) -> bool:
+        """Whether the provider says what each call cost, so that no price is needed."""
+        return self.traits.provider == "openrouter" or self.learnt.last_charge is not None
+
+    async def _send(
+        self, agent: Agent, request: ModelRequest, seconds: float, reader: ChunkReader
+    ) -> None:
+        """Send the request. If the provider refuses a part that is not needed, leave that out."""
+        traits = replace(self.traits, schemas=False) if self.learnt.refuses_schemas else self.traits
+        body = reader.completion.sent = request_body(request, agent, self.name, traits)
+        try:
+            await self.backend.stream(body, seconds, reader)
+        except ModelFailure as failure:
+            if failure.kind != "request" or reader.completion.characters:
+                raise
+            if "response_format" in body:
+                # The prompt describes the answer's form too.
+                await self._send(agent, replace(request, schema=None), seconds, reader)
+                self.learnt.refuses_schemas = True
+            elif _ABOUT_REASONING.search(failure.detail) and _has_reasoning(request):
+                # A signature covers the whole prompt before it, which an edit may have changed.
+                messages = [{**message, "reasoning": None} for message in request.messages]
+                await self._send(agent, replace(request, messages=messages), seconds, reader)
+            else:
+                raise
+
+
+def _has_reasoning(request: ModelRequest) -> bool:
+    return any(message.get("reasoning") for message in request.messages)
 
 
 class Models:
-    """The models of one engine, and the child processes of the embedded ones."""
+    """The models of one engine: their connections, and the child processes of the embedded ones."""
 
     def __init__(self) -> None:
         self._embedded: dict[str, EmbeddedModel] = {}
         self._turnstile = asyncio.Lock()
-        self.accepted_sizes: dict[str, tuple[int, float]] = {}
-        """For each model that overflowed: the largest prompt it accepted, in tokens, and when
-        that entry expires."""
+        self._connections = Connections()
+        self._learnt: dict[tuple[str, str | None], Learnt] = {}
 
     describe = staticmethod(describe_team)
 
     async def route(self, target: Target) -> Route:
         """Return the way to the model. An embedded model is fetched and started if need be."""
-        if is_embedded(target.model):
-            return await self._embedded_route(target.model)
-        return await _hosted_route(target)
-
-    async def close(self) -> None:
-        await asyncio.gather(*(model.close() for model in self._embedded.values()))
-
-    async def _embedded_route(self, name: str) -> Route:
+        name = target.model
+        learnt = self._learnt.setdefault((name, target.api_base), Learnt())
+        if not is_embedded(name):
+            traits, backend = await backends.connect(target, self._connections)
+            return Route(name, traits, backend, stated_prices=bool(target.prices), learnt=learnt)
         if name not in self._embedded:
             self._embedded[name] = EmbeddedModel(name)
-        endpoint, _ = await asyncio.gather(self._embedded[name].start(), load())
+        endpoint = await self._embedded[name].start()
         protect(endpoint.api_key)
-        _bypass_proxy()
         traits = Traits(
             window=endpoint.context,
             max_tokens=_EMBEDDED_REPLY_TOKENS,
@@ -92,39 +158,32 @@ class Models:
             temperature=_EMBEDDED_TEMPERATURE,
             guessed=False,
         )
-        arguments = {
-            "model": "openai/embedded",
-            "api_base": endpoint.api_base,
-            "api_key": endpoint.api_key,
-        }
-        return Route(name, traits, LitellmBackend(name, arguments), self._turnstile)
+        backend = await self._embedded_backend(target, endpoint)
+        return Route(name, traits, backend, self._turnstile, learnt=learnt)
 
+    async def close(self) -> None:
+        await self._connections.close()
+        await asyncio.gather(*(model.close() for model in self._embedded.values()))
 
-async def _hosted_route(target: Target) -> Route:
-    await load()
-    name = target.model
-    traits = traits_of(name)
-    arguments = {"model": name}
-    if traits is None:
-        if not target.api_base:
-            raise ModelFailure(
-                f"litellm knows no model {name}; write it as provider/model, "
-                "such as openai/gpt-5.4-mini, or use local"
-            )
-        traits = Traits()
-        arguments["model"] = f"openai/{name}"
-    if target.api_key_env:
-        key = os.environ.get(target.api_key_env)
-        if not key:
-            raise ModelFailure(f"{target.api_key_env}, the API key for {name}, is not set")
-        protect(key)
-        arguments["api_key"] = key
-    if target.api_base:
-        arguments["api_base"] = target.api_base
-        if traits.provider == "openai" and not os.environ.get("OPENAI_API_KEY"):
-            # The client library needs a key, even if the owner's own server does not.
-            arguments.setdefault("api_key", "none")
-    return Route(name, traits, LitellmBackend(name, arguments))
+    async def _embedded_backend(self, target: Target, endpoint: Endpoint) -> Backend:
+        if backends.wants_litellm(target):
+            await library.load()
+            _bypass_proxy()
+            arguments = {
+                "model": "openai/embedded",
+                "api_base": endpoint.api_base,
+                "api_key": endpoint.api_key,
+            }
+            return LitellmBackend(target.model, arguments, params=dict(target.params))
+        self._connections.never_proxy(endpoint.api_base)
+        backend = DirectBackend(
+            name=target.model,
+            model="embedded",
+            api_base=endpoint.api_base,
+            headers={"Authorization": f"Bearer {endpoint.api_key}"},
+            connections=self._connections,
+        )
+        return backends.with_params(backend, target)
 
 
 def _bypass_proxy() -> None:

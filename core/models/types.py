@@ -110,5 +110,7 @@ class Completion:
     the key `reasoning` of the assistant message that holds them."""
     sources: list[str] = field(default_factory=list)
     """The addresses that the provider cited beside the text."""
+    sent: dict[str, Any] = field(default_factory=dict)
+    """The request as it was last given to the back end, in the chat-completions format."""
     characters: int = 0
     """The length of all that the model wrote: text, reasoning and the arguments of calls."""

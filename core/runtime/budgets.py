@@ -1,19 +1,28 @@
-"""Daily budgets.
+"""Daily and monthly budgets.
 
 A call's worst case is reserved before it starts, so that parallel turns cannot overspend
 together. The difference is given back when the call ends.
 """
 
-from dataclasses import dataclass
+from dataclasses import dataclass, replace
 from datetime import date, timedelta
-from math import inf
+from math import inf, isinf
 
 from panelist.core.chat.messages import Room
+from panelist.core.events import ModelCalled
 from panelist.core.store import Store
 from panelist.core.store.spend import Amount
+from panelist.core.store.tasks import Task
+from panelist.core.store.usage import UsageEntry
 from panelist.core.support.clock import DAY, now
 from panelist.core.support.errors import PanelistError
 from panelist.core.team import Agent, Limits
+
+TOTAL = "total"
+"""The scope of the whole installation."""
+_SET_IN_CHAT = "/panel budget"
+# The team file starts these tasks, so no person pays for them.
+_NOT_PEOPLE = ("schedule:", "trigger:")
 
 
 @dataclass(frozen=True, slots=True)
@@ -26,15 +35,18 @@ class Budget:
     dollars_key: str
     tokens_key: str = ""
     """The two keys name the settings where the owner sets each cap."""
+    monthly: bool = False
 
 
 class OverBudget(PanelistError):
     def __init__(self, budget: Budget, priced: bool) -> None:
         cap = dollars(budget.dollars) if priced else f"{budget.tokens:,.0f} tokens"
         key = budget.dollars_key if priced else budget.tokens_key
+        period = "monthly" if budget.monthly else "daily"
+        resets = "on the 1st at 00:00 UTC" if budget.monthly else "at 00:00 UTC"
         super().__init__(
-            f"the daily budget for {budget.label} ({cap}, {key}) has too little left; "
-            "it resets at 00:00 UTC"
+            f"the {period} budget for {budget.label} ({cap}, {key}) has too little left; "
+            f"it resets {resets}"
         )
         self.everyone = not budget.scope.startswith("agent:")
         """Whether the other agents would be refused too."""
@@ -44,7 +56,8 @@ def dollars(amount: float) -> str:
     """Format money in cents or, below ten cents, to two significant digits."""
     if amount >= 0.1 or amount <= 0:
         return f"${amount:,.2f}"
-    whole, _, fraction = f"{float(f'{amount:.2g}'):.8f}".partition(".")
+    rounded = float(f"{amount:.2g}")
+    whole, _, fraction = f"{rounded:.8f}".partition(".")
     return f"${whole}.{fraction.rstrip('0').ljust(2, '0')}"
 
 
@@ -53,44 +66,48 @@ def today() -> int:
     return now() // DAY
 
 
+def date_of(day: int) -> date:
+    return date(1970, 1, 1) + timedelta(days=day)
+
+
 def first_day_of_month() -> int:
     day = today()
-    return day - (date(1970, 1, 1) + timedelta(days=day)).day + 1
+    return day - date_of(day).day + 1
+
+
+async def spent_this_month(store: Store) -> Amount:
+    return await store.spend.between(first_day_of_month(), today(), TOTAL)
 
 
 def budgets_for(
-    limits: Limits, room: Room, person: str, own_dollars: float | None, agent: Agent | None = None
+    limits: Limits,
+    room: Room,
+    person: str,
+    own_dollars: float | None,
+    agent: Agent | None = None,
+    *,
+    listening: bool = False,
 ) -> list[Budget]:
     """Return the budgets that a call counts against. `own_dollars` is set by `/panel budget`.
 
-    A channel and its threads share one budget. Otherwise a new thread would be a new allowance.
+    A `listening` call decides whether to answer at all, so the channel pays and not the person.
     """
-    budgets = [
-        Budget(
-            scope=f"person:{room.platform}:{person}",
-            label="one person",
-            dollars=limits.person_dollars,
-            tokens=limits.person_tokens,
-            dollars_key="limits.person_dollars",
-            tokens_key="limits.person_tokens",
-        ),
-        Budget(
-            scope=f"room:{room.top.key}",
-            label="this room",
-            dollars=limits.room_dollars if own_dollars is None else own_dollars,
-            tokens=limits.room_tokens,
-            dollars_key="limits.room_dollars" if own_dollars is None else "/panel budget",
-            tokens_key="limits.room_tokens",
-        ),
-        Budget(
-            scope="total",
+    budgets = []
+    if listening:
+        budgets.append(_in_limits(limits, "listening", f"listening:{room.top.key}", "listening"))
+    elif not person.startswith(_NOT_PEOPLE):
+        budgets.append(person_budget(limits, room, person))
+    budgets += [room_budget(limits, room, own_dollars), total_budget(limits)]
+    if not isinf(limits.monthly_dollars):
+        month = Budget(
+            scope=TOTAL,
             label="the whole installation",
-            dollars=limits.total_dollars,
-            tokens=limits.total_tokens,
-            dollars_key="limits.total_dollars",
-            tokens_key="limits.total_tokens",
-        ),
-    ]
+            dollars=limits.monthly_dollars,
+            tokens=inf,
+            dollars_key="limits.monthly_dollars",
+            monthly=True,
+        )
+        budgets.insert(0, month)
     if agent and agent.daily_dollars is not None:
         own = Budget(
             scope=f"agent:{agent.name}",
@@ -101,6 +118,33 @@ def budgets_for(
         )
         budgets.append(own)
     return budgets
+
+
+def person_budget(limits: Limits, room: Room, person: str) -> Budget:
+    return _in_limits(limits, "person", f"person:{room.platform}:{person}", "one person")
+
+
+def room_budget(limits: Limits, room: Room, own_dollars: float | None) -> Budget:
+    """A channel and its threads share one budget. Otherwise a thread would be a new allowance."""
+    budget = _in_limits(limits, "room", f"room:{room.top.key}", "this room")
+    if own_dollars is None:
+        return budget
+    return replace(budget, dollars=own_dollars, dollars_key=_SET_IN_CHAT)
+
+
+def total_budget(limits: Limits) -> Budget:
+    return _in_limits(limits, "total", TOTAL, "the whole installation")
+
+
+def _in_limits(limits: Limits, prefix: str, scope: str, label: str) -> Budget:
+    return Budget(
+        scope=scope,
+        label=label,
+        dollars=getattr(limits, f"{prefix}_dollars"),
+        tokens=getattr(limits, f"{prefix}_tokens"),
+        dollars_key=f"limits.{prefix}_dollars",
+        tokens_key=f"limits.{prefix}_tokens",
+    )
 
 
 @dataclass(frozen=True, slots=True)
@@ -119,12 +163,29 @@ async def reserve(store: Store, budgets: list[Budget], amount: Amount) -> Reserv
 
     After a crash the reservation stays spent, as the call may well have been billed.
     """
-    held = Reservation(today(), [budget.scope for budget in budgets], amount)
+    held = Reservation(today(), list({budget.scope for budget in budgets}), amount)
     totals = await store.spend.add(held.day, held.scopes, amount)
     for budget in budgets:
-        total = totals[budget.scope]
-        if amount.micros and total.micros > budget.dollars * 1e6:
+        total = await spent_this_month(store) if budget.monthly else totals[budget.scope]
+        # An admin who sets a channel's budget to nothing wants no calls, whatever they cost.
+        switched_off = budget.dollars == 0 and budget.dollars_key == _SET_IN_CHAT
+        if switched_off or (amount.micros and total.micros > budget.dollars * 1e6):
             raise OverBudget(budget, priced=True)
         if amount.unpriced_tokens and total.unpriced_tokens > budget.tokens:
             raise OverBudget(budget, priced=False)
     return held
+
+
+def usage_entry(task: Task, call: ModelCalled, paid: Amount) -> UsageEntry:
+    """Return the ledger's entry for a call that the task pays for."""
+    return UsageEntry(
+        day=call.started_at // DAY,
+        channel=task.room.top.key,
+        person=f"{task.room.platform}:{task.author}",
+        agent=call.agent,
+        model=call.model,
+        prompt_tokens=call.usage.prompt_tokens,
+        reply_tokens=call.usage.reply_tokens,
+        unpriced_tokens=paid.unpriced_tokens,
+        micros=paid.micros,
+    )

@@ -3,7 +3,7 @@
 from collections.abc import Sequence
 from typing import NamedTuple
 
-from panelist.core.store.drivers.database import Queries
+from panelist.core.store.drivers.database import Queries, placeholders
 
 
 class Amount(NamedTuple):
@@ -38,3 +38,15 @@ class Spend(Queries):
             scope=scope,
         )
         return Amount(*rows[0]) if rows else Amount()
+
+    async def between(self, first_day: int, last_day: int, scope: str) -> Amount:
+        """Return the scope's sum over these days, both included."""
+        # A list of days lets the key find each row. A range would read every scope's rows.
+        days, values = placeholders(range(first_day, last_day + 1), "day")
+        sums = ", ".join(f"CAST(coalesce(sum({name}), 0) AS BIGINT)" for name in Amount._fields)
+        [row] = await self._db.quick(
+            f"SELECT {sums} FROM spend WHERE day IN ({days}) AND scope = :scope",
+            scope=scope,
+            **values,
+        )
+        return Amount(*row)

@@ -1,58 +1,49 @@
-"""Calls a model for a task, with budgets, a fair share of the slots, retries and fallbacks."""
+"""Calls a model for a task, with a fair share of the slots, retries and fallbacks."""
 
 import asyncio
 import logging
 import time
 from collections.abc import Awaitable, Callable
 from dataclasses import dataclass, replace
-from math import ceil
 
-from panelist.core.events import ErrorOccurred, Listeners, Spent
-from panelist.core.models.choice import Target, targets
+from panelist.core.events import ErrorOccurred, Listeners, ModelCalled
+from panelist.core.models import sizes
+from panelist.core.models.choice import Target, targets, transcription_target
 from panelist.core.models.failures import ModelFailure
 from panelist.core.models.routes import Models, Route
+from panelist.core.models.transcription import transcription_route
 from panelist.core.models.types import Completion, ModelRequest, OnText, Traits, Usage
 from panelist.core.prompts.transcript import size_of, tokens
-from panelist.core.runtime.budgets import budgets_for, reserve
+from panelist.core.runtime.budgets import OverBudget
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.model_slots import RoomSlots
-from panelist.core.runtime.payers import Settle, Sponsor
+from panelist.core.runtime.payers import Sponsor
 from panelist.core.store.rooms import RoomState
-from panelist.core.store.spend import Amount
 from panelist.core.store.tasks import Task
-from panelist.core.store.turns import UNPRICED
+from panelist.core.support.clock import now
 from panelist.core.support.concurrency import backoff
 from panelist.core.support.errors import PanelistError
 from panelist.core.team import Agent, Team
+from panelist.core.turn.model_billing import Account, worst_case
+from panelist.core.turn.model_billing import Bill as Bill
 
 log = logging.getLogger(__name__)
 
-# However large the window, a longer prompt costs more than it is worth unless the owner asks.
-_PROMPT_TOKENS = 48_000
-# A small machine reads about forty tokens a second.
-_SMALL_PROMPT_TOKENS = 1000
 _LEAST_PROMPT_TOKENS = 400
-_LONGEST_PAUSE = 30
+_LONGEST_PAUSE = 90
 _ACCEPTED_SIZE_SECONDS = 900
+_CHARACTERS_PER_TOKEN = 4
+_PROBE = ModelRequest(
+    [{"role": "system", "content": "Answer in one word."}, {"role": "user", "content": "Say ok."}],
+    max_tokens=16,
+)
 
 BuildRequest = Callable[[Traits, int], Awaitable[ModelRequest]]
 """Makes a request for a model with these traits, within a number of prompt tokens."""
 
 
-@dataclass(slots=True)
-class Bill:
-    """What the calls of one turn have cost."""
-
-    turn: str = ""
-    model: str = ""
-    tokens: int = 0
-    micros: int = 0
-
-    def add(self, model: str, amount: Amount) -> None:
-        self.model = model
-        self.tokens += amount.tokens
-        unpriced = amount.unpriced_tokens or self.micros == UNPRICED
-        self.micros = UNPRICED if unpriced else self.micros + amount.micros
+def _ignore(text: str) -> None:
+    pass
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -68,7 +59,7 @@ class ModelCaller:
     state: RoomState
 
     async def call(
-        self, agent: Agent, build: BuildRequest, bill: Bill, on_text: OnText = lambda text: None
+        self, agent: Agent, build: BuildRequest, bill: Bill, on_text: OnText = _ignore
     ) -> Completion:
         """Return the first answer from the agent's model or one of its fallbacks.
 
@@ -78,9 +69,9 @@ class ModelCaller:
         for target in targets(agent, self.team):
             try:
                 route = await self._route(target)
-                return await self._call_with_retries(agent, route, build, bill, on_text)
+                return await _Attempts(self, agent, route, build, bill, on_text).run()
             except ModelFailure as failure:
-                log.warning("%s could not answer: %s", agent.name, failure)
+                log.warning("%s could not answer: %s", agent.name, failure.with_detail())
                 failures.append(failure)
         raise failures[0]
 
@@ -92,46 +83,25 @@ class ModelCaller:
 
         bill = Bill()
         completion = await self.call(agent, build_request, bill)
-        async with self.lease.write():
-            await self.lease.store.tasks.add_cost(self.task, bill.tokens, max(0, bill.micros))
+        await self._charge_task(bill)
         return completion.text
 
-    async def _route(self, target: Target) -> Route:
+    async def transcribe(self, agent: Agent, data: bytes, name: str) -> str:
+        """Return the words of a recording, or raise `ModelFailure`. The cost goes on the task."""
+        target = transcription_target(agent, self.team)
+        if target is None:
+            raise ModelFailure("no transcription_model is set")
+        bill = Bill()
         try:
-            return await self.models.route(target)
-        except PanelistError as error:
-            raise ModelFailure(str(error)) from None
+            route, request, size = await transcription_route(target, data, name)
+            completion = await self.call_once(agent, route, request, size, bill, _ignore)
+        except ModelFailure as failure:
+            log.warning("A recording was not transcribed: %s", failure.with_detail())
+            raise
+        await self._charge_task(bill)
+        return completion.text
 
-    async def _call_with_retries(
-        self, agent: Agent, route: Route, build: BuildRequest, bill: Bill, on_text: OnText
-    ) -> Completion:
-        accepted_sizes = self.models.accepted_sizes
-        budget = _prompt_budget(agent, route.traits)
-        accepted, expires = accepted_sizes.get(route.name, (budget, 0.0))
-        if time.monotonic() < expires:
-            budget = min(budget, accepted)
-        first_budget, attempt = budget, 0
-        while True:
-            request = await build(route.traits, budget)
-            size = _size_of(request)
-            try:
-                completion = await self._call_once(agent, route, request, size, bill, on_text)
-            except ModelFailure as failure:
-                self.listeners.emit(ErrorOccurred("model", failure.kind == "rate"))
-                if _is_overflow(failure, agent, attempt, size) and budget > _LEAST_PROMPT_TOKENS:
-                    budget = max(_LEAST_PROMPT_TOKENS, min(budget, size) // 2)
-                    continue
-                temporary = failure.kind in ("rate", "server", "passing")
-                if not temporary or attempt >= agent.retries or failure.wait > _LONGEST_PAUSE:
-                    raise
-                await asyncio.sleep(failure.wait or backoff(attempt))
-                attempt += 1
-            else:
-                if budget < first_budget:
-                    accepted_sizes[route.name] = (budget, time.monotonic() + _ACCEPTED_SIZE_SECONDS)
-                return completion
-
-    async def _call_once(
+    async def call_once(
         self,
         agent: Agent,
         route: Route,
@@ -140,56 +110,161 @@ class ModelCaller:
         bill: Bill,
         on_text: OnText,
     ) -> Completion:
-        longest = request.max_tokens or agent.max_tokens or route.traits.max_tokens
-        request = replace(request, max_tokens=longest)
-        completion = Completion()
-        billed = True
+        """Reserve the worst case, make one attempt, and book its cost. `size` is the prompt's."""
+        assert request.max_tokens
+        account = Account(
+            lease=self.lease,
+            listeners=self.listeners,
+            sponsor=self.sponsor,
+            task=self.task,
+            limits=self.team.limits,
+            state=self.state,
+        )
+        completion, error = Completion(), "cancelled"
         async with route.turnstile, self.slots.take():
-            worst_case = _amount(route, Usage(size, longest))
-            settle = await (self.sponsor or self._reserve)(agent, worst_case)
+            worst = worst_case(route, Usage(size, request.max_tokens))
+            settle = await account.reserve(agent, worst, bill)
+            started_at = now()
             try:
                 await route.stream(agent, request, completion, on_text)
+                error = ""
             except ModelFailure as failure:
-                billed = bool(completion.text) or failure.kind == "slow"
+                error = failure.kind
+                self.listeners.emit(ErrorOccurred("model", failure.kind == "rate"))
                 raise
             finally:
                 usage = _usage_of(completion, size)
-                paid = _amount(route, usage) if billed else Amount()
-                await settle(paid)
-                if billed:
-                    bill.add(route.name, paid)
-                    dollars = None if paid.unpriced_tokens else paid.micros / 1e6
-                    spent = Spent(route.name, usage.prompt_tokens, usage.reply_tokens, dollars)
-                    self.listeners.emit(spent)
+                call = ModelCalled(
+                    room=self.task.room,
+                    task=self.task.id,
+                    turn=bill.turn,
+                    agent=agent.name,
+                    model=route.name,
+                    provider=route.traits.provider,
+                    started_at=started_at,
+                    ended_at=now(),
+                    request=request,
+                    completion=completion,
+                    usage=usage,
+                    dollars=route.price(usage),
+                    error=error,
+                )
+                # A provider charges for a request that it began to answer, and for no refusal.
+                answered = bool(completion.characters or completion.usage)
+                billed = answered or error in ("", "cancelled", "slow", "length")
+                await account.book(settle, call, bill, billed=billed)
         return completion
 
-    async def _reserve(self, agent: Agent, worst_case: Amount) -> Settle:
-        lease, task = self.lease, self.task
-        room_dollars = self.state.settings.get("budget")
-        budgets = budgets_for(self.team.limits, task.room, task.author, room_dollars, agent)
-        async with lease.write():
-            reservation = await reserve(lease.store, budgets, worst_case)
+    async def _route(self, target: Target) -> Route:
+        try:
+            return await self.models.route(target)
+        except PanelistError as error:
+            raise ModelFailure(str(error)) from None
 
-        async def settle(paid: Amount) -> None:
-            async with lease.write():
-                await reservation.settle(lease.store, paid)
-
-        return settle
+    async def _charge_task(self, bill: Bill) -> None:
+        async with self.lease.write():
+            await self.lease.store.tasks.add_cost(self.task, bill.tokens, max(0, bill.micros))
 
 
-def _prompt_budget(agent: Agent, traits: Traits) -> int:
-    wanted = agent.max_prompt_tokens or (_SMALL_PROMPT_TOKENS if traits.small else _PROMPT_TOKENS)
-    if agent.max_prompt_tokens and traits.guessed:  # only the owner knows this model's window
-        return wanted
-    for_reply = min(agent.max_tokens or traits.max_tokens, traits.window // 2)
-    return min(wanted, traits.window - for_reply)
+class _Attempts:
+    """Tries one model until it answers, changing the request as each failure suggests."""
 
+    def __init__(
+        self,
+        caller: ModelCaller,
+        agent: Agent,
+        route: Route,
+        build: BuildRequest,
+        bill: Bill,
+        on_text: OnText,
+    ) -> None:
+        self._caller, self._agent, self._route = caller, agent, route
+        self._build, self._bill, self._on_text = build, bill, on_text
+        self._thinking = sizes.thinking_tokens(agent, route.traits)
+        self._budget = sizes.prompt_budget(agent, route.traits, self._thinking)
+        if time.monotonic() < route.learnt.accepted_until:
+            self._budget = min(self._budget, route.learnt.accepted_size)
+            self._thinking = 0
+        self._retries_used = 0
+        self._overflowed = False
+        self._answers_short_prompts = False
+        # Room is added at most once, and never to a limit that the owner chose.
+        self._may_add_room = not (self._thinking or agent.max_tokens or route.traits.small)
 
-def _is_overflow(failure: ModelFailure, agent: Agent, attempt: int, size: int) -> bool:
-    """Some servers answer an oversized request with a plain 500. So a 500 for a long prompt
-    counts as an overflow, unless a first retry may still clear it."""
-    repeated_500 = failure.kind == "server" and (attempt > 0 or not agent.retries)
-    return failure.kind == "overflow" or (repeated_500 and size > 2 * _LEAST_PROMPT_TOKENS)
+    async def run(self) -> Completion:
+        agent, route = self._agent, self._route
+        while True:
+            request = await self._build(route.traits, self._budget)
+            size = _size_of(request)
+            limit = sizes.reply_limit(agent, route.traits, self._thinking, request.max_tokens)
+            try:
+                completion = await self._send(replace(request, max_tokens=limit), size)
+            except OverBudget:
+                # What is left may still pay for a reply that has no room to think.
+                if limit <= sizes.reply_limit(agent, route.traits, 0, request.max_tokens):
+                    raise
+                self._thinking = 0
+            except ModelFailure as failure:
+                if not await self._prepare_another(failure, size):
+                    raise
+            else:
+                if self._overflowed:
+                    route.learnt.accepted_size = self._budget
+                    route.learnt.accepted_until = time.monotonic() + _ACCEPTED_SIZE_SECONDS
+                return completion
+
+    async def _send(self, request: ModelRequest, size: int) -> Completion:
+        return await self._caller.call_once(
+            self._agent, self._route, request, size, self._bill, self._on_text
+        )
+
+    async def _prepare_another(self, failure: ModelFailure, size: int) -> bool:
+        """Return whether another attempt can succeed, after waiting if that is what it takes."""
+        if failure.kind == "overflow" or (failure.kind == "server" and self._answers_short_prompts):
+            return self._shrink(size)
+        if failure.kind == "thought":
+            return self._add_room_to_think()
+        if failure.kind not in ("rate", "server", "passing") or failure.wait > _LONGEST_PAUSE:
+            return False
+        if self._retries_used < self._agent.retries:
+            await asyncio.sleep(failure.wait or backoff(self._retries_used))
+            self._retries_used += 1
+            return True
+        return failure.kind == "server" and await self._probe(size)
+
+    def _shrink(self, size: int) -> bool:
+        if self._budget <= _LEAST_PROMPT_TOKENS:
+            return False
+        self._overflowed = True
+        # Providers count `max_tokens` in a request's size, so a short prompt is not the cause.
+        if size > self._thinking:
+            self._budget = max(_LEAST_PROMPT_TOKENS, min(self._budget, size) // 2)
+        self._thinking, self._may_add_room = 0, False
+        return True
+
+    def _add_room_to_think(self) -> bool:
+        """The model has turned out to reason, though nothing said that it would."""
+        if not self._may_add_room:
+            return False
+        self._thinking, self._may_add_room = sizes.THINKING_TOKENS["medium"], False
+        room = sizes.prompt_budget(self._agent, self._route.traits, self._thinking)
+        self._budget = min(self._budget, room)
+        return True
+
+    async def _probe(self, size: int) -> bool:
+        """Some servers answer an oversized request with a plain 500. Return whether this one,
+        whose window is unknown, answers a short prompt. A further 500 is then an overflow."""
+        if not sizes.window_is_guess(self._route.traits) or size <= 2 * _LEAST_PROMPT_TOKENS:
+            return False
+        try:
+            await self._caller.call_once(
+                self._agent, self._route, _PROBE, _size_of(_PROBE), self._bill, _ignore
+            )
+        except ModelFailure as failure:
+            if failure.kind not in ("length", "thought"):
+                return False
+        self._answers_short_prompts = True
+        return True
 
 
 def _size_of(request: ModelRequest) -> int:
@@ -200,16 +275,7 @@ def _size_of(request: ModelRequest) -> int:
 def _usage_of(completion: Completion, size: int) -> Usage:
     """Return the provider's counts, with our estimate for any that it left out."""
     usage = completion.usage or Usage(0, 0)
-    return replace(
-        usage,
-        prompt_tokens=usage.prompt_tokens or size,
-        reply_tokens=usage.reply_tokens or tokens(completion.text),
+    written = usage.reply_tokens or max(
+        tokens(completion.text), completion.characters // _CHARACTERS_PER_TOKEN
     )
-
-
-def _amount(route: Route, usage: Usage) -> Amount:
-    total = usage.prompt_tokens + usage.reply_tokens
-    dollars = route.price(usage)
-    if dollars is None:
-        return Amount(tokens=total, unpriced_tokens=total)
-    return Amount(tokens=total, micros=ceil(dollars * 1e6))
+    return replace(usage, prompt_tokens=usage.prompt_tokens or size, reply_tokens=written)

@@ -9,6 +9,8 @@ from itertools import count, pairwise
 
 from aiohttp import web
 
+_TIME_AND_ORDER = re.compile(r"^\[Panel\] Time: .*\n|\n\[Panel\] Now: .*", re.MULTILINE)
+
 
 @dataclass
 class Reply:
@@ -23,6 +25,28 @@ class Reply:
     headers: dict = field(default_factory=dict)
     cut: bool = False
     """Drop the connection after the pieces."""
+    ends_early: bool = False
+    """End the response properly after the pieces, without saying that the reply is finished."""
+    body: dict | None = None
+    """The whole body of an error, in place of `error`."""
+    thinking: str = ""
+    finish: str = ""
+    """`length` or `content_filter`, for a reply that the model did not finish."""
+    usage: dict = field(default_factory=dict)
+    """Further fields of the usage, such as `cost`."""
+    beside: dict = field(default_factory=dict)
+    """Further fields for each `chunk` of text, or for its `delta`."""
+
+    async def texts(self):
+        for piece in self.pieces:
+            if isinstance(piece, str):
+                yield piece
+            else:
+                await (piece.wait() if isinstance(piece, asyncio.Event) else asyncio.sleep(piece))
+
+    def calls_as_text(self):
+        for name, arguments in self.calls:
+            yield name, arguments if isinstance(arguments, str) else json.dumps(arguments)
 
 
 @dataclass
@@ -30,6 +54,8 @@ class Request:
     body: dict
     headers: dict
     cancelled: bool = False
+    wire: dict | None = None
+    """The body as it arrived. It differs from `body` only for a provider with its own format."""
 
     @property
     def messages(self):
@@ -47,11 +73,16 @@ class Request:
 
     @property
     def transcript(self):
+        """The conversation, without the lines that give the time and the order of speaking."""
+        return _TIME_AND_ORDER.sub("", self.whole)
+
+    @property
+    def whole(self):
         return "\n".join(text_of(message) for message in self.messages[1:])
 
     @property
     def last(self):
-        return text_of(self.messages[-1])
+        return _TIME_AND_ORDER.sub("", text_of(self.messages[-1]))
 
     @property
     def tools(self):
@@ -89,19 +120,25 @@ def layout_fault(messages):
 class ModelServer:
     """`script(request)`, sync or async, gives each answer. Every request is kept."""
 
+    path = "/v1/chat/completions"
+    base = "/v1"
+    """The part of the path that belongs in `api_base`."""
+    content_type = "text/event-stream"
+
     def __init__(self, script=None):
         self.script = script or (lambda r: f"Point {len(self.requests)} from {r.agent}.")
         self.requests = []
         self.faults = []
+        self.thoughts = []
         self._ids = count(1)
 
     async def __aenter__(self):
         app = web.Application(client_max_size=64 * 2**20)
-        app.router.add_post("/v1/chat/completions", self._complete)
+        app.router.add_post(self.path, self._complete)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
         await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}/v1"
+        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}{self.base}"
         return self
 
     async def __aexit__(self, *_):
@@ -110,18 +147,65 @@ class ModelServer:
     def by(self, agent):
         return [request for request in self.requests if request.agent == agent]
 
+    def translate(self, wire):
+        """Return the request in the chat-completions format."""
+        return wire
+
+    def fault(self, request):
+        """Return the rule that the request breaks, if any. A fault fails the test."""
+        return layout_fault(request.messages)
+
+    async def answer(self, request):
+        reply = self.script(request)
+        reply = await reply if inspect.isawaitable(reply) else reply
+        return Reply([reply]) if isinstance(reply, str) else reply
+
+    def counts(self, request, reply):
+        """Return the tokens read and written."""
+        written = sum(len(piece) for piece in reply.pieces if isinstance(piece, str))
+        return len(request.system + request.whole) // 4, written // 4 + 1
+
+    def thinking_deltas(self, reply):
+        return [{"reasoning_content": word} for word in re.findall(r"\S+\s*", reply.thinking)]
+
+    async def events(self, request, reply):
+        """Yield the bytes of the stream, an event at a time."""
+        head = {"id": "c", "object": "chat.completion.chunk", "created": 1}
+
+        def event(delta=None, finish=None, **rest):
+            choice = {"index": 0, "delta": delta, "finish_reason": finish}
+            choices = [] if delta is None else [choice]
+            chunk = {**head, "model": request.body.get("model"), "choices": choices, **rest}
+            return f"data: {json.dumps(chunk)}\n\n".encode()
+
+        for delta in self.thinking_deltas(reply) if reply.thinking else ():
+            yield event({"role": "assistant", **delta})
+        async for text in reply.texts():
+            delta = {"role": "assistant", "content": text, **reply.beside.get("delta", {})}
+            yield event(delta, **reply.beside.get("chunk", {}))
+        if reply.cut or reply.ends_early:
+            return
+        for index, (name, arguments) in enumerate(reply.calls_as_text()):
+            call = {"index": index, "id": f"call_{next(self._ids)}", "type": "function"}
+            yield event({"tool_calls": [{**call, "function": {"name": name, "arguments": ""}}]})
+            yield event({"tool_calls": [{"index": index, "function": {"arguments": arguments}}]})
+        yield event({}, reply.finish or ("tool_calls" if reply.calls else "stop"))
+        read, wrote = self.counts(request, reply)
+        usage = {"prompt_tokens": read, "completion_tokens": wrote, "total_tokens": read + wrote}
+        yield event(usage=usage | reply.usage)
+        yield b"data: [DONE]\n\n"
+
     async def _complete(self, http):
-        request = Request(await http.json(), dict(http.headers))
-        if fault := layout_fault(request.messages):
+        wire = await http.json()
+        request = Request(self.translate(wire), dict(http.headers), wire=wire)
+        if fault := self.fault(request):
             self.faults.append(fault)
             return web.json_response({"error": {"message": fault}}, status=400)
         self.requests.append(request)
         try:
-            reply = self.script(request)
-            reply = await reply if inspect.isawaitable(reply) else reply
-            reply = Reply([reply]) if isinstance(reply, str) else reply
+            reply = await self.answer(request)
             if reply.status != 200:
-                error = {"error": {"message": reply.error}}
+                error = reply.body or {"error": {"message": reply.error}}
                 return web.json_response(error, status=reply.status, headers=reply.headers)
             return await self._stream(http, request, reply)
         except asyncio.CancelledError:
@@ -129,36 +213,12 @@ class ModelServer:
             raise
 
     async def _stream(self, http, request, reply):
-        response = web.StreamResponse(headers={"Content-Type": "text/event-stream"})
+        response = web.StreamResponse(headers={"Content-Type": self.content_type})
         await response.prepare(http)
-        head = {"id": "c", "object": "chat.completion.chunk", "created": 1}
-
-        async def send(delta=None, finish=None, **rest):
-            choices = (
-                [] if delta is None else [{"index": 0, "delta": delta, "finish_reason": finish}]
-            )
-            chunk = {**head, "model": request.body["model"], "choices": choices, **rest}
-            await response.write(f"data: {json.dumps(chunk)}\n\n".encode())
-
-        written = 0
-        for piece in reply.pieces:
-            if isinstance(piece, str):
-                written += len(piece)
-                await send({"role": "assistant", "content": piece})
-            else:
-                await (piece.wait() if isinstance(piece, asyncio.Event) else asyncio.sleep(piece))
+        if reply.thinking:
+            self.thoughts.append(reply.thinking)
+        async for data in self.events(request, reply):
+            await response.write(data)
         if reply.cut:
             http.transport.abort()
-            return response
-        for index, (name, arguments) in enumerate(reply.calls):
-            text = arguments if isinstance(arguments, str) else json.dumps(arguments)
-            call = {"index": index, "id": f"call_{next(self._ids)}", "type": "function"}
-            await send({"tool_calls": [{**call, "function": {"name": name, "arguments": ""}}]})
-            await send({"tool_calls": [{"index": index, "function": {"arguments": text}}]})
-        await send({}, "tool_calls" if reply.calls else "stop")
-        read, wrote = len(request.system + request.transcript) // 4, written // 4 + 1
-        await send(
-            usage={"prompt_tokens": read, "completion_tokens": wrote, "total_tokens": read + wrote}
-        )
-        await response.write(b"data: [DONE]\n\n")
         return response

@@ -3,13 +3,15 @@
 import hashlib
 import json
 
-from panelist.core.models.library import load
+from panelist.core.models.types import Completion, ModelRequest
+from panelist.core.team import Agent
 from tests.benchmark.model import OpenServer
 from tests.benchmark.processes import CACHE
 from tests.servers.model import Reply
 
 # Two short facts fit twice over. A larger model may reason first, and keeps its usual limit.
 _SMALL_REPLY_TOKENS = 40
+_GREEDY = Agent(name="relay", temperature=0, timeout=900)
 
 
 class Relay(OpenServer):
@@ -32,14 +34,12 @@ class Relay(OpenServer):
         key = hashlib.sha256(json.dumps([self._route.name, call], sort_keys=True).encode())
         file = CACHE / "answers" / f"{key.hexdigest()}.json"
         if not file.exists():
-            litellm = await load()
-            answer = await litellm.acompletion(
-                **self._route.backend.arguments, **call, drop_params=True
-            )
+            completion = Completion()
+            asked = ModelRequest(request.messages, max_tokens=call["max_tokens"])
+            await self._route.stream(_GREEDY, asked, completion, lambda text: None)
             file.parent.mkdir(parents=True, exist_ok=True)
             partial = file.with_suffix(".partial")
-            text = answer.choices[0].message.content or ""
-            partial.write_text(json.dumps([text, answer.usage.prompt_tokens]))
+            partial.write_text(json.dumps([completion.text, completion.usage.prompt_tokens]))
             partial.replace(file)
         text, tokens = json.loads(file.read_text())
         self.answers.append((request, text, tokens))

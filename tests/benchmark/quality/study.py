@@ -31,10 +31,10 @@ async def relayed(model, api_base):
     try:
         route = await engine.models.route(Target(model, api_base))
         async with Relay(route) as relay:
-            reach = {"model": "openai/relay", "api_base": relay.url, "api_key": "none"}
+            relayed_route = await engine.models.route(Target("openai/relay", relay.url))
 
             async def to_relay(target):
-                return replace(route, backend=replace(route.backend, arguments=reach))
+                return replace(route, backend=relayed_route.backend)
 
             engine.models.route = to_relay
             await engine.attach(Nowhere())

@@ -67,4 +67,8 @@ async def test_check_tries_each_model(rig):
     await rig.start(["analyst", {"name": "writer", "model": "openai/gone"}])
     rig.model.script = lambda r: Reply(status=404) if r.body["model"] == "gone" else "ok"
     findings = {finding.subject: finding.level for finding in await rig.engine.check()}
-    assert findings == {"model openai/scripted": "ok", "model openai/gone": "failure"}
+    assert findings == {
+        "model openai/scripted": "ok",
+        "model openai/gone": "failure",
+        "model settings": "warning",
+    }

@@ -1,0 +1,69 @@
+"""The direct back end's HTTP connections, with the system's proxy and certificates."""
+
+import ssl
+from contextlib import AbstractAsyncContextManager
+from functools import cache
+from urllib.request import getproxies, proxy_bypass
+
+import aiohttp
+import certifi
+from yarl import URL
+
+_CONNECT_SECONDS = 20
+
+
+class Connections:
+    """Keeps connections open between calls. Use it from one event loop."""
+
+    def __init__(self) -> None:
+        self._session: aiohttp.ClientSession | None = None
+        self._addresses: dict[str, tuple[URL, str | None]] = {}
+        self._unproxied: set[str] = set()
+
+    def never_proxy(self, api_base: str) -> None:
+        self._unproxied.add(api_base)
+
+    def post(
+        self, api_base: str, headers: dict[str, str], data: bytes
+    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+        """Send a request to the server's chat completions."""
+        if self._session is None:
+            self._session = aiohttp.ClientSession(
+                # `limits.model_calls` bounds the connections, and the agent's `timeout` the call.
+                connector=aiohttp.TCPConnector(limit=0),
+                timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
+                cookie_jar=aiohttp.DummyCookieJar(),
+                headers={"Content-Type": "application/json", "User-Agent": "panelist"},
+            )
+        if api_base not in self._addresses:
+            self._addresses[api_base] = self._locate(api_base)
+        url, proxy = self._addresses[api_base]
+        context = _tls_context() if url.scheme == "https" else True
+        return self._session.post(url, data=data, headers=headers, proxy=proxy, ssl=context)
+
+    async def close(self) -> None:
+        session, self._session = self._session, None
+        if session:
+            await session.close()
+
+    def _locate(self, api_base: str) -> tuple[URL, str | None]:
+        # aiohttp's `trust_env` would look the proxy up again, in a thread, for every request.
+        try:
+            base = URL(api_base)
+        except ValueError:
+            raise aiohttp.InvalidURL(api_base) from None
+        path = base.path.rstrip("/").removesuffix("/chat/completions")
+        url = base.with_path(f"{path}/chat/completions").with_query(base.query)
+        if api_base in self._unproxied or proxy_bypass(url.host_port_subcomponent or ""):
+            return url, None
+        proxies = getproxies()
+        proxy = proxies.get(url.scheme) or proxies.get("all")
+        return url, f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+@cache
+def _tls_context() -> ssl.SSLContext:
+    """Trust the system's authorities, or those in SSL_CERT_FILE, and Mozilla's as litellm does."""
+    context = ssl.create_default_context()
+    context.load_verify_locations(certifi.where())
+    return context
