@@ -11,6 +11,7 @@ from collections.abc import AsyncIterator, Iterable, Iterator, Mapping
 from contextlib import AsyncExitStack, asynccontextmanager, contextmanager
 from typing import Any
 
+from panelist.bot.gateway.schedules import add_schedule_jobs
 from panelist.bot.gateway.tracing import tracing
 from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
@@ -138,7 +139,8 @@ class _ClusterMember:
 
     def start(self, worked: Mapping[str, asyncio.Event]) -> None:
         self._loops = [
-            asyncio.create_task(self._work(platform, opened)) for platform, opened in worked.items()
+            asyncio.create_task(self._work(platform, opened, list(worked)))
+            for platform, opened in worked.items()
         ]
         if worked:
             self._loops.append(asyncio.create_task(self._sweep()))
@@ -197,12 +199,14 @@ class _ClusterMember:
         if unfinished:
             raise _Unfinished
 
-    async def _work(self, platform: str, opened: asyncio.Event) -> None:
+    async def _work(self, platform: str, opened: asyncio.Event, platforms: list[str]) -> None:
         """Keep a worker running. A failed query ends it, and returns its rooms to the queue."""
         await opened.wait()
         while not self._closing.is_set():
             try:
-                await self._new_app().run_worker_async(
+                app = self._new_app()
+                add_schedule_jobs(app, self.engine.scheduler, platform, platforms)
+                await app.run_worker_async(
                     queues=[platform],
                     concurrency=ROOMS_AT_ONCE,
                     fetch_job_polling_interval=_POLL_SECONDS,

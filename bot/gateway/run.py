@@ -76,6 +76,9 @@ async def run_gateway(
                 ]
                 jobs += [_log_when_ready(team, connections), run_housekeeping(engine)]
                 jobs.append(endpoints.store_watch.run())
+                if not settings.uses_postgres:
+                    platforms = [connection.name for connection in connections]
+                    jobs.append(engine.scheduler.run(platforms))
                 if team_file:
                     jobs.append(follow_team_file(engine, team_file))
                 await _run_until_one_fails(jobs)

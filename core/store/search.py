@@ -7,7 +7,8 @@ those. A message scores more for rarer words, and a little less for being long.
 
 import re
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import AsyncIterator, Sequence
+from contextlib import asynccontextmanager
 from itertools import combinations
 from math import log2
 from typing import Any, NamedTuple
@@ -46,8 +47,7 @@ _MATCHES = {
                   WHERE messages_index MATCH :words AND {_VISIBLE}
                   ORDER BY messages_index.rowid DESC LIMIT {_LATEST_MATCHES}""",
     "postgres": f"""SELECT id, position FROM messages
-                    WHERE to_tsvector('english', left(text || ' ' || file_text, 100000))
-                          @@ to_tsquery('english', :words) AND {_VISIBLE}
+                    WHERE words @@ to_tsquery('english', :words) AND {_VISIBLE}
                     ORDER BY position DESC LIMIT {_LATEST_MATCHES}""",
 }
 _PASSAGES = {
@@ -86,7 +86,8 @@ class Search(Queries):
             "channel": state.room.top.key,
             "shared": int(share_threads and state.audience == state.room.top),
         }
-        scores = await self._scores(state.room, words[:_MAX_MESSAGE_WORDS], values)
+        async with self._planned_for_each_word():
+            scores = await self._scores(state.room, words[:_MAX_MESSAGE_WORDS], values)
         # Length lowers a score, so more messages are read than are returned.
         best = sorted(scores, key=scores.__getitem__, reverse=True)[: limit * 3]
         found = await self._read(state.room, best)
@@ -128,6 +129,16 @@ class Search(Queries):
         sql = _PASSAGES[self._db.dialect].format(paths=listed)
         rows = await self._db.query(sql, words=any_word, limit=limit, **values)
         return [(path, passage) for path, passage in rows]
+
+    @asynccontextmanager
+    async def _planned_for_each_word(self) -> AsyncIterator[None]:
+        """Postgres would reuse one plan, but rare and frequent words need different indexes."""
+        if self._db.dialect == "sqlite":
+            yield
+            return
+        async with self._db.snapshot():
+            await self._db.query("SET LOCAL plan_cache_mode = force_custom_plan")
+            yield
 
     async def _scores(
         self, room: Room, words: list[str], values: dict[str, Any]
@@ -182,8 +193,12 @@ class Search(Queries):
         if self._db.dialect == "postgres":
             return " & ".join(words)
         quoted = " AND ".join(f'"{word}"' for word in words)
-        # Naming the channel lets the index skip other channels. A key holds no quotation mark.
-        return f'channel: "{room.top.key}" AND {{text file_text}}: ({quoted})'
+        # Naming the channel lets the index skip the others. An id alone is quicker than a key,
+        # whose first words are in every row. Neither holds a quotation mark.
+        channel = (
+            room.channel if room.channel.isascii() and room.channel.isalnum() else room.top.key
+        )
+        return f'channel: "{channel}" AND {{text file_text}}: ({quoted})'
 
 
 def _words(text: str) -> list[str]:

@@ -1,7 +1,7 @@
 """`panelist run` in a process forked from one that has done nothing but the imports.
 
-Importing litellm takes seconds, which a test with many restarts cannot spend each time. The child
-runs the command's own entry point, and shares no socket, file or state with an earlier child.
+The imports take most of a start, which a test with many restarts cannot spend each time. The
+child runs the command's own entry point, and shares no socket, file or state with another child.
 """
 
 import asyncio

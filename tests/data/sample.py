@@ -77,12 +77,15 @@ async def goes_on(rig):
 
 
 async def everything(store):
-    """Each table's rows, without SQLite's row numbers."""
+    """Each table's rows, without the columns that only one database keeps for its search index."""
     tables = {}
     for table in KEYS:
-        skip = store.db.dialect == "sqlite" and table in ("messages", "passages")
         rows = await store.db.query(f"SELECT * FROM {table}")
-        tables[table] = sorted(json.dumps(row[skip:], ensure_ascii=False) for row in rows)
+        if store.db.dialect == "sqlite" and table in ("messages", "passages"):
+            rows = [row[1:] for row in rows]
+        if store.db.dialect == "postgres" and table == "messages":
+            rows = [row[:-1] for row in rows]
+        tables[table] = sorted(json.dumps(row, ensure_ascii=False) for row in rows)
     return tables
 
 

@@ -2,7 +2,7 @@
 
 from pathlib import Path
 
-TEMPLATES = ("general", "product", "finance", "code-review", "research")
+TEMPLATES = ("general", "product", "finance", "code-review", "research", "role-play")
 
 
 def template(name: str) -> str:

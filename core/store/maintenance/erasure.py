@@ -90,6 +90,7 @@ class Erasure(Queries):
                     busy += await self._erase_discussions("author = :person", theirs, values)
                     summaries = f"task IN ({_TASKS} AND {_OPEN_SUMMARY})"
                     busy += await self._erase_discussions(_OPEN_SUMMARY, summaries, values)
+                    await self._erase_verdicts_that_quote(values)
                     await self._erase_working_notes(channel)
                     for owned in BELONGINGS:
                         which_rows = f"{owned.erasable} AND {owned.of_person}"
@@ -120,6 +121,14 @@ class Erasure(Queries):
         )
         await delete_files_of_lost_messages(self._db, values["channel"])
         return len(rows)
+
+    async def _erase_verdicts_that_quote(self, values: dict[str, str]) -> None:
+        """A verdict repeats, without a name, each fact that a voter added."""
+        closing_tasks = f"""task IN ({_TASKS} AND EXISTS (
+            SELECT 1 FROM votes WHERE votes.channel = :channel AND votes.author = :person
+            AND note <> '' AND tasks.options LIKE '%"closes": "' || decision || '"%'))"""
+        await self._erase_messages(f"kind = 'agent' AND {closing_tasks}", values)
+        await self._empty_turns(closing_tasks, values)
 
     async def _delete(self, table: str, which: str, values: dict[str, str]) -> None:
         await self._db.query(f"DELETE FROM {table} WHERE channel = :channel AND {which}", **values)

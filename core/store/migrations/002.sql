@@ -66,7 +66,7 @@ CREATE TABLE schedules (
     name TEXT NOT NULL,
     room TEXT NOT NULL,
     platform TEXT NOT NULL,
-    kind TEXT NOT NULL,                         -- chat, file (from the team file) or reminder
+    kind TEXT NOT NULL,                         -- chat, or file for one from the team file
     cron TEXT NOT NULL,                         -- empty for a single run
     timezone TEXT NOT NULL,
     task TEXT NOT NULL,

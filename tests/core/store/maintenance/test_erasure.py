@@ -198,3 +198,21 @@ async def test_a_summary_that_was_begun_before_an_erasure_is_not_stored(rig, sto
     assert after.summary == ""
     await store.rooms.set_summary(after, "Nothing was said.", after.position)
     assert (await store.rooms.get(GENERAL)).summary == "Nothing was said."
+
+
+@pytest.mark.parametrize(("note", "left"), [("xfactx", []), ("", ["xfactx"])])
+async def test_a_verdict_goes_with_a_voter_whose_fact_it_repeats(rig, store, database, note, left):
+    rig.model.script = lambda request: "Added by someone in the room: xfactx"
+    await rig.start()
+    [turn] = await rig.engine.ask(rig.message("@analyst close the vote"))
+    await store.db.query(
+        """UPDATE tasks SET options = '{"closes": "d1"}' WHERE id = :id""", id=turn.task
+    )
+    await store.db.query(
+        "INSERT INTO votes VALUES ('d1', :person, :channel, 'A', :note)",
+        person=ZED.id,
+        channel=GENERAL.key,
+        note=note,
+    )
+    await store.erasure.person(None, ZED.id)
+    assert await traces(store, database, "xfactx") == left
