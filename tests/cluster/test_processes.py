@@ -18,6 +18,7 @@ from tests.support import until
 
 pytestmark = pytest.mark.slow
 
+DRAINS = "SELECT * FROM procrastinate_jobs WHERE task_name = 'drain'"
 AGENTS = ("analyst", "critic", "writer")
 
 
@@ -57,7 +58,7 @@ def replies(platform, channel="general"):
 
 
 async def idle(url):
-    while await asyncio.to_thread(sql, url, "SELECT 1 FROM procrastinate_jobs"):
+    while await asyncio.to_thread(sql, url, DRAINS):
         await asyncio.sleep(0.2)
 
 
@@ -119,8 +120,8 @@ async def test_a_paused_worker_changes_nothing_and_its_late_post_is_removed(mode
     model.script = lambda request: Reply([gates[request.agent], f"From {request.agent}."])
 
     def everything():
-        tables = (*KEYS, "procrastinate_jobs")
-        return {table: sorted(map(str, sql(postgres_url, f"TABLE {table}"))) for table in tables}
+        queries = (*(f"TABLE {table}" for table in KEYS), DRAINS)
+        return {query: sorted(map(str, sql(postgres_url, query))) for query in queries}
 
     async with (
         SlackServer(rate_limits=False) as slack,
@@ -208,7 +209,7 @@ async def test_an_ingress_process_loads_no_model(postgres_url):
         variables = slack.environment() | {"PANELIST_DATABASE": postgres_url}
         async with ForkedGateway(team, variables, arguments=("--role", "ingress")):
             await tell(slack, "@analyst go")
-            assert len(sql(postgres_url, "SELECT 1 FROM procrastinate_jobs")) == 1
+            assert len(sql(postgres_url, DRAINS)) == 1
         async with ForkedGateway(team, variables, ready=False) as both:
             assert await both.process.wait() == 2
             assert "only-on-the-workers.gguf" in both.log

@@ -60,7 +60,8 @@ def crew():
 
 
 def jobs(url):
-    return sql(url, "SELECT queue_name, lock, status::text FROM procrastinate_jobs ORDER BY id")
+    drains = "FROM procrastinate_jobs WHERE task_name = 'drain' ORDER BY id"
+    return sql(url, f"SELECT queue_name, lock, status::text {drains}")
 
 
 async def drained(url, left=()):
@@ -105,7 +106,8 @@ async def test_what_a_stopping_worker_leaves_goes_to_another(crew, postgres_url,
             await crew.ask(leaving, "m1")
             await crew.ask(leaving, "m2")
             # So that the second task depends on the first job being run again.
-            await leaving.store.db.query("DELETE FROM procrastinate_jobs WHERE id = 2")
+            await leaving.store.db.query("""DELETE FROM procrastinate_jobs WHERE id = (
+                       SELECT max(id) FROM procrastinate_jobs WHERE task_name = 'drain')""")
         await until(lambda: "second" in crew.calls and crew.shown)
         if grace:
             asyncio.get_running_loop().call_soon(crew.go_on.set)
