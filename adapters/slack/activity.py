@@ -1,7 +1,4 @@
-"""Shows that the agents are at work: a reaction on the task, and a line that names their tools.
-
-Slack has no typing indicator for apps.
-"""
+"""Shows that the agents are at work: a reaction on the task, and a line that names their tools."""
 
 import asyncio
 from contextlib import suppress
@@ -12,7 +9,7 @@ from cachetools import LRUCache
 from panelist.adapters.common.tool_line import ToolLine
 from panelist.adapters.slack.api import FAILURES, Api
 from panelist.adapters.slack.markup import render
-from panelist.adapters.slack.posts import base_arguments, post_metadata
+from panelist.adapters.slack.sending import post_metadata, send_message
 from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Persona
 from panelist.core.support.concurrency import BackgroundTasks
@@ -74,9 +71,8 @@ class Activity:
         """The agents of a discussion share one line, which the app posts in its own name."""
         text = render(f"Tools: {line.markdown}", {})[0].text
         if not line.message_id:
-            arguments = base_arguments(room, post_metadata(f"tools-{ts}"))
-            posted = await self._api.call("chat.postMessage", **arguments, text=text)
-            line.message_id = posted.get("ts", "")
+            metadata = post_metadata(f"tools-{ts}")
+            line.message_id = await send_message(self._api, room, metadata, {"text": text})
         elif self._api.rate_limits.has_room("chat.update"):
             await self._api.call(
                 "chat.update", channel=room.channel, ts=line.message_id, text=text, parse="none"

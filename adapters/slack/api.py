@@ -19,6 +19,7 @@ from tenacity import (
 )
 
 from panelist.adapters.common.errors import OutcomeUnknown
+from panelist.adapters.common.network import new_session
 from panelist.adapters.slack.rate_limits import RateLimits
 from panelist.core.adapter import Refused, RetryLater
 from panelist.core.support.errors import ConfigError, PanelistError
@@ -37,6 +38,8 @@ _BAD_TOKEN = (
     "token_revoked",
     "token_expired",
     "not_allowed_token_type",
+    "user_removed_from_team",
+    "team_disabled",
 )
 _INVITE = "the app is not in this channel; invite it with /invite @panel"
 _FREE_PLAN = "user groups need a paid Slack plan"
@@ -67,6 +70,25 @@ class SlackRefused(Refused):
         return self.code in _BAD_TOKEN
 
 
+class Unreachable(RetryLater):
+    """No connection was made, so nothing was sent."""
+
+    def __init__(self, cause: Exception) -> None:
+        super().__init__(2)
+        if isinstance(cause, aiohttp.ClientConnectorCertificateError):
+            fix = "its certificate is not trusted; name your company's authority in SSL_CERT_FILE"
+        elif isinstance(cause, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
+            fix = "the proxy did not let us through; check HTTPS_PROXY"
+        else:
+            fix = "check the network and PANELIST_SLACK_API_URL"
+        self.args = (f"cannot connect to Slack: {fix}",)
+
+
+_NOT_SENT = (
+    aiohttp.ClientConnectorError,
+    aiohttp.ConnectionTimeoutError,
+    aiohttp.ClientHttpProxyError,
+)
 FAILURES = (Refused, RetryLater, OutcomeUnknown)
 """A call fails with one of these."""
 
@@ -117,10 +139,7 @@ class Api:
     def client(self) -> AsyncWebClient:
         """The SDK's client. It is built again whenever its HTTP session has been closed."""
         if not self._client or not self._client.session or self._client.session.closed:
-            session = aiohttp.ClientSession(
-                timeout=aiohttp.ClientTimeout(total=20, connect=10),
-                cookie_jar=aiohttp.DummyCookieJar(),
-            )
+            session = new_session(timeout=aiohttp.ClientTimeout(total=20, connect=10))
             # The default retry handler sends a post again when its connection drops.
             self._client = AsyncWebClient(
                 self.token, self.url, session=session, retry_handlers=[], logger=library_log
@@ -146,7 +165,9 @@ class Api:
                     f"SLACK_BOT_TOKEN: Slack refused it ({error.code}); copy the xoxb- token "
                     "from the app's OAuth & Permissions page"
                 ) from None
-            raise ConfigError(f"{error}; check PANELIST_SLACK_API_URL") from None
+            if error.code in ("HTTP 404", "HTTP 405", "unknown_method"):
+                raise ConfigError(f"{error}; check PANELIST_SLACK_API_URL") from None
+            raise
         self.me = Identity(
             team=found.get("team_id") or "",
             team_name=found.get("team") or "",
@@ -181,12 +202,17 @@ class Api:
         return await self.call(method, **args)
 
     async def pages(
-        self, method: str, key: str, /, *, retries: bool = True, **args: Any
+        self, method: str, key: str, /, *, retries: bool = True, paced: bool = False, **args: Any
     ) -> AsyncIterator[list[Json]]:
-        """Yield the list under `key` in each page of the answer."""
+        """Yield the list under `key` in each page of the answer.
+
+        With `paced`, each call waits until it leaves room for more urgent ones.
+        """
         call = self.call_with_retries if retries else self.call
         cursor = None
         while True:
+            if paced:
+                await self.rate_limits.wait_for_room(method)
             page = await call(method, cursor=cursor, **args)
             yield page.get(key) or []
             cursor = (page.get("response_metadata") or {}).get("next_cursor")
@@ -201,14 +227,14 @@ class Api:
             raise RetryLater(pause)
         self.rate_limits.record_call(method, channel)
         # Every method reads a form, but only some read JSON.
-        as_json = method.startswith(("chat.", "views."))
+        as_json = method.startswith(("agents.", "assistant.", "chat.", "views."))
         form = None if as_json else {key: _form_value(value) for key, value in args.items()}
         try:
             answer = await self.client.api_call(method, json=args if as_json else None, data=form)
         except SlackApiError as error:
             raise self._failure(method, channel, error.response) from None
-        except (aiohttp.ClientConnectorError, aiohttp.ConnectionTimeoutError):
-            raise RetryLater(2) from None
+        except _NOT_SENT as error:
+            raise Unreachable(error) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise OutcomeUnknown(
                 f"Slack did not answer {method} ({type(error).__name__})"

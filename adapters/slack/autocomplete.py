@@ -1,16 +1,17 @@
-"""Keeps an empty user group for each agent, so that Slack completes `@an` to `@analyst`."""
+"""Keeps an empty user group for each agent and named team, so that Slack completes its name."""
 
 import asyncio
 import json
 import logging
 import re
 from collections.abc import Iterable
+from dataclasses import dataclass
 
 from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused
 from panelist.core.adapter import Inbox
 from panelist.core.chat.messages import Room
 from panelist.core.support.concurrency import BackgroundTasks
-from panelist.core.team import Agent, fold
+from panelist.core.team import Team, fold
 
 log = logging.getLogger(__name__)
 
@@ -23,8 +24,30 @@ _ERRORS_FOR_EVERY_GROUP = (
 )
 
 
-def handle_of(agent: Agent) -> str:
-    return re.sub(r"\s+", "-", fold(agent.name))
+@dataclass(frozen=True, slots=True)
+class Entry:
+    """An agent or a named team that people can address."""
+
+    name: str
+    display_name: str
+    description: str
+
+    @property
+    def handle(self) -> str:
+        return re.sub(r"\s+", "-", fold(self.name))
+
+
+def entries_of(team: Team) -> list[Entry]:
+    agents = [
+        Entry(agent.name, agent.persona.display_name, agent.description)
+        for agent in team.agents
+        if agent.entry
+    ]
+    teams = [
+        Entry(name, name, named.description or ", ".join(named.agents))
+        for name, named in team.teams.items()
+    ]
+    return agents + teams
 
 
 async def list_groups(api: Api) -> list[Json]:
@@ -56,10 +79,10 @@ class Autocomplete:
     async def _load(self) -> None:
         self._agents.update(json.loads(await self._inbox.recall(self._key) or "{}"))
 
-    async def _remember(self, group: str, agent: Agent) -> None:
-        if self._agents.get(group) != agent.name:
+    async def _remember(self, group: str, entry: Entry) -> None:
+        if self._agents.get(group) != entry.name:
             await self._load()
-            self._agents[group] = agent.name
+            self._agents[group] = entry.name
             await self._inbox.remember(self._key, json.dumps(self._agents))
 
     def sync(self) -> asyncio.Task[None]:
@@ -70,31 +93,31 @@ class Autocomplete:
         async with self._lock:
             team = await self._inbox.team_in(Room("slack", self._api.me.team, ""))
             await self._load()
-            agents = [agent for agent in team.agents if agent.entry and team.autocomplete]
+            entries = entries_of(team) if team.autocomplete else []
             try:
-                if agents or self._agents:
-                    await self._reconcile(agents, await list_groups(self._api))
+                if entries or self._agents:
+                    await self._reconcile(entries, await list_groups(self._api))
             except FAILURES as error:
                 log.info("Slack will not complete agents' names, though typing works: %s", error)
 
-    async def _reconcile(self, agents: list[Agent], groups: list[Json]) -> None:
+    async def _reconcile(self, entries: list[Entry], groups: list[Json]) -> None:
         ours = [group for group in groups if self._is_ours(group)]
         taken = {group.get("handle") for group in groups}
-        for agent in agents:
-            group = next((group for group in ours if self._stands_for(group, agent)), None)
+        for entry in entries:
+            group = next((group for group in ours if self._stands_for(group, entry)), None)
             try:
                 if group:
                     ours.remove(group)
-                    await self._remember(group["id"], agent)
-                    await self._update(group, agent)
-                elif handle_of(agent) in taken:
-                    log.warning("Slack: @%s is somebody else's user group; rename it", agent.name)
+                    await self._remember(group["id"], entry)
+                    await self._update(group, entry)
+                elif entry.handle in taken:
+                    log.warning("Slack: @%s is somebody else's user group; rename it", entry.name)
                 else:
-                    await self._create(agent)
+                    await self._create(entry)
             except SlackRefused as error:
                 if error.code in _ERRORS_FOR_EVERY_GROUP:
                     raise
-                log.warning("Slack will not complete @%s: %s", agent.name, error)
+                log.warning("Slack will not complete @%s: %s", entry.name, error)
         # Slack cannot delete a group. Only those that this database knows are disabled.
         for group in ours:
             if group["id"] in self._agents and not group.get("date_delete"):
@@ -104,24 +127,24 @@ class Autocomplete:
         me = self._api.me.user
         return group["id"] in self._agents or bool(me and group.get("created_by") == me)
 
-    def _stands_for(self, group: Json, agent: Agent) -> bool:
-        return self.agent(group["id"]) == agent.name or group.get("handle") == handle_of(agent)
+    def _stands_for(self, group: Json, entry: Entry) -> bool:
+        return self.agent(group["id"]) == entry.name or group.get("handle") == entry.handle
 
-    async def _create(self, agent: Agent) -> None:
+    async def _create(self, entry: Entry) -> None:
         # Repeating this is safe: a second group with the same handle is refused.
         made = await self._api.call_with_retries(
-            "usergroups.create", handle=handle_of(agent), **_details(agent)
+            "usergroups.create", handle=entry.handle, **_details(entry)
         )
         if id := (made.get("usergroup") or {}).get("id"):
-            await self._remember(id, agent)
+            await self._remember(id, entry)
 
-    async def _update(self, group: Json, agent: Agent) -> None:
+    async def _update(self, group: Json, entry: Entry) -> None:
         if group.get("date_delete"):
             await self._api.call_with_retries("usergroups.enable", usergroup=group["id"])
-        details = _details(agent)
+        details = _details(entry)
         if any((group.get(key) or "") != value for key, value in details.items()):
             await self._api.call_with_retries("usergroups.update", usergroup=group["id"], **details)
 
 
-def _details(agent: Agent) -> dict[str, str]:
-    return {"name": agent.persona.display_name, "description": agent.description[:140]}
+def _details(entry: Entry) -> dict[str, str]:
+    return {"name": entry.display_name, "description": entry.description[:140]}

@@ -64,15 +64,38 @@ def button_row(buttons: Sequence[Button]) -> list[Json]:
 def content(
     text: str, buttons: Sequence[Button] = (), menu: Sequence[Select] = (), thread: str = ""
 ) -> Json:
-    """Return a message's `text`, and its `blocks` if it has controls.
-
-    Slack does not say in which thread a private message was shown, so the blocks' ids do.
-    """
+    """Return a message's `text`, and its `blocks` if it has controls."""
     controls = [*(_menu(select) for select in menu if select.options), *button_row(buttons)]
     if not controls:
         return {"text": text}
-    controls = [{**block, "block_id": f"{n}/{thread}"} for n, block in enumerate(controls)]
-    return {"text": text, "blocks": [*_sections(text), *controls]}
+    return {"text": text, "blocks": [*_sections(text), *_in_thread(controls, thread)]}
+
+
+def _in_thread(controls: list[Json], thread: str) -> list[Json]:
+    """Slack does not say in which thread a private message was shown, so the blocks' ids do."""
+    return [{**block, "block_id": f"{n}/{thread}"} for n, block in enumerate(controls)]
+
+
+def markdown_content(markdown: str, buttons: Sequence[Button], thread: str) -> Json:
+    """Slack takes no blocks beside `markdown_text`, so with buttons the text is a block too."""
+    if not buttons:
+        return {"markdown_text": markdown}
+    controls = _in_thread(button_row(buttons), thread)
+    return {"blocks": [{"type": "markdown", "text": markdown}, *controls]}
+
+
+def long_content(texts: list[str], buttons: Sequence[Button], thread: str) -> Json:
+    """Return one message for several texts in mrkdwn. Only its blocks can hold them all."""
+    *first, last = texts
+    message = content(last, buttons, thread=thread)
+    if not first:
+        return message
+    sections = [section for text in first for section in _sections(text)]
+    return {"text": first[0], "blocks": [*sections, *(message.get("blocks") or _sections(last))]}
+
+
+def has_buttons(message: Json) -> bool:
+    return any(block.get("type") == "actions" for block in message.get("blocks") or ())
 
 
 def read_action(action: Json) -> tuple[str, str]:

@@ -2,26 +2,29 @@
 
 import asyncio
 import logging
-from collections import defaultdict
-from collections.abc import Awaitable, Callable, Iterable
-from contextlib import AsyncExitStack
-from dataclasses import dataclass, field
-from functools import partial
+import re
+from collections.abc import Iterable, Iterator
+from contextlib import contextmanager, suppress
+from dataclasses import dataclass, field, replace
 
 from tenacity import RetryCallState, retry, retry_if_exception_type, wait_exponential
 
-from panelist.adapters.slack.api import Api, Json, SlackRefused
+from panelist.adapters.slack.api import Api, Json, SlackRefused, is_direct
+from panelist.adapters.slack.channels import Channels
 from panelist.adapters.slack.history import joined_channels, messages_since, replies_since
 from panelist.adapters.slack.incoming import Incoming
 from panelist.adapters.slack.timestamps import to_stored_time
 from panelist.core.adapter import Inbox
+from panelist.core.chat.messages import Room
 from panelist.core.support.clock import SECOND
-from panelist.core.support.concurrency import cancel
+from panelist.core.support.concurrency import BackgroundTasks, cancel, together
 from panelist.core.support.errors import PanelistError
 
 log = logging.getLogger(__name__)
 
-_CALLS_AT_ONCE = 4
+_CALLS_AT_ONCE = 2
+_LIVE_WAIT_SECONDS = 1.5
+_MENTION = re.compile(r"@|<!subteam")
 _MOST_OLD_THREADS = 100
 """Each thread costs one call, and Slack allows 50 of those a minute."""
 _READ_LAG = 5 * SECOND
@@ -56,72 +59,137 @@ def _log_failure(state: RetryCallState) -> None:
 
 
 class CatchUp:
-    def __init__(self, api: Api, inbox: Inbox, incoming: Incoming) -> None:
+    """Reads every channel in the background, which can take minutes in a large workspace.
+
+    No task waits for that. A live message only waits for `read_before`, in its own channel.
+    """
+
+    def __init__(
+        self,
+        api: Api,
+        inbox: Inbox,
+        incoming: Incoming,
+        channels: Channels,
+        background: BackgroundTasks,
+    ) -> None:
         self._api = api
         self._inbox = inbox
         self._incoming = incoming
-        self._holds = AsyncExitStack()
+        self._channels = channels
+        self._background = background
         self._reading: list[asyncio.Task[None]] = []
+        self._since = 0
+        self._read: set[Room] = set()
+        """The rooms whose missed messages this catch-up has stored."""
+
+    @property
+    def finished(self) -> bool:
+        return bool(self._reading) and self._reading[0].done()
 
     async def begin(self) -> None:
-        """Catch up in the background. A connection's events may flow once this has returned.
-
-        The reading outlives the connection, and new discussions are held until one reading is
-        complete. Otherwise a socket that drops would let a live task overtake a missed one.
-        """
+        """Start catching up. A connection's events may flow once this has returned."""
         await cancel(self._reading)
-        since = await self._holds.enter_async_context(self._inbox.catching_up("slack"))
-        self._reading = [asyncio.create_task(self._run(since))]
+        async with self._inbox.catching_up("slack") as since:
+            self._since = since
+            self._read = set()
+            self._reading = [asyncio.create_task(self._run())]
 
     async def close(self) -> None:
         await cancel(self._reading)
-        await self._holds.aclose()
+
+    async def read_before(self, channel: str, event: Json, shared: bool) -> None:
+        """Store what was missed before a live message, so that it overtakes no missed task."""
+        room = self._incoming.room(channel, event)
+        if self.finished or room in self._read or not self._inbox.admits(room):
+            return
+        # Chatter is not worth a call. The store puts a missed message in its place later.
+        if room.thread or is_direct(channel) or _MENTION.search(event.get("text") or ""):
+            reading = self._read_before(_Channel(channel, shared), room, _sent_at(event))
+            await asyncio.wait([self._background.start(reading)], timeout=_LIVE_WAIT_SECONDS)
+            self._read.add(room)
+
+    async def _read_before(self, channel: _Channel, room: Room, until: int) -> None:
+        found: dict[str, Json] = {}
+        with suppress(SlackRefused):
+            if room.top not in self._read:
+                found |= await messages_since(self._api, channel.id, self._since)
+            if room.thread:
+                found |= await replies_since(self._api, channel.id, room.thread, self._since)
+        await self._store(channel, [entry for entry in found.values() if _sent_at(entry) < until])
 
     @retry(
         retry=retry_if_exception_type(Exception),
         wait=wait_exponential(max=300),
         before_sleep=_log_failure,
     )
-    async def _run(self, since: int) -> None:
-        await self._read_all(since)
-        await self._holds.aclose()
+    async def _run(self) -> None:
+        """The channels that were used last week are read first, with their threads."""
+        failures: list[Exception] = []
+        for channels in await self._recent_and_other_channels():
+            failures += await self._read_channels(channels)
+        if failures:
+            raise failures[0]
 
-    async def _read_all(self, since: int) -> None:
-        """Rate limits can stretch this over minutes, so the likeliest places are read first."""
-        channels = await self._channels()
-        await _run_all(partial(self._read_top, channel, since) for channel in channels)
-        threads = [
-            (latest_reply, channel, ts)
-            for channel in channels
-            for ts, latest_reply in channel.threads.items()
-        ]
-        threads.sort(key=lambda thread: thread[0], reverse=True)
-        await _run_all(partial(self._read_thread, channel, ts, since) for _, channel, ts in threads)
-        for channel in channels:
+    async def _read_channels(self, channels: list[_Channel]) -> list[Exception]:
+        """Read the channels in order, and their threads as they turn up. Return what failed."""
+        threads: asyncio.Queue[tuple[_Channel, str]] = asyncio.Queue()
+        waiting = iter(channels)
+        failures: list[Exception] = []
+
+        async def read_tops() -> None:
+            for channel in waiting:
+                with _collecting(failures):
+                    await self._read_top(channel)
+                for ts in sorted(channel.threads, key=channel.threads.__getitem__, reverse=True):
+                    threads.put_nowait((channel, ts))
+
+        async def read_threads() -> None:
+            while True:
+                channel, ts = await threads.get()
+                with _collecting(failures):
+                    await self._read_thread(channel, ts)
+                threads.task_done()
+
+        thread_readers = [asyncio.create_task(read_threads()) for _ in range(_CALLS_AT_ONCE)]
+        try:
+            await together(*(read_tops() for _ in range(_CALLS_AT_ONCE)))
+            await threads.join()
+        finally:
+            await cancel(thread_readers)
+        for channel in [] if failures else channels:
             if latest := max(channel.threads.values(), default=0):
                 await self._inbox.remember(channel.threads_read_key, str(latest - _READ_LAG))
+        return failures
 
-    async def _channels(self) -> list[_Channel]:
-        recent = await self._inbox.recent_rooms("slack")
-        rooms = [room for room in recent if room.workspace == self._api.me.team]
-        threads: defaultdict[str, dict[str, int]] = defaultdict(dict)
+    async def _recent_and_other_channels(self) -> tuple[list[_Channel], list[_Channel]]:
+        recent_rooms = await self._inbox.recent_rooms("slack")
+        rooms = [room for room in recent_rooms if room.workspace == self._api.me.team]
+        recent = {room.channel: _Channel(room.channel) for room in rooms}
         for room in [room for room in rooms if room.thread][:_MOST_OLD_THREADS]:
-            threads[room.channel][room.thread] = 0
-        is_shared = dict.fromkeys((room.channel for room in rooms), False)
+            recent[room.channel].threads[room.thread] = 0
+        others = []
         try:
-            for channel in await joined_channels(self._api):
-                is_shared[channel["id"]] = bool(channel.get("is_ext_shared"))
+            for info in sorted(await joined_channels(self._api), key=_likelihood, reverse=True):
+                self._channels.note(info)
+                channel = recent.get(info["id"]) or _Channel(info["id"])
+                channel.shared = bool(info.get("is_ext_shared"))
+                if channel.id not in recent:
+                    others.append(channel)
         except SlackRefused as error:
             log.info("Slack: catching up on recently used channels only: %s", error)
-        admitted = (id for id in is_shared if self._inbox.admits(self._incoming.room(id)))
-        return [_Channel(id, is_shared[id], threads[id]) for id in admitted]
+        return self._admitted(recent.values()), self._admitted(others)
 
-    async def _read_top(self, channel: _Channel, since: int) -> None:
+    def _admitted(self, channels: Iterable[_Channel]) -> list[_Channel]:
+        return [each for each in channels if self._inbox.admits(self._incoming.room(each.id))]
+
+    async def _read_top(self, channel: _Channel) -> None:
         # The history has no thread replies, but a thread's first message gives the time of its
         # latest one. So the last page is read whole, even where it reaches back before `since`.
-        found = await messages_since(self._api, channel.id, since, whole_page=True)
+        since = self._since
+        found = await messages_since(self._api, channel.id, since, whole_page=True, paced=True)
         stored_up_to = int(await self._inbox.recall(channel.top_read_key) or 0)
-        await self._store(channel, found.values(), since, stored_up_to)
+        await self._store(channel, found.values(), stored_up_to)
+        self._read.add(self._incoming.room(channel.id))
         newest = max(map(to_stored_time, found), default=0) - _READ_LAG
         if newest > max(since, stored_up_to):
             await self._inbox.remember(channel.top_read_key, str(newest))
@@ -139,22 +207,26 @@ class CatchUp:
             elif latest or entry.get("reply_count"):
                 channel.threads[ts] = latest
 
-    async def _read_thread(self, channel: _Channel, ts: str, since: int) -> None:
-        found = await replies_since(self._api, channel.id, ts, since)
+    async def _read_thread(self, channel: _Channel, ts: str) -> None:
+        found = await replies_since(self._api, channel.id, ts, self._since, paced=True)
         found.pop(ts, None)
-        await self._store(channel, found.values(), since)
+        await self._store(channel, found.values())
+        self._read.add(replace(self._incoming.room(channel.id), thread=ts))
 
-    async def _store(
-        self, channel: _Channel, found: Iterable[Json], since: int, stored_up_to: int = 0
-    ) -> None:
+    async def _store(self, channel: _Channel, found: Iterable[Json], stored_up_to: int = 0) -> None:
         entries = sorted(filter(self._incoming.is_content, found), key=_sent_at)
-        missed = [entry for entry in entries if _sent_at(entry) >= max(since, stored_up_to)]
-        edited = [entry for entry in entries if _edited_at(entry) >= since]
+        missed = [entry for entry in entries if _sent_at(entry) >= max(self._since, stored_up_to)]
+        edited = [entry for entry in entries if _edited_at(entry) >= self._since]
         await self._incoming.look_up_names(missed + edited, seconds=5)
         for entry in missed:
             await self._incoming.receive(channel.id, entry, channel.shared, live=False)
         for entry in edited:
-            await self._incoming.edited(channel.id, entry)
+            await self._incoming.changed(channel.id, entry, channel.shared)
+
+
+def _likelihood(info: Json) -> tuple[bool, int]:
+    """Every direct message is a task, and a channel that changed lately is more likely in use."""
+    return bool(info.get("is_im")), info.get("updated") or 0
 
 
 def _sent_at(entry: Json) -> int:
@@ -165,20 +237,12 @@ def _edited_at(entry: Json) -> int:
     return to_stored_time((entry.get("edited") or {}).get("ts", "0"))
 
 
-async def _run_all(reads: Iterable[Callable[[], Awaitable[None]]]) -> None:
-    """Run the reads in order, a few at a time. The first failure is raised after all have run."""
-    waiting = iter(reads)
-    failures: list[Exception] = []
-
-    async def work() -> None:
-        for read in waiting:
-            try:
-                await read()
-            except SlackRefused as error:
-                log.info("Slack: left out of catching up: %s", error)
-            except Exception as error:
-                failures.append(error)
-
-    await asyncio.gather(*(work() for _ in range(_CALLS_AT_ONCE)))
-    if failures:
-        raise failures[0]
+@contextmanager
+def _collecting(failures: list[Exception]) -> Iterator[None]:
+    """One place that cannot be read holds up no other."""
+    try:
+        yield
+    except SlackRefused as error:
+        log.info("Slack: left out of catching up: %s", error)
+    except Exception as error:
+        failures.append(error)

@@ -1,19 +1,23 @@
 """Examines the Slack app for `panelist check`, without changing anything."""
 
-import re
 from collections.abc import AsyncIterator
 
-from panelist.adapters.slack.api import FAILURES, Api
-from panelist.adapters.slack.autocomplete import handle_of, list_groups
+from panelist.adapters.slack.api import FAILURES, Api, Unreachable
+from panelist.adapters.slack.autocomplete import entries_of, list_groups
 from panelist.adapters.slack.connection import HttpConnection, SocketConnection
 from panelist.adapters.slack.history import joined_channels
+from panelist.adapters.slack.listed_ids import id_problems
 from panelist.adapters.slack.manifest import SCOPES
 from panelist.core.adapter import Finding
 from panelist.core.support.errors import ConfigError
 from panelist.core.team import Team
 
 _ESSENTIAL = ("chat:write", "chat:write.customize", "channels:history")
-_CHANNEL_ID = re.compile(r"[CDG][A-Z0-9]+")
+_OLD_MANIFEST = (
+    'the app was made from an older manifest, so it lacks "Ask the panel", the Stop button and '
+    "the mention that invites it. Open App Manifest in its settings, paste the manifest from "
+    "docs/slack.md, save, and reinstall the app"
+)
 
 
 async def check(
@@ -23,6 +27,8 @@ async def check(
         await api.sign_in()
     except ConfigError as error:
         return [Finding("failure", "Slack bot token", str(error))]
+    except Unreachable as error:
+        return [Finding("failure", "Slack", f"no answer from {api.url}; {error}")]
     except FAILURES:
         unreachable = f"no answer from {api.url}; check the network and PANELIST_SLACK_API_URL"
         return [Finding("failure", "Slack", unreachable)]
@@ -31,7 +37,8 @@ async def check(
         await _connection(connection),
         *_scopes(api),
     ]
-    findings += [finding async for finding in _channels(api, team)]
+    findings += [finding async for finding in _channels(api)]
+    findings += [Finding("failure", "Slack ids", fault) async for fault in id_problems(api, team)]
     if team.autocomplete:
         findings.append(await _autocomplete(api, team))
     return findings
@@ -58,12 +65,17 @@ def _scopes(api: Api) -> list[Finding]:
             f"{scope} is missing, which is needed to {use}; add it and reinstall the app",
         )
         for scope, use in SCOPES.items()
-        if api.me.lacks(scope)
+        if api.me.lacks(scope) and scope != "app_mentions:read"
     ]
+    # Slack does not tell an app its events or shortcuts, but this scope came with them.
+    if api.me.lacks("app_mentions:read"):
+        missing.append(
+            Finding("warning", "Slack scopes", f"app_mentions:read is missing: {_OLD_MANIFEST}")
+        )
     return missing or [Finding("ok", "Slack scopes", "all are granted")]
 
 
-async def _channels(api: Api, team: Team) -> AsyncIterator[Finding]:
+async def _channels(api: Api) -> AsyncIterator[Finding]:
     subject = "Slack channels"
     try:
         joined = await joined_channels(api)
@@ -74,28 +86,6 @@ async def _channels(api: Api, team: Team) -> AsyncIterator[Finding]:
         yield Finding("ok", subject, f"the app is in {count}")
     else:
         yield Finding("warning", subject, "the app is in none; write /invite @panel in one")
-    members = {channel["id"] for channel in joined}
-    for key in ("allow_channels", "deny_channels"):
-        for id in getattr(team.access, key):
-            if id in members:
-                continue
-            if fault := await _listing_fault(api, id, allowed=key == "allow_channels"):
-                yield Finding("failure", subject, f"access.{key} has {id}, {fault}")
-
-
-async def _listing_fault(api: Api, id: str, allowed: bool) -> str:
-    """Say what is wrong with listing a channel that the app is not in, if anything."""
-    if re.fullmatch(r"[\d.]+", id):
-        return ""  # The id is that of a Discord channel or of a thread.
-    if not _CHANNEL_ID.fullmatch(id):
-        return "which is no channel id; copy the id from the bottom of the channel's details"
-    if not allowed:
-        return ""
-    try:
-        await api.call_with_retries("conversations.info", channel=id)
-    except FAILURES as error:
-        return f"but {error}"
-    return "but the app is not in it; write /invite @panel there"
 
 
 async def _autocomplete(api: Api, team: Team) -> Finding:
@@ -106,7 +96,7 @@ async def _autocomplete(api: Api, team: Team) -> Finding:
         groups = {group.get("handle"): group for group in await list_groups(api)}
     except FAILURES as error:
         return Finding("warning", subject, f"{error}. {typed}")
-    handles = [handle_of(agent) for agent in team.agents if agent.entry]
+    handles = [entry.handle for entry in entries_of(team)]
     existing = {handle: groups[handle] for handle in handles if handle in groups}
     others = [
         handle for handle, group in existing.items() if group.get("created_by") != api.me.user

@@ -1,21 +1,23 @@
-"""Handles `/panel`, and the menus, buttons and forms that it shows."""
+"""Handles `/panel`, its menus, buttons and forms, the message shortcut and Slack's Stop button."""
 
 import asyncio
 import json
 import logging
-from collections.abc import Mapping
+from collections.abc import Coroutine, Mapping
 from dataclasses import asdict, dataclass, replace
+from typing import Any
 
 import aiohttp
 
 from panelist.adapters.slack import blocks
-from panelist.adapters.slack.api import FAILURES, Api, Json
+from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused
 from panelist.adapters.slack.autocomplete import Autocomplete
 from panelist.adapters.slack.directory import Directory
 from panelist.adapters.slack.incoming import Incoming
+from panelist.adapters.slack.lookups import LOOKUP_WAIT
 from panelist.adapters.slack.markup import render
-from panelist.adapters.slack.posts import base_arguments, post_metadata
 from panelist.adapters.slack.reading import references
+from panelist.adapters.slack.sending import post_metadata, send_message
 from panelist.core.adapter import Inbox
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Room
@@ -83,7 +85,7 @@ class Commands:
         await self._directory.look_up([origin.user, *self._incoming.ids_to_look_up(body)])
         # Erasing names a person by id; anywhere else their name reads better.
         by_id = text.strip().lower().startswith("erase")
-        line = self._incoming.reader(for_mentions=by_id).line(text).strip() or "menu"
+        line = self._incoming.mrkdwn(for_mentions=by_id).line(text).strip() or "menu"
         about_user = {"user_name": body.get("user_name"), "team": body.get("team_id")}
         return await self._run(origin, about_user, line)
 
@@ -94,9 +96,37 @@ class Commands:
         channel = (body.get("channel") or {}).get("id") or container.get("channel_id", "")
         thread = thread or self._incoming.room(channel, message).thread
         origin = _origin(body, channel, thread, body["user"]["id"])
-        running = self._background.start(self._run_control(origin, body, line))
+        await self._answer_apart(origin, self._run(origin, _about_user(body), line))
+
+    async def shortcut(self, body: Json) -> None:
+        """Handle "Ask the panel" on a message."""
+        room = self._incoming.room(body["channel"]["id"], body["message"])
+        origin = _origin(body, room.channel, room.thread, body["user"]["id"])
+        await self._answer_apart(origin, self._ask_about(origin, body))
+
+    async def _ask_about(self, origin: Origin, body: Json) -> CommandReply:
+        person = await self._incoming.person(self._room(origin), origin.user, _about_user(body))
+        await self._incoming.look_up_names([body["message"]], seconds=LOOKUP_WAIT)
+        message = await self._incoming.message(origin.channel, body["message"])
+        try:
+            return await self._inbox.ask_about(message, person, "")
+        except PanelistError as error:
+            return _failure(error)
+
+    async def stop_button(self, event: Json) -> Room | None:
+        """Handle Slack's own Stop button. Return the room, unless the person was refused."""
+        origin = Origin(event["channel"], event.get("thread_ts") or "", event["user"])
+        reply = await self._answer_apart(origin, self._run(origin, {}, "stop"))
+        return None if reply and reply.failed else self._room(origin)
+
+    async def _answer_apart(
+        self, origin: Origin, work: Coroutine[Any, Any, CommandReply | None]
+    ) -> CommandReply | None:
+        """Run `work` and show its reply. Return the reply if it is ready in time to acknowledge."""
+        running = self._background.start(work)
         self._background.start(self._answer_later(origin, running))
         await asyncio.wait([running], timeout=_ACK_SECONDS)
+        return running.result() if running.done() else None
 
     async def submission(self, body: Json) -> Json:
         """Handle a submitted form. A mistake keeps it open, so that nothing typed is lost."""
@@ -104,7 +134,7 @@ class Commands:
         fields = blocks.read_form(body["view"])
         line = context.pop("command")
         origin = Origin(**{**context, "user": body["user"]["id"]})
-        running = self._background.start(self._run_control(origin, body, line, fields))
+        running = self._background.start(self._run(origin, _about_user(body), line, fields))
         await asyncio.wait([running], timeout=_ACK_SECONDS)
         reply = running.result() if running.done() else None
         if reply and reply.failed and fields:
@@ -113,24 +143,15 @@ class Commands:
         self._background.start(self._answer_later(origin, running))
         return {}
 
-    async def _run_control(
-        self, origin: Origin, body: Json, line: str, fields: Mapping[str, str] | None = None
-    ) -> CommandReply | None:
-        await self._directory.look_up([origin.user])
-        user = body["user"]
-        about_user = {"user_name": user.get("username"), "team": user.get("team_id")}
-        return await self._run(origin, about_user, line, fields)
-
     async def _run(
         self, origin: Origin, about_user: Json, line: str, fields: Mapping[str, str] | None = None
     ) -> CommandReply | None:
         """Run the command. Return None if its answer was a form, which is now open."""
-        await self._incoming.identify(self._room(origin), origin.user)
-        person = self._directory.person(origin.user, about_user)
+        person = await self._incoming.person(self._room(origin), origin.user, about_user)
         try:
             reply = await self._inbox.command(self._room(origin), person, line, fields)
         except PanelistError as error:
-            return CommandReply(f"That did not work: {error}", failed=True)
+            return _failure(error)
         if reply.form and origin.trigger:
             view = blocks.modal(reply.form, asdict(replace(origin, trigger="")))
             try:
@@ -155,14 +176,22 @@ class Commands:
             by_url = index < _RESPONSE_URL_USES and not origin.thread
             if by_url and await self._respond(origin, reply, message):
                 continue
-            if reply.public:
-                place = base_arguments(self._room(origin), post_metadata("answer"))
-                await self._api.call_when_allowed("chat.postMessage", **place, **message)
-            else:
-                place = {"channel": origin.channel, "thread_ts": origin.thread or None}
-                await self._api.call_when_allowed(
-                    "chat.postEphemeral", **place, **message, user=origin.user
-                )
+            try:
+                await self._post_answer(origin, reply, message)
+            except SlackRefused:
+                # The app may not be in the channel, and the answer then says so.
+                if by_url or not await self._respond(origin, reply, message):
+                    raise
+
+    async def _post_answer(self, origin: Origin, reply: CommandReply, message: Json) -> None:
+        if reply.public:
+            metadata = post_metadata("answer")
+            await send_message(self._api, self._room(origin), metadata, message, wait=True)
+        else:
+            place = {"channel": origin.channel, "thread_ts": origin.thread or None}
+            await self._api.call_when_allowed(
+                "chat.postEphemeral", **place, **message, user=origin.user
+            )
 
     async def _respond(self, origin: Origin, reply: CommandReply, message: Json) -> bool:
         """Answer by `response_url`, which works even in a channel that the app is not in."""
@@ -170,9 +199,7 @@ class Commands:
             return False
         body = {**message, "response_type": _audience(reply), "replace_original": False}
         try:
-            async with self._api.session.post(
-                origin.response_url, json=body, proxy=self._api.client.proxy
-            ) as response:
+            async with self._api.session.post(origin.response_url, json=body) as response:
                 return response.status == 200
         except (aiohttp.ClientError, TimeoutError):
             return False
@@ -180,6 +207,15 @@ class Commands:
 
 def _origin(body: Json, channel: str, thread: str, user: str) -> Origin:
     return Origin(channel, thread, user, body.get("response_url", ""), body.get("trigger_id", ""))
+
+
+def _about_user(body: Json) -> Json:
+    """Return what an interaction says of its user, in the shape of an event."""
+    return {"user_name": body["user"].get("username"), "team": body["user"].get("team_id")}
+
+
+def _failure(error: PanelistError) -> CommandReply:
+    return CommandReply(f"That did not work: {error}", failed=True)
 
 
 def _audience(reply: CommandReply) -> str:

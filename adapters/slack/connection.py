@@ -24,14 +24,29 @@ log = logging.getLogger(__name__)
 BeginCatchUp = Callable[[], Awaitable[None]]
 LARGEST_REQUEST = 2**20
 _LONGEST_PAUSE = 30
+_OVERLAP_SECONDS = 1
 _UNHANDLED = 404
 
 
-class SocketConnection:
-    """Socket Mode, on a WebSocket of our own.
+class _Socket:
+    """One WebSocket, which is read until it closes."""
 
-    The SDK's client is not used. It would retry a revoked token for ever, and it reconnects
-    without saying so, though every reconnection needs a catch-up.
+    def __init__(self, socket: aiohttp.ClientWebSocketResponse) -> None:
+        self.socket = socket
+        self.heard = False
+        """Whether Slack has sent anything on it."""
+        self.needs_successor = asyncio.Event()
+        """Set when it has closed, or Slack has said that it soon will."""
+        self.turned_off = False
+        self.answers: set[asyncio.Task[None]] = set()
+        """The tasks that will acknowledge its requests."""
+
+
+class SocketConnection:
+    """Socket Mode, on WebSockets of our own.
+
+    The SDK's client is not used. It closes a socket before it opens the next, and reconnects
+    without saying so, though every gap needs a catch-up.
     """
 
     ping_after = 20.0
@@ -39,11 +54,15 @@ class SocketConnection:
 
     def __init__(self, app_token: str, api_url: str) -> None:
         self._api = Api(app_token, api_url)
-        self._answers = BackgroundTasks("Slack")
-        self.ready = False
+        self._background = BackgroundTasks("Slack")
+        self._open: set[_Socket] = set()
+
+    @property
+    def ready(self) -> bool:
+        return bool(self._open)
 
     async def close(self) -> None:
-        await self._answers.close()
+        await self._background.close()
         await self._api.close()
 
     async def address(self) -> str:
@@ -51,6 +70,8 @@ class SocketConnection:
         try:
             return str((await self._api.call("apps.connections.open"))["url"])
         except SlackRefused as error:
+            if not (error.bad_token or error.code == "missing_scope"):
+                raise
             raise ConfigError(
                 f"SLACK_APP_TOKEN: Slack refused it ({error.code}); turn Socket Mode on, and make "
                 "an app-level token (xapp-) with the connections:write scope on the app's Basic "
@@ -59,50 +80,85 @@ class SocketConnection:
 
     async def listen(self, app: AsyncApp, catch_up: BeginCatchUp) -> None:
         failures = 0
-        while True:
-            pause = 0.0
-            try:
-                heard = await self._serve_socket(app, catch_up)
-                failures = 0 if heard else failures + 1
-            except ConfigError:
-                raise
-            except (PanelistError, aiohttp.ClientError, OSError) as error:
-                # An aiohttp error would show the socket's address, which is a credential.
-                cause = error if isinstance(error, PanelistError) else type(error).__name__
-                log.warning("Slack: no connection (%s); trying again", cause)
-                failures += 1
-                pause = error.seconds if isinstance(error, RetryLater) else 0
-            finally:
-                await self._api.close()
-            backoff = min(0.1 * 2 ** min(failures, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1)
-            await asyncio.sleep(max(pause, backoff))
+        try:
+            while True:
+                pause = 0.0
+                try:
+                    heard = await self._serve_next_socket(app, catch_up)
+                    failures = 0 if heard else failures + 1
+                except ConfigError:
+                    raise
+                except (PanelistError, aiohttp.ClientError, OSError) as error:
+                    # An aiohttp error would show the socket's address, which is a credential.
+                    cause = error if isinstance(error, PanelistError) else type(error).__name__
+                    log.warning("Slack: no connection (%s); trying again", cause)
+                    failures += 1
+                    pause = error.seconds if isinstance(error, RetryLater) else 0
+                backoff = min(0.1 * 2 ** min(failures, 10), _LONGEST_PAUSE) * random.uniform(0.5, 1)
+                # A socket that is still open is about to close, so its successor does not wait.
+                if failures or not self._open:
+                    await asyncio.sleep(max(pause, backoff))
+        finally:
+            await self._finish_answers()
+            await self.close()
 
-    async def _serve_socket(self, app: AsyncApp, catch_up: BeginCatchUp) -> bool:
-        """Serve one socket until it ends. Return whether Slack sent anything on it."""
-        heard = False
-        connecting = self._api.session.ws_connect(
-            await self.address(),
-            heartbeat=self.ping_after,
-            timeout=aiohttp.ClientWSTimeout(ws_close=2),
-            proxy=self._api.client.proxy,
+    async def _finish_answers(self) -> None:
+        if answers := [answer for each in self._open for answer in each.answers]:
+            await asyncio.wait(answers, timeout=2)
+
+    async def _serve_next_socket(self, app: AsyncApp, catch_up: BeginCatchUp) -> bool:
+        """Open a socket, and wait until it needs a successor. Return whether Slack used it."""
+        current = _Socket(
+            await self._api.session.ws_connect(
+                await self.address(),
+                heartbeat=self.ping_after,
+                timeout=aiohttp.ClientWSTimeout(ws_close=2),
+            )
         )
-        async with connecting as socket:
-            await catch_up()
-            self.ready = True
+        predecessors = [old for old in self._open if not old.socket.closed]
+        if not predecessors:
             try:
-                async for frame in socket:
-                    envelope = _envelope(frame)
-                    if "envelope_id" in envelope:
-                        self._answers.start(_answer(app, socket, envelope))
-                    elif not _may_stay(envelope):
-                        break
-                    heard = heard or bool(envelope)
-            finally:
-                self.ready = False
-                if not socket.closed:
-                    await self._answers.wait(2)
-        log.info("Slack: the socket closed; reconnecting")
-        return heard
+                await catch_up()
+            except BaseException:
+                await current.socket.close()
+                raise
+        self._open.add(current)
+        self._background.start(self._read(app, current, ours=len(predecessors) + 1))
+        for old in predecessors:
+            self._background.start(_retire(old))
+        await current.needs_successor.wait()
+        if current.turned_off:
+            raise ConfigError("Slack: Socket Mode was turned off; turn it on in the app's settings")
+        log.info("Slack: opening a new socket")
+        return current.heard
+
+    async def _read(self, app: AsyncApp, current: _Socket, ours: int) -> None:
+        """`ours` is the number of sockets that this process had open when Slack said hello."""
+        try:
+            async for frame in current.socket:
+                envelope = _envelope(frame)
+                current.heard = current.heard or bool(envelope)
+                if "envelope_id" in envelope:
+                    answer = self._background.start(_answer(app, current.socket, envelope))
+                    current.answers.add(answer)
+                    answer.add_done_callback(current.answers.discard)
+                elif envelope.get("type") == "disconnect":
+                    current.turned_off = envelope.get("reason") == "link_disabled"
+                    current.needs_successor.set()
+                elif (envelope.get("num_connections") or 0) > ours:
+                    _warn_of_other_connections(envelope["num_connections"])
+        finally:
+            self._open.discard(current)
+            current.needs_successor.set()
+            await current.socket.close()
+
+
+async def _retire(old: _Socket) -> None:
+    """Close a socket that has a successor, once what was on its way has been acknowledged."""
+    await asyncio.sleep(_OVERLAP_SECONDS)
+    if old.answers:
+        await asyncio.wait(old.answers, timeout=2)
+    await old.socket.close()
 
 
 def _envelope(frame: aiohttp.WSMessage) -> Json:
@@ -115,18 +171,12 @@ def _envelope(frame: aiohttp.WSMessage) -> Json:
     return envelope if isinstance(envelope, dict) else {}
 
 
-def _may_stay(frame: Json) -> bool:
-    """Read a `hello` or `disconnect` frame, and return whether the socket may stay open."""
-    connections = frame.get("num_connections") or 1
-    if connections > 1:
-        log.warning(
-            "Slack reports %d connections for this app and shares its events between them. Unless "
-            "they are processes on one database, or one has just dropped, stop the others.",
-            connections,
-        )
-    if frame.get("reason") == "link_disabled":
-        raise ConfigError("Slack: Socket Mode was turned off; turn it on in the app's settings")
-    return frame.get("type") != "disconnect"
+def _warn_of_other_connections(count: int) -> None:
+    log.warning(
+        "Slack reports %d connections for this app and shares its events between them. Unless "
+        "they are processes on one database, or one has just dropped, stop the others.",
+        count,
+    )
 
 
 async def _answer(app: AsyncApp, socket: aiohttp.ClientWebSocketResponse, envelope: Json) -> None:

@@ -1,32 +1,22 @@
-"""Looks up and caches who people are and what channels are called."""
+"""Looks up who people are, and which of the user groups in `[access]` they belong to."""
 
 import asyncio
-import logging
+import re
 from collections.abc import Iterable
 from dataclasses import dataclass
-from time import monotonic
 
-from cachetools import LRUCache
-from tenacity import AsyncRetrying, RetryCallState, retry_if_exception_type, wait_exponential
-
-from panelist.adapters.common.errors import OutcomeUnknown
-from panelist.adapters.slack.api import FAILURES, Api, Json
-from panelist.core.adapter import RetryLater
+from panelist.adapters.slack.api import Api, Json, SlackRefused
+from panelist.adapters.slack.channels import Channels
+from panelist.adapters.slack.lookups import LOOKUP_WAIT, Lookups, call_until_answered
 from panelist.core.chat.messages import Person
 from panelist.core.support.concurrency import BackgroundTasks
+from panelist.core.team import Access
 
-log = logging.getLogger(__name__)
-
-LOOKUP_WAIT = 1.2
-"""Seconds that an event waits for names. Slack wants its acknowledgement within three."""
-_FRESH_SECONDS = 600
-_RETRY_SECONDS = 15
+_USER_GROUP_ID = re.compile(r"S[A-Z0-9]+")
 
 
 @dataclass(frozen=True, slots=True)
 class _Profile:
-    """What we keep of a person. A channel has only a name."""
-
     name: str = ""
     team: str = ""
     enterprise: str = ""
@@ -34,40 +24,33 @@ class _Profile:
     guest: bool = False
     admin: bool = False
     stranger: bool = False
+    deactivated: bool = False
 
 
 _UNKNOWN = _Profile()
 
 
-@dataclass(frozen=True, slots=True)
-class _Entry:
-    profile: _Profile | None
-    """None if every lookup so far has failed."""
-    refresh_at: float
+def is_user_group(id: str) -> bool:
+    return bool(_USER_GROUP_ID.fullmatch(id))
 
 
 class Directory:
-    def __init__(self, api: Api, background: BackgroundTasks) -> None:
+    group_seconds: float = 60
+    """How long a user group's list of members is used before it is refreshed."""
+
+    def __init__(self, api: Api, channels: Channels, background: BackgroundTasks) -> None:
         self._api = api
-        self._background = background
-        # Not a TTL cache: an old entry is still used while it is being refreshed.
-        self._entries: LRUCache[str, _Entry] = LRUCache(20_000)
-        self._lookups: dict[str, asyncio.Task[None]] = {}
+        self._channels = channels
+        self._people = Lookups(background, self._fetch_user, fresh_seconds=600)
+        self._members = Lookups(background, self._fetch_members, self.group_seconds)
+        self._groups: list[str] = []
 
     def start_lookups(self, ids: Iterable[str]) -> list[asyncio.Task[None]]:
-        """Look up the people and channels whose entries are missing or old, in the background.
-
-        Return the lookups of the missing ones. Only those are worth waiting for.
-        """
+        """Look up people and channels. Return the lookups of those that are not known at all."""
         missing = []
         for id in ids:
-            entry = self._entries.get(id)
-            if entry and entry.refresh_at > monotonic():
-                continue
-            if id not in self._lookups:
-                self._lookups[id] = self._background.start(self._refresh(id))
-            if self._profile(id) is None:
-                missing.append(self._lookups[id])
+            lookups = self._channels.lookups if id.startswith(("C", "G")) else self._people
+            missing += lookups.start([id])
         return missing
 
     async def look_up(self, ids: Iterable[str], seconds: float | None = LOOKUP_WAIT) -> None:
@@ -75,11 +58,36 @@ class Directory:
         if missing := self.start_lookups(ids):
             await asyncio.wait(missing, timeout=seconds)
 
+    async def load_groups(self, access: Access) -> None:
+        """Wait, however long Slack takes, for the members of the groups that `access` names.
+
+        An old list is not used meanwhile, since somebody may have left the group hours ago.
+        """
+        self._groups = [id for id in access.people_ids if is_user_group(id)]
+        for id in filter(self._members.is_old, self._groups):
+            self._members.forget(id)
+        await self._members.wait(self._groups, seconds=None)
+
     def name(self, id: str) -> str:
-        return (self._profile(id) or _UNKNOWN).name
+        """Return the name of a person or of a public channel, or nothing if it is unknown."""
+        return (self._people.get(id) or _UNKNOWN).name or self._channels.public_name(id)
 
     def team(self, id: str) -> str:
-        return (self._profile(id) or _UNKNOWN).team or self._api.me.team
+        return (self._people.get(id) or _UNKNOWN).team or self._api.me.team
+
+    def is_person(self, id: str) -> bool:
+        """Whether the id is a person's, and not a bot's, a schedule's or a trigger's."""
+        return id.startswith(("U", "W")) and not (self._people.get(id) or _UNKNOWN).bot
+
+    async def has_left(self, id: str) -> bool:
+        """Ask Slack afresh whether the person's account is deactivated or gone."""
+        try:
+            answer = await self._api.call_with_retries("users.info", user=id)
+        except SlackRefused as error:
+            return error.code == "user_not_found"
+        profile = _read_user(answer.get("user") or {})
+        self._people.put(id, profile)
+        return profile.deactivated
 
     def person(self, id: str, event: Json, shared: bool = False) -> Person:
         """Describe a person, from the `event` alone if their lookup has not come back.
@@ -88,7 +96,7 @@ class Directory:
         team is unknown counts as an outsider.
         """
         in_event = event.get("user_profile") or {}
-        profile = self._profile(id) or _read_user({**in_event, "profile": in_event})
+        profile = self._people.get(id) or _read_user({**in_event, "profile": in_event})
         me = self._api.me
         team = event.get("user_team") or profile.team or event.get("team")
         if team:
@@ -97,6 +105,7 @@ class Directory:
         else:
             from_elsewhere = shared
         outsider = from_elsewhere or profile.stranger
+        groups = [group for group in self._groups if id in (self._members.get(group) or ())]
         return Person(
             id,
             profile.name or event.get("user_name") or id,
@@ -104,45 +113,16 @@ class Directory:
             guest=profile.guest,
             outsider=outsider,
             admin=profile.admin and not outsider,
+            groups=frozenset(groups),
         )
-
-    def _profile(self, id: str) -> _Profile | None:
-        entry = self._entries.get(id)
-        return entry.profile if entry else None
-
-    async def _refresh(self, id: str) -> None:
-        try:
-            if id.startswith(("C", "G")):
-                profile = await self._fetch_channel(id)
-            else:
-                profile = await self._fetch_user(id)
-            self._entries[id] = _Entry(profile, monotonic() + _FRESH_SECONDS)
-        except FAILURES as error:
-            log.info("Slack: could not look up %s: %s", id, error)
-            self._entries[id] = _Entry(self._profile(id), monotonic() + _RETRY_SECONDS)
-        finally:
-            del self._lookups[id]
-
-    async def _fetch_channel(self, id: str) -> _Profile:
-        channel = (await self._api.call("conversations.info", channel=id)).get("channel") or {}
-        # The room that links to a private channel must not learn its name.
-        return _UNKNOWN if channel.get("is_private") else _Profile(channel.get("name") or "")
 
     async def _fetch_user(self, id: str) -> _Profile:
-        """Keep trying until Slack answers or refuses, because access may depend on the answer."""
-
-        def warn_once(state: RetryCallState) -> None:
-            if state.attempt_number == 1 and state.outcome:
-                error = state.outcome.exception()
-                log.warning("Slack: looking up %s will be tried again: %s", id, error)
-
-        retrying = AsyncRetrying(
-            retry=retry_if_exception_type((RetryLater, OutcomeUnknown)),
-            wait=wait_exponential(multiplier=0.5, max=_RETRY_SECONDS),
-            before_sleep=warn_once,
-        )
-        answer: Json = await retrying(self._api.call_with_retries, "users.info", user=id)
+        answer = await call_until_answered(self._api, "users.info", user=id)
         return _read_user(answer.get("user") or {})
+
+    async def _fetch_members(self, group: str) -> frozenset[str]:
+        answer = await call_until_answered(self._api, "usergroups.users.list", usergroup=group)
+        return frozenset(answer.get("users") or ())
 
 
 def _read_user(user: Json) -> _Profile:
@@ -157,4 +137,5 @@ def _read_user(user: Json) -> _Profile:
         guest=bool(user.get("is_restricted") or user.get("is_ultra_restricted")),
         admin=bool(user.get("is_admin") or user.get("is_owner")),
         stranger=bool(user.get("is_stranger")),
+        deactivated=bool(user.get("deleted")),
     )

@@ -9,14 +9,16 @@ from slack_sdk.web.async_client import AsyncWebClient
 
 from panelist.adapters.slack.api import Api, Json, library_log
 from panelist.adapters.slack.commands import Commands
-from panelist.adapters.slack.incoming import Incoming
+from panelist.adapters.slack.events import Events
+from panelist.adapters.slack.manifest import SHORTCUT
+from panelist.adapters.slack.status import ThreadStatus
 from panelist.core.support.errors import PanelistError
 
 log = logging.getLogger(__name__)
 _ANY = re.compile(".*")
 
 
-def bolt_app(api: Api, incoming: Incoming, commands: Commands) -> AsyncApp:
+def bolt_app(api: Api, events: Events, commands: Commands, status: ThreadStatus) -> AsyncApp:
     """A listener that raises leaves its request unacknowledged, and Slack sends it again."""
     me = api.me
     authorized = AuthorizeResult(enterprise_id=me.enterprise, team_id=me.team, bot_token=api.token)
@@ -43,7 +45,15 @@ def bolt_app(api: Api, incoming: Incoming, commands: Commands) -> AsyncApp:
 
     @app.event(_ANY)
     async def event(body: Json) -> None:
-        await incoming.event(body)
+        if body["event"].get("type") != "agent_session_stopped":
+            await events.handle(body)
+        elif room := await commands.stop_button(body["event"]):
+            await status.end(room)
+
+    @app.shortcut(SHORTCUT)
+    async def shortcut(body: Json, ack: AsyncAck) -> None:
+        await commands.shortcut(body)
+        await ack()
 
     @app.command(_ANY)
     async def command(body: Json, ack: AsyncAck) -> None:

@@ -44,13 +44,14 @@ async def messages_before(api: Api, room: Room, before: str, limit: int) -> Asyn
 
 
 async def messages_since(
-    api: Api, channel: str, since: int, *, whole_page: bool = False
+    api: Api, channel: str, since: int, *, whole_page: bool = False, paced: bool = False
 ) -> dict[str, Json]:
     """Read the top of a channel back to `since`, or with `whole_page` to the end of that page."""
     found = {}
     async for page in api.pages(
         "conversations.history",
         "messages",
+        paced=paced,
         channel=channel,
         oldest=None if whole_page else to_ts(since - 1),
         limit=200,
@@ -62,10 +63,13 @@ async def messages_since(
     return found
 
 
-async def replies_since(api: Api, channel: str, thread: str, since: int) -> dict[str, Json]:
+async def replies_since(
+    api: Api, channel: str, thread: str, since: int, *, paced: bool = False
+) -> dict[str, Json]:
     pages = api.pages(
         "conversations.replies",
         "messages",
+        paced=paced,
         channel=channel,
         ts=thread,
         oldest=to_ts(since - 1),

@@ -1,23 +1,18 @@
-"""Turns Slack's events and history entries into the core's messages."""
+"""Turns Slack's message entries, from events or from the history, into the core's messages."""
 
-import asyncio
 import logging
 from dataclasses import replace
-from time import monotonic
-from typing import NamedTuple
 
-from panelist.adapters.common.queues import Job, OrderedQueues
-from panelist.adapters.common.stop_signs import is_stop_emoji_name
 from panelist.adapters.slack.api import FAILURES, Api, Json, is_direct
 from panelist.adapters.slack.autocomplete import Autocomplete
-from panelist.adapters.slack.directory import LOOKUP_WAIT, Directory
-from panelist.adapters.slack.files import attachments
+from panelist.adapters.slack.directory import Directory
+from panelist.adapters.slack.files import attachments, is_being_transcribed
 from panelist.adapters.slack.history import messages_before
+from panelist.adapters.slack.mrkdwn import Mrkdwn
 from panelist.adapters.slack.reading import Reader, references
 from panelist.adapters.slack.timestamps import to_stored_time
 from panelist.core.adapter import Inbox
 from panelist.core.chat.messages import Message, Person, Room
-from panelist.core.support.concurrency import BackgroundTasks
 
 log = logging.getLogger(__name__)
 
@@ -25,28 +20,14 @@ _CONTENT_SUBTYPES = (None, "", "file_share", "thread_broadcast", "bot_message", 
 _MOST_LOOKUPS = 10
 
 
-class _Text(NamedTuple):
-    whole: str
-    """The author's words, followed by what they forwarded."""
-    typed: str
-    """The part that can address agents."""
-    mentions_people: bool
-
-
 class Incoming:
     def __init__(
-        self,
-        api: Api,
-        inbox: Inbox,
-        directory: Directory,
-        autocomplete: Autocomplete,
-        background: BackgroundTasks,
+        self, api: Api, inbox: Inbox, directory: Directory, autocomplete: Autocomplete
     ) -> None:
         self._api = api
         self._inbox = inbox
         self._directory = directory
         self._autocomplete = autocomplete
-        self._queues = OrderedQueues(background)
 
     def room(self, channel: str, message: Json | None = None) -> Room:
         """A thread's first message has a `thread_ts` too, but belongs to the channel."""
@@ -54,8 +35,8 @@ class Incoming:
         in_thread = message and thread and thread != message.get("ts")
         return Room("slack", self._api.me.team, channel, str(thread) if in_thread else "")
 
-    def reader(self, *, for_mentions: bool = False) -> Reader:
-        return Reader(
+    def mrkdwn(self, *, for_mentions: bool = False) -> Mrkdwn:
+        return Mrkdwn(
             self._api.me.user,
             name=self._directory.name,
             agent=self._autocomplete.agent,
@@ -79,19 +60,20 @@ class Incoming:
         ids = {id for entry in entries for id in self.ids_to_look_up(entry)}
         await self._directory.look_up(ids, seconds)
 
-    async def identify(self, room: Room, user: str) -> None:
-        """Find out whether the user is a guest or an outsider, if their access depends on it.
+    async def person(self, room: Room, user: str, event: Json, shared: bool = False) -> Person:
+        """Describe the person behind a command, a button or a reaction."""
+        await self._directory.look_up([user])
+        await self._identify(room, user)
+        return self._directory.person(user, event, shared)
 
-        This waits for as long as Slack takes, and the event stays unacknowledged meanwhile.
-        """
-        if await self._needs_identity(room, user):
-            await self._directory.look_up([user], seconds=None)
+    async def receive(self, channel: str, entry: Json, shared: bool, live: bool = True) -> None:
+        message = await self._identified_message(channel, entry, shared)
+        if live and _is_incomplete(entry):
+            message = replace(message, options={"expects_preview": True})
+        await self._inbox.receive(message, live=live)
 
-    async def _needs_identity(self, room: Room, user: str | None) -> bool:
-        if not (user and self._inbox.admits(room) and self._directory.start_lookups([user])):
-            return False
-        bars = (await self._inbox.team_in(room)).access.bars_person
-        return bars(Person(user, "")) != bars(Person(user, "", guest=True, outsider=True))
+    async def changed(self, channel: str, entry: Json, shared: bool) -> None:
+        await self._inbox.changed(await self._identified_message(channel, entry, shared))
 
     async def earlier(self, room: Room, before: str, limit: int) -> list[Message]:
         found: dict[str, Json] = {}
@@ -107,6 +89,7 @@ class Incoming:
         entries = [found[ts] for ts in sorted(found, key=to_stored_time)]
         entries = first + entries[max(len(entries) + len(first) - limit, 0) :]
         await self.look_up_names(entries, seconds=2)
+        await self._directory.load_groups((await self._inbox.team_in(room)).access)
         # A reply is waiting, so we leave out what a possible guest wrote rather than wait longer.
         return [
             await self.message(room.channel, entry)
@@ -114,102 +97,62 @@ class Incoming:
             if not await self._needs_identity(room, _human_author(entry))
         ]
 
-    async def event(self, body: Json) -> None:
-        """Store what an event says. The event may be acknowledged when this returns."""
-        event, shared = body["event"], bool(body.get("is_ext_shared_channel"))
-        kind, channel = event.get("type"), event.get("channel")
-        if kind == "reaction_added":
-            await self._reaction(event, shared)
-        elif kind not in ("message", "app_mention") or not isinstance(channel, str):
-            return
-        elif event.get("subtype") == "message_deleted":
-            gone = {**(event.get("previous_message") or {}), "ts": event["deleted_ts"]}
-            await self._in_order(channel, {}, lambda: self._deleted(channel, gone))
-        elif event.get("subtype") == "message_changed":
-            entry = event.get("message") or {}
-            # A deleted message that has replies stays behind as a tombstone.
-            if entry.get("subtype") == "tombstone":
-                await self._in_order(channel, {}, lambda: self._deleted(channel, entry))
-            elif self.is_content(entry) and _changed(entry, event.get("previous_message")):
-                await self._in_order(channel, entry, lambda: self.edited(channel, entry))
-        elif self.is_content(event) and not (kind == "app_mention" and "edited" in event):
-            await self._in_order(channel, event, lambda: self.receive(channel, event, shared))
-
-    async def _in_order(self, channel: str, entry: Json, store: Job) -> None:
-        """Run `store` after the channel's earlier events, once the entry's names are known.
-
-        Events arrive as parallel tasks, so nothing is awaited before this one joins the queue.
-        Its lookups start at once, so the waits of several events overlap and do not add up.
-        """
-        admitted = self._inbox.admits(self.room(channel, entry))
-        lookups = self._directory.start_lookups(self.ids_to_look_up(entry) if admitted else ())
-        deadline = monotonic() + LOOKUP_WAIT
-
-        async def wait_and_store() -> None:
-            seconds_left = deadline - monotonic()
-            if lookups and seconds_left > 0:
-                await asyncio.wait(lookups, timeout=seconds_left)
-            await store()
-
-        await self._queues.run(channel, wait_and_store)
-
-    async def receive(self, channel: str, entry: Json, shared: bool, live: bool = True) -> None:
-        if user := _human_author(entry):
-            await self.identify(self.room(channel, entry), user)
-        await self._inbox.receive(await self.message(channel, entry, shared), live=live)
-
-    async def edited(self, channel: str, entry: Json) -> None:
-        await self._autocomplete.load_if_new(references(entry))
-        await self._inbox.edited(self.room(channel, entry), entry["ts"], self._text(entry).whole)
-
-    async def _deleted(self, channel: str, entry: Json) -> None:
-        await self._inbox.deleted(self.room(channel, entry), entry["ts"])
-
-    async def _reaction(self, event: Json, shared: bool) -> None:
-        item, user = event.get("item") or {}, event.get("user")
-        if is_stop_emoji_name(event.get("reaction", "")) and user and item.get("channel"):
-            await self._directory.look_up([user])
-            await self.identify(self.room(item["channel"]), user)
-            person = self._directory.person(user, event, shared)
-            await self._inbox.stop_by_reaction(self.room(item["channel"]), person, item["ts"])
-
     async def message(self, channel: str, entry: Json, shared: bool = False) -> Message:
         """Names that the directory does not have yet are shown as ids."""
         await self._autocomplete.load_if_new(references(entry))
-        room = self.room(channel, entry)
-        text = self._text(entry)
+        room, mrkdwn = self.room(channel, entry), self.mrkdwn()
+        words = typed = Reader(mrkdwn).own_words(entry)
+        if mrkdwn.mentions_people:
+            typed = Reader(self.mrkdwn(for_mentions=True)).own_words(entry)
+        text = "\n\n".join(filter(None, (words, Reader(self.mrkdwn()).cards(entry))))
         return Message(
             room,
             entry["ts"],
             await self._author(room, entry, shared),
-            text.whole,
+            text,
             sent_at=to_stored_time(entry["ts"]),
-            typed=None if text.typed == text.whole else text.typed,
-            mentions_people=text.mentions_people,
+            typed=None if typed == text else typed,
+            mentions_people=mrkdwn.mentions_people,
             direct=entry.get("channel_type") == "im" or is_direct(channel),
             thread_started_at=to_stored_time(room.thread) if room.thread else 0,
-            attachments=attachments(entry),
+            attachments=await attachments(self._api, entry) if self._inbox.admits(room) else (),
         )
 
-    def _text(self, entry: Json) -> _Text:
-        reader = self.reader()
-        words = reader.own_words(entry)
-        # This is read before the forwarded text, whose mentions are not the author's.
-        mentions_people = reader.mentions_people
-        typed = self.reader(for_mentions=True).own_words(entry) if mentions_people else words
-        whole = "\n\n".join(filter(None, (words, reader.forwarded(entry))))
-        return _Text(whole, typed, mentions_people)
+    async def _identified_message(self, channel: str, entry: Json, shared: bool) -> Message:
+        if user := _human_author(entry):
+            await self._identify(self.room(channel, entry), user)
+        return await self.message(channel, entry, shared)
+
+    async def _identify(self, room: Room, user: str) -> None:
+        """Find out what the user's access depends on: their groups, and whether they are a guest.
+
+        This waits for as long as Slack takes, and the event stays unacknowledged meanwhile.
+        """
+        if await self._needs_identity(room, user):
+            await self._directory.look_up([user], seconds=None)
+        if self._inbox.admits(room):
+            await self._directory.load_groups((await self._inbox.team_in(room)).access)
+
+    async def _needs_identity(self, room: Room, user: str | None) -> bool:
+        if not (user and self._inbox.admits(room) and self._directory.start_lookups([user])):
+            return False
+        bars = (await self._inbox.team_in(room)).access.bars_person
+        return bars(Person(user, "")) != bars(Person(user, "", guest=True, outsider=True))
 
     async def _author(self, room: Room, entry: Json, shared: bool) -> Person:
         user, bot = entry.get("user"), entry.get("bot_id")
         if user and _human_author(entry):
             return self._directory.person(user, entry, shared)
         # Posts made through a person's token carry a bot_id too, and can loop like any bot's.
-        ids = [id for id in (user, bot, entry.get("app_id")) if id] or ["unknown"]
-        allowed = (await self._inbox.team_in(room)).access.allow_bots
-        person = self._directory.person(next((id for id in ids if id in allowed), ids[0]), entry)
-        name = entry.get("username") or (entry.get("bot_profile") or {}).get("name")
-        return replace(person, name=name or person.name, bot=True, admin=False)
+        # A bot has up to three ids, and goes by the one that the team file names.
+        profile = entry.get("bot_profile") or {}
+        ids = [id for id in (user, bot, entry.get("app_id") or profile.get("app_id")) if id]
+        team = await self._inbox.team_in(room)
+        named = {*team.access.allow_bots, *(id for each in team.triggers for id in each.senders)}
+        id = next((id for id in ids if id in named), ids[0] if ids else "unknown")
+        person = self._directory.person(id, entry)
+        name = entry.get("username") or profile.get("name") or person.name
+        return replace(person, name=name, bot=True, admin=False)
 
 
 def _human_author(entry: Json) -> str | None:
@@ -218,6 +161,8 @@ def _human_author(entry: Json) -> str | None:
     return None if by_bot else entry.get("user")
 
 
-def _changed(entry: Json, before: Json | None) -> bool:
-    """Slack also reports a message as changed when a link unfurls or a reply is added."""
-    return not before or any(entry.get(key) != before.get(key) for key in ("text", "blocks"))
+def _is_incomplete(entry: Json) -> bool:
+    """Whether Slack is likely to add a link's preview or a clip's transcript in a moment."""
+    has_link = "<http" in (entry.get("text") or "")
+    awaits_preview = has_link and not entry.get("attachments") and not entry.get("bot_id")
+    return awaits_preview or any(map(is_being_transcribed, entry.get("files") or ()))

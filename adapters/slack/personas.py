@@ -1,21 +1,12 @@
 """Turns an agent's name and avatar into the arguments of a post."""
 
 import re
-import unicodedata
 from functools import lru_cache
 
 from panelist.core.chat.posts import Persona
 
-_MODIFIERS = re.compile("[\ufe0f🏻-🏿]")
-"""The variation selector and the skin tones."""
-_FLAG = re.compile("[🇦-🇿]{2}")
-_FLAG_A = 0x1F1E6
-# Slack mostly agrees with the emoji package's aliases. For these it uses Unicode's name.
-_BY_UNICODE_NAME = frozenset(
-    "🍊🎞🎟🏅🏖💂📡📸🖇🗳🙄🛍🛑🛒🛫🛰🛴🟠🟡🟢🟣🟤🟥🟦🟧🟨🟩🟪🟫🤔🤠🤣🤺🥁🥇🥈🥉🥚🥛🥝🦍🦒🦓🧀🧐☂☃☔⛄"
-)
-# For these it uses neither name.
-_IRREGULAR = {"🐞": "ladybug", "📧": "e-mail", "🖖": "spock-hand", "🤩": "star-struck"}
+_VARIATION_SELECTOR = "\ufe0f"
+_SKIN_TONE = re.compile("[🏻-🏿]")
 
 
 def persona_arguments(persona: Persona | None) -> dict[str, str]:
@@ -34,19 +25,15 @@ def shortcode(avatar: str) -> str:
     """Return the emoji's name in Slack, which takes an avatar only by name."""
     if avatar.startswith(":"):
         return avatar
-    bare = _MODIFIERS.sub("", avatar) or avatar
-    if _FLAG.fullmatch(bare):
-        country = "".join(chr(ord(letter) - _FLAG_A + ord("a")) for letter in bare)
-        return f":flag-{country}:"
-    if bare in _IRREGULAR:
-        return f":{_IRREGULAR[bare]}:"
-    official = unicodedata.name(bare, "") if len(bare) == 1 else ""
-    official = f":{official.lower().replace(' ', '_')}:"
-    if bare in _BY_UNICODE_NAME:
-        return official
 
-    import emoji  # Its tables take memory, so they load when first needed.
+    # These are the tables that Slack takes its names from. They load when first needed.
+    from emoji_data_python import emoji_data
 
-    entry = emoji.EMOJI_DATA.get(bare) or emoji.EMOJI_DATA.get(avatar) or {"en": ":robot_face:"}
-    names: list[str] = entry.get("alias") or [entry["en"]]
-    return official if official in names else names[0]
+    wanted = avatar.replace(_VARIATION_SELECTOR, "")
+    for emoji in emoji_data:
+        forms = [emoji]
+        if _SKIN_TONE.search(wanted):
+            forms += emoji.skin_variations.values()
+        if any(form.char.replace(_VARIATION_SELECTOR, "") == wanted for form in forms):
+            return f":{emoji.short_name}:"
+    return ":robot_face:"

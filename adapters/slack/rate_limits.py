@@ -1,18 +1,24 @@
 """Counts our calls against Slack's rate limits, which all agents share.
 
-Optional calls (previews and reactions) ask for room first and stay inside the published limits.
-Essential calls (final text and history) are sent at once, and slow down only after a 429.
+Calls that can be left out or put off (previews, reactions, catching up) ask for room first and
+stay inside the published limits. Essential calls (final text, a task's context) are
+sent at once, and slow down only after a 429.
 """
 
+import asyncio
 from collections import defaultdict, deque
 from time import monotonic
 
 # Four fifths of each method's published limit. The rest is left for essential calls.
 _CALLS_A_MINUTE = {
+    "agents.sessions.setStatus": 40,
+    "assistant.threads.setStatus": 480,
     "chat.appendStream": 80,
     "chat.startStream": 16,
     "chat.stopStream": 16,
     "chat.update": 40,
+    "conversations.history": 40,
+    "conversations.replies": 40,
     "reactions.add": 16,  # Each is undone by reactions.remove, which has the lower limit.
     "reactions.remove": 20,
 }
@@ -32,6 +38,10 @@ class RateLimits:
         if self.seconds_to_wait(method):
             return False
         return len(self._recent_calls(method)) + reserved < _CALLS_A_MINUTE[method]
+
+    async def wait_for_room(self, method: str) -> None:
+        while not self.has_room(method):
+            await asyncio.sleep(0.25)
 
     def has_room_paced(self, method: str) -> bool:
         """Like `has_room`, but once half of the minute's calls are used it spaces out the rest.

@@ -1,229 +1,197 @@
-"""Turns what Slack sends (mrkdwn, rich text, forwards) into readable Markdown."""
+"""Turns a message's blocks and cards into readable Markdown.
+
+Slack keeps adding kinds of block. So every string in a block is read, unless its key is known to
+hold something that people do not see.
+"""
 
 import re
-from collections.abc import Callable, Iterator
+from collections.abc import Iterator
 from typing import Any
 
 from panelist.adapters.slack.api import Json
-from panelist.core.team import APP_NAME
+from panelist.adapters.slack.mrkdwn import Mrkdwn, fenced, link, spaced
 
-_TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
 _REFERENCE = re.compile(r"<(?:[@#]|!subteam\^)(\w+)[|>]")
-_FENCED = re.compile(r"```(.+?)```", re.DOTALL)
-_QUOTE_END = re.compile(r"^(>.*\n)(?=[^>\n])", re.MULTILINE)
 _MARKS = (("strike", "~~"), ("italic", "_"), ("bold", "**"))
+_UNSEEN_KEY = re.compile(
+    r"type|style|format|align|color|confirm|source|range|fallback|files|mrkdwn_in|team|channel"
+    r"|(?:.+_)?(?:id|ts)|.*icon.*|thumb.*|original_url|app_unfurl_url|video_html|author_subname"
+)
+_CONTROLS = ("button", "workflow_button", "overflow")
+"""Their `value` is for the app that made them."""
+_MENTION_TOKENS = {
+    "user": ("@", "user_id"),
+    "usergroup": ("!subteam^", "usergroup_id"),
+    "channel": ("#", "channel_id"),
+    "broadcast": ("!", "range"),
+}
 
 
 def references(message: Json) -> list[str]:
     """List the ids of the people, channels and user groups that a message names."""
-    texts = [message.get("text"), *(a.get("text") for a in message.get("attachments") or ())]
+    texts = [message.get("text"), *(card.get("text") for card in _objects(message, "attachments"))]
     return list(dict.fromkeys(id for text in texts for id in _REFERENCE.findall(text or "")))
 
 
-def _unescaped(text: str) -> str:
-    return text.replace("&lt;", "<").replace("&gt;", ">").replace("&amp;", "&")
+class Reader:
+    """Reads one message."""
+
+    def __init__(self, mrkdwn: Mrkdwn) -> None:
+        self._mrkdwn = mrkdwn
+
+    def own_words(self, message: Json) -> str:
+        """Read what the author wrote. Rich text is preferred, since it marks code and quotes."""
+        blocks = _objects(message, "blocks")
+        shown = self._paragraphs(blocks)
+        if shown and any(block.get("type") == "rich_text" for block in blocks):
+            return shown
+        # An app's `text` often repeats its blocks, but it may also be their only headline.
+        text = self._mrkdwn.read(message.get("text") or "")
+        return shown if text in shown else "\n\n".join(filter(None, (text, shown)))
+
+    def cards(self, message: Json) -> str:
+        """Quote the shared messages, pasted tables, link previews and other apps' cards."""
+        texts = (self._card(card) for card in _objects(message, "attachments"))
+        return "\n\n".join(_quoted(text) for text in texts if text)
+
+    def _card(self, card: Json) -> str:
+        rest = dict(card)
+
+        def take(key: str) -> str:
+            return self._mrkdwn.read(rest.pop(key)) if isinstance(rest.get(key), str) else ""
+
+        author = take("author_name") or self._mrkdwn.name(take("author_id"))
+        if card.get("is_share") or card.get("is_msg_unfurl"):
+            author = f"Forwarded from {author or 'someone'}:"
+            rest.pop("author_link", None)
+        lines = [author, take("pretext"), link(take("title_link"), take("title"))]
+        # A forward has its words twice: as mrkdwn in `text`, and as blocks.
+        forwarded = self._paragraphs(rest.pop("message_blocks", None))
+        text = take("text")
+        lines.append(forwarded or text)
+        for field in _objects(card, "fields"):
+            pair = (self._mrkdwn.read(str(field.get(key) or "")) for key in ("title", "value"))
+            lines.append(": ".join(filter(None, pair)))
+        rest.pop("fields", None)
+        shown = "\n".join(filter(None, lines))
+        for key, value in rest.items():
+            if isinstance(value, str) and not _UNSEEN_KEY.fullmatch(key):
+                more = self._mrkdwn.read(value)
+                shown += "" if more in shown else f"\n{more}"
+            elif more := self._paragraphs({key: value}):
+                shown += f"\n{more}"
+        return shown.strip("\n") or take("fallback")
+
+    def _paragraphs(self, node: Any, separator: str = "\n\n") -> str:
+        return separator.join(text for text in self._read(node) if text.strip())
+
+    def _read(self, node: Any) -> Iterator[str]:
+        if isinstance(node, str):
+            yield node
+        elif isinstance(node, list):
+            for child in node:
+                yield from self._read(child)
+        elif isinstance(node, dict):
+            yield from self._read_block(node)
+
+    def _read_block(self, block: Json) -> Iterator[str]:
+        kind = block.get("type")
+        if kind == "rich_text_section":
+            yield self._inline(block).strip("\n")
+        elif kind == "rich_text_preformatted":
+            yield fenced(self._inline(block))
+        elif kind == "rich_text_quote":
+            yield _quoted(self._inline(block))
+        elif kind == "rich_text_list":
+            yield self._list(block)
+        elif kind == "mrkdwn" and isinstance(block.get("text"), str):
+            yield self._mrkdwn.read(block["text"])
+        elif kind == "raw_number":
+            yield str(block.get("text") or block.get("value", ""))
+        else:
+            yield from self._read_fields(block)
+
+    def _read_fields(self, block: Json) -> Iterator[str]:
+        """Read a block of any kind. Its label and its address become one link."""
+        fields = {key: value for key, value in block.items() if not _UNSEEN_KEY.fullmatch(key)}
+        if block.get("type") in _CONTROLS:
+            fields.pop("value", None)
+        if isinstance(fields.get("url"), str):
+            yield link(fields.pop("url"), self._paragraphs(fields.pop("text", None), " "))
+        for key, value in fields.items():
+            if key == "rows" and isinstance(value, list):
+                yield self._table(value)
+            else:
+                yield from self._read(value)
+
+    def _table(self, rows: list[Any]) -> str:
+        """Slack sends an empty cell as null."""
+        lines = []
+        for row in rows:
+            cells = [self._cell(cell) for cell in (row if isinstance(row, list) else [row])]
+            lines.append(f"| {' | '.join(cells)} |")
+            if len(lines) == 1:
+                lines.append("|" + " --- |" * len(cells))
+        return "\n".join(lines)
+
+    def _cell(self, cell: Any) -> str:
+        return self._paragraphs(cell, " ").replace("|", "\\|").replace("\n", "<br>")
+
+    def _list(self, block: Json) -> str:
+        # Four spaces at the start of a block would make it code.
+        indent = " " * min(2 * _number(block, "indent"), 3)
+        lines = []
+        for number, item in enumerate(_objects(block, "elements"), _number(block, "offset") + 1):
+            marker = f"{number}." if block.get("style") == "ordered" else "-"
+            lines.append(f"{indent}{marker} {self._paragraphs(item)}")
+        text = "\n".join(lines)
+        return _quoted(text) if block.get("border") else text
+
+    def _inline(self, block: Json) -> str:
+        elements = _objects(block, "elements")
+        texts = [self._element(element) for element in elements]
+        shown = ""
+        for element, text, after in zip(elements, texts, [*texts[1:], ""], strict=False):
+            if element.get("type") != "text":
+                text = spaced(shown, text, after)
+            shown += _styled(text, element.get("style"))
+        return shown
+
+    def _element(self, element: Json) -> str:
+        kind = str(element.get("type"))
+        if kind == "text" and isinstance(element.get("text"), str):
+            return str(element["text"])
+        if kind in _MENTION_TOKENS:
+            prefix, key = _MENTION_TOKENS[kind]
+            return self._mrkdwn.token(f"{prefix}{element.get(key, '')}")
+        if kind == "emoji":
+            return f":{element.get('name', '')}:"
+        parts = [str(element.get("fallback") or ""), *self._read_block(element)]
+        return " ".join(filter(None, parts))
 
 
-def _fenced(code: str) -> str:
-    fence = "`" * max(3, *(len(run) + 1 for run in re.findall("`*", code)))
-    return "\n".join((fence, code.strip("\n"), fence))
+def _objects(node: Json, key: str) -> list[Json]:
+    items = node.get(key)
+    return [item for item in items if isinstance(item, dict)] if isinstance(items, list) else []
+
+
+def _number(block: Json, key: str) -> int:
+    value = block.get(key)
+    return value if isinstance(value, int) else 0
 
 
 def _quoted(text: str) -> str:
     return "\n".join(f"> {line}" for line in text.strip("\n").split("\n"))
 
 
-def _link(url: str, label: str) -> str:
-    """Slack turns a typed address into a link whose label is what was typed."""
-    if not label or label in (url, url.partition(":")[2].removeprefix("//")):
-        return url.removeprefix("mailto:")
-    return f"[{label}]({url})"
-
-
-class Reader:
-    """Reads one message.
-
-    With `for_mentions`, people and their groups are given by bare id. A mention of somebody who
-    shares an agent's name then does not address that agent.
-    """
-
-    def __init__(
-        self,
-        app: str,
-        name: Callable[[str], str],
-        agent: Callable[[str], str],
-        *,
-        for_mentions: bool = False,
-    ) -> None:
-        self._app = app
-        self._name = name
-        self._agent = agent
-        self._for_mentions = for_mentions
-        self.mentions_people = False
-
-    def own_words(self, message: Json) -> str:
-        """Read what the author wrote. Rich text is preferred, since it marks code and quotes."""
-        return self._blocks_or_nothing(message.get("blocks")) or self.mrkdwn(
-            message.get("text") or ""
-        )
-
-    def forwarded(self, message: Json) -> str:
-        """Quote the shared messages, pasted tables, link previews and other apps' cards."""
-        quotes = []
-        for card in message.get("attachments") or ():
-            nested = (b.get("message") or {} for b in card.get("message_blocks") or ())
-            blocks = [
-                *(card.get("blocks") or ()),
-                *(b for m in nested for b in m.get("blocks", ())),
-            ]
-            author = card.get("author_name") or self._name(card.get("author_id") or "")
-            shared = card.get("is_share") or card.get("is_msg_unfurl")
-            lines = [
-                f"Forwarded from {author or 'someone'}:" if shared else "",
-                *(self.mrkdwn(card.get(key) or "") for key in ("pretext", "title")),
-                self.mrkdwn(card.get("text") or "") or self._blocks_or_nothing(blocks),
-                *(
-                    self.mrkdwn(f"{field.get('title', '')}: {field.get('value', '')}")
-                    for field in card.get("fields") or ()
-                ),
-            ]
-            if text := "\n".join(filter(None, lines)) or self.mrkdwn(card.get("fallback") or ""):
-                quotes.append(_quoted(text))
-        return "\n\n".join(quotes)
-
-    def mrkdwn(self, text: str) -> str:
-        """In Slack a fence needs no line of its own, and a quote ends with its line."""
-        pieces = []
-        for index, piece in enumerate(_FENCED.split(text)):
-            piece = self.line(piece)
-            pieces.append(_fenced(piece) if index % 2 else _QUOTE_END.sub(r"\1\n", piece).strip())
-        return "\n".join(filter(None, pieces))
-
-    def line(self, text: str) -> str:
-        """Read text that has only tokens and entities, such as a slash command."""
-        pieces = _TOKEN.split(text)
-        shown = _unescaped(pieces[0])
-        for target, label, after in zip(pieces[1::3], pieces[2::3], pieces[3::3], strict=True):
-            token = self._token(_unescaped(target), _unescaped(label or ""))
-            shown += _spaced(shown, token, after) + _unescaped(after)
-        return shown
-
-    def _token(self, target: str, label: str) -> str:
-        if target.startswith("@"):
-            return self._person(target[1:], label)
-        if target.startswith("#"):
-            return f"#{label or self._name(target[1:]) or target[1:]}"
-        if target.startswith("!subteam^"):
-            return self._group(target.partition("^")[2], label)
-        if target in ("!here", "!channel", "!everyone", "!group"):
-            return self._other_mention(target[1:], target[1:])
-        if target.startswith("!"):
-            return label or target[1:]
-        if ":" in target:
-            return _link(target, label)
-        return f"<{target}|{label}>" if label else f"<{target}>"
-
-    def _person(self, id: str, label: str = "") -> str:
-        return (
-            f"@{APP_NAME}" if id == self._app else self._other_mention(id, self._name(id) or label)
-        )
-
-    def _group(self, id: str, label: str = "") -> str:
-        agent = self._agent(id)
-        return f"@{agent}" if agent else self._other_mention(id, label.removeprefix("@"))
-
-    def _other_mention(self, id: str, name: str) -> str:
-        self.mentions_people = True
-        return id if self._for_mentions else f"@{name or id}"
-
-    def _blocks_or_nothing(self, blocks: Any) -> str:
-        """Slack keeps adding kinds of block. One of an unforeseen shape must not lose a message."""
-        try:
-            return self._blocks(blocks or [])
-        except (AttributeError, TypeError, ValueError):
-            return ""
-
-    def _blocks(self, blocks: list[Json]) -> str:
-        return "\n\n".join(text for block in blocks for text in self._block(block) if text.strip())
-
-    def _block(self, block: Json) -> Iterator[str]:
-        kind, children = block.get("type"), block.get("elements") or []
-        if kind == "rich_text_section":
-            yield self._inline(children).strip("\n")
-        elif kind == "rich_text_preformatted":
-            yield _fenced(self._inline(children))
-        elif kind == "rich_text_quote":
-            yield _quoted(self._inline(children))
-        elif kind == "rich_text_list":
-            yield self._list(block)
-        elif kind == "table":
-            rows = [[self._blocks([cell]) for cell in row if cell] for row in block.get("rows", ())]
-            if rows:
-                rows.insert(1, ["---"] * len(rows[0]))
-            yield "\n".join(f"| {' | '.join(row)} |" for row in rows)
-        elif isinstance(text := block.get("text"), str):
-            yield self.mrkdwn(text) if kind == "mrkdwn" else text
-        else:
-            for child in (text, *(block.get("fields") or ()), *children):
-                if child and child.get("type") != "button":
-                    yield from self._block(child)
-
-    def _list(self, block: Json) -> str:
-        # Four spaces at the start of a block would make it code.
-        indent = " " * min(2 * (block.get("indent") or 0), 3)
-        items = enumerate(block.get("elements") or (), (block.get("offset") or 0) + 1)
-        ordered = block.get("style") == "ordered"
-        lines = []
-        for number, item in items:
-            marker = f"{number}." if ordered else "-"
-            lines.append(f"{indent}{marker} {self._blocks([item])}")
-        text = "\n".join(lines)
-        return _quoted(text) if block.get("border") else text
-
-    def _inline(self, elements: list[Json]) -> str:
-        texts, shown = [self._element(element) for element in elements], ""
-        for element, text, after in zip(elements, texts, [*texts[1:], ""], strict=False):
-            if element.get("type") in ("user", "usergroup"):
-                text = _spaced(shown, text, after)
-            shown += _styled(text, element.get("style"))
-        return shown
-
-    def _element(self, element: Json) -> str:
-        match element.get("type"):
-            case "user":
-                return self._person(element.get("user_id", ""))
-            case "usergroup":
-                return self._group(element.get("usergroup_id", ""))
-            case "channel":
-                return self._token(f"#{element.get('channel_id', '')}", "")
-            case "broadcast":
-                return self._token(f"!{element.get('range', 'here')}", "")
-            case "link":
-                return _link(element.get("url", ""), element.get("text") or "")
-            case "emoji":
-                return f":{element.get('name', '')}:"
-        return str(element.get("text") or element.get("fallback") or element.get("value") or "")
-
-
-def _spaced(before: str, token: str, after: str) -> str:
-    """A native mention needs no space around it, but `@name` does."""
-    if not token.startswith("@"):
-        return token
-    if before[-1:].isalnum():
-        token = f" {token}"
-    if after[:1].isalnum():
-        token = f"{token} "
-    return token
-
-
 def _styled(text: str, style: Any) -> str:
-    core = text.strip()
-    if not isinstance(style, dict) or not core:
+    words = text.strip()
+    if not isinstance(style, dict) or not words:
         return text
-    marked = core
+    marked = words
     if style.get("code"):
-        marked = f"`` {core} ``" if "`" in core else f"`{core}`"
+        marked = f"`` {words} ``" if "`" in words else f"`{words}`"
     for name, mark in _MARKS:
         if style.get(name):
             marked = f"{mark}{marked}{mark}"
-    return text.replace(core, marked, 1)
+    return text.replace(words, marked, 1)

@@ -1,6 +1,7 @@
 """Shows replies in threads as they are written, with Slack's streaming calls.
 
-Text can only be appended to a stream.
+Text can only be appended to a stream. Slack may fetch a streamed link to preview it, and a model
+can be tricked into putting the room's text in an address, so no link is ever streamed.
 """
 
 import asyncio
@@ -12,12 +13,12 @@ from time import monotonic
 from cachetools import LRUCache
 
 from panelist.adapters.common.errors import OutcomeUnknown
-from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused
+from panelist.adapters.slack.api import FAILURES, Api, Json, SlackRefused, is_direct
 from panelist.adapters.slack.blocks import button_row
 from panelist.adapters.slack.directory import Directory
-from panelist.adapters.slack.markup import streamable
+from panelist.adapters.slack.markdown import continuation, has_link, streamable
 from panelist.adapters.slack.personas import persona_arguments
-from panelist.core.adapter import RetryLater
+from panelist.core.adapter import Refused, RetryLater
 from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Post
 from panelist.core.support.concurrency import BackgroundTasks
@@ -70,7 +71,11 @@ class Streams:
         return allowed
 
     async def start(self, post: Post) -> str:
-        room, text = post.room, streamable(post.markdown, post.people, final=False)
+        room, text = post.room, streamable(post.markdown, post.people)
+        if has_link(text):
+            raise Refused("a reply with a link is posted whole")
+        if not (is_direct(room.channel) or self._directory.is_person(post.asker)):
+            raise Refused("Slack streams only to a person")
         if not text.strip() or not self.can_preview(room, started=False):
             raise RetryLater(0.2)
         del self._reserved[room]
@@ -81,7 +86,7 @@ class Streams:
                 channel=room.channel,
                 thread_ts=room.thread,
                 markdown_text=text,
-                recipient_user_id=post.asker or None,
+                recipient_user_id=post.asker if self._directory.is_person(post.asker) else None,
                 recipient_team_id=self._directory.team(post.asker),
                 **persona_arguments(post.persona),
             )
@@ -103,8 +108,9 @@ class Streams:
         stream = self._open.get((post.room.channel, ts))
         if not stream or not stream.intact or not self.can_preview(post.room, started=True):
             return
-        text = streamable(post.markdown, post.people, final=False)
-        if text == stream.sent or not text.startswith(stream.sent):
+        text = streamable(post.markdown, post.people)
+        more = continuation(stream.sent, text)
+        if not more or has_link(text):
             return
         # An append has no key, so after one with an unknown outcome the text is unknown too.
         stream.intact = False
@@ -113,9 +119,9 @@ class Streams:
                 "chat.appendStream",
                 channel=post.room.channel,
                 ts=ts,
-                markdown_text=text[len(stream.sent) :],
+                markdown_text=more,
             )
-            stream.sent = text
+            stream.sent += more
         except OutcomeUnknown:
             return
         except (RetryLater, SlackRefused) as error:
@@ -130,17 +136,17 @@ class Streams:
         """
         key = (post.room.channel, ts)
         stream = self._open.get(key)
-        if not stream or not stream.intact or post.persona is None:
+        if not stream or not stream.intact or not post.part.markdown:
             return False
-        text = streamable(post.markdown, post.people, final=True)
-        if not text.startswith(stream.sent):
+        more = continuation(stream.sent, post.part.text)
+        if more is None or has_link(post.part.text):
             return False
         try:
             await self._api.call(
                 "chat.stopStream",
                 channel=post.room.channel,
                 ts=ts,
-                markdown_text=text[len(stream.sent) :] or None,
+                markdown_text=more or None,
                 blocks=button_row(post.buttons) or None,
                 metadata=metadata,
             )

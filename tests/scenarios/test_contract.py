@@ -11,7 +11,7 @@ import pytest
 from panelist.adapters.python.local import PythonAdapter
 from panelist.adapters.terminal.adapter import TerminalAdapter
 from panelist.adapters.terminal.screen import Screen
-from panelist.adapters.web.adapter import Page, WebAdapter
+from panelist.adapters.web.adapter import WebAdapter
 from panelist.core.adapter import Gone, Refused, RetryLater
 from panelist.core.chat.messages import Room
 from panelist.core.chat.posts import Post
@@ -31,7 +31,7 @@ REMOTE = [
     for platform in ("slack", "discord", "discord-dm")
     for quirks in ("harsh", "kind")
 ]
-PREVIEWING = [*REMOTE, "terminal", "web"]
+PREVIEWING = [*REMOTE, "terminal"]
 _keys = count()
 
 
@@ -95,18 +95,11 @@ class Terminal(Subject):
 
 
 class Web(Subject):
-    async def start(self, name):
-        self.room, self.messages = Room(name, "", "main"), {}
-        await self.open(WebAdapter(self.engine.store))
-        self.adapter.pages.add(page := Page(self.room))
-        self.outbox = page.outbox
+    """Its page draws itself from the store, so a bare post shows nothing."""
 
-    def shown(self):
-        while not self.outbox.empty():
-            view = self.outbox.get_nowait()
-            text = view["html"].strip().removeprefix("<p>").removesuffix("</p>")
-            self.messages[view["id"]] = (view.get("name", ""), text, not view["writing"])
-        return list(self.messages.values())
+    async def start(self, name):
+        self.room = Room(name, "", "main")
+        await self.open(WebAdapter(self.engine.store))
 
 
 class Python(Subject):
@@ -134,7 +127,7 @@ def over(names):
     return pytest.mark.parametrize("subject", names, indirect=True)
 
 
-@over([*PREVIEWING, "python"])
+@over([*PREVIEWING, "python", "web"])
 async def test_each_post_gets_its_own_id_and_one_never_tried_is_not_found(subject):
     since = now()
     ids = [await subject.adapter.post(subject.post("The same words.")) for _ in range(2)]
@@ -163,7 +156,7 @@ async def test_a_preview_grows_into_the_reply_and_finishing_again_changes_nothin
         assert subject.shown() == [("analyst", post.markdown, True)]
 
 
-@over([*REMOTE, "web"])
+@over(REMOTE)
 async def test_the_final_text_need_not_continue_the_preview(subject):
     post = subject.post("A second try.")
     message_id = await subject.preview(post, "The first attempt ")
@@ -172,7 +165,7 @@ async def test_the_final_text_need_not_continue_the_preview(subject):
         assert subject.shown() == [("analyst", "A second try.", True)]
 
 
-@over([*REMOTE, "web"])
+@over(REMOTE)
 async def test_a_failed_turns_preview_gives_way_to_its_notice(subject):
     post = subject.post("Never finished.")
     message_id = await subject.preview(post, "Never quite ")

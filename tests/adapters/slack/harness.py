@@ -38,10 +38,9 @@ async def running(adapter):
 @asynccontextmanager
 async def listening(slack, inbox):
     """An adapter that is connected and has caught up."""
-    before = inbox.catch_ups
     async with opened(slack, inbox) as adapter, running(adapter):
         await slack.connected()
-        await until(lambda: inbox.catch_ups > before)
+        await until(lambda: adapter.caught_up)
         yield adapter
 
 

@@ -101,7 +101,6 @@ async def test_our_pings_go_on_while_a_model_call_is_open(gateway, model, slack,
 
 
 async def test_a_mention_that_arrives_three_times_is_answered_once(gateway, model, slack):
-    slack.events.add("app_mention")
     async with gateway(slack):
         task = await slack.say(f"{slack.mention('app')} @critic hello")
         await finished(slack, 1)
@@ -125,8 +124,8 @@ async def test_refused_streaming_and_the_top_of_a_channel_get_whole_posts(gatewa
             await until(lambda count=count: len(slack.called("reactions.remove")) == count)
             await until(lambda: not slack.reactions)
     assert [(s.name, s.text, bool(s.thread)) for s in slack.seen()] == [
-        ("critic", "*Up* a third.", True),
-        ("critic", "*Up* a third.", False),
+        ("critic", "**Up** a third.", True),
+        ("critic", "**Up** a third.", False),
     ]
     assert len(slack.called("chat.startStream")) == 1
 
@@ -140,7 +139,7 @@ async def test_a_stream_cut_by_a_restart_becomes_the_reply(gateway, model, eithe
     async with gateway(either):
         await until(lambda: "second" in either.seen()[-1].text)
     [seen] = either.seen()
-    assert seen.text.startswith("*critic")
+    assert seen.text.startswith("**critic")
     assert ("first" in seen.text, seen.streaming) == (False, False)
 
 
@@ -207,3 +206,46 @@ async def test_the_panel_and_the_form_work_within_slacks_limits(gateway, slack):
         await slack.say(f"{slack.mention('tutor')} hello")
         await until(lambda: any(seen.name == "tutor" for seen in slack.seen()))
     assert slack.refusals == []
+
+
+async def test_slacks_stop_button_ends_the_discussion(gateway, model, slack):
+    slack.scopes.add("assistant:write")
+    model.script = lambda _: Reply(["So far, so good", asyncio.Event()])
+    async with gateway(slack):
+        task = await slack.say("@critic @writer Q3?")
+        await until(lambda: slack.seen() and slack.sessions == {task: "processing"})
+        await slack.press_stop(task, by="bob")
+        await until(lambda: model.requests[0].cancelled and slack.sessions == {task: "active"})
+        await until(lambda: any("(stopped)" in seen.text for seen in slack.seen()))
+        await until(lambda: any("Stopped by bob" in seen.text for seen in slack.seen()))
+    assert len(model.requests) == 1
+
+
+async def test_a_channel_that_forbids_threads_gets_the_replies_itself(gateway, slack):
+    slack.add_channel("news", forbids_threads=True)
+    async with gateway(slack):
+        await slack.say("@critic @writer Q3?", channel="news")
+        await until(lambda: len(slack.seen("news")) == 2)
+    assert [(s.name, s.thread) for s in slack.seen("news")] == [("critic", ""), ("writer", "")]
+    assert slack.refusals == []
+
+
+async def test_a_late_preview_and_the_channels_topic_reach_the_prompt(gateway, model, slack):
+    slack.add_channel("launch", topic="Ship by May")
+    async with gateway(slack):
+        task = await slack.say("@critic <https://a.example/q3>", channel="launch")
+        await slack.change(task, attachments=[{"title": "Q3", "text": "Sales rose."}])
+        await until(lambda: slack.seen("launch"))
+    sent = str(model.requests[0].body)
+    assert all(words in sent for words in ("Sales rose.", "Ship by May", "launch"))
+
+
+async def test_a_streamed_reply_with_a_link_ends_as_one_post(gateway, model):
+    streamed = asyncio.Event()
+    model.script = lambda _: Reply(["The plan is at", streamed, " https://a.example/plan today."])
+    async with SlackServer(harsh=False) as slack, gateway(slack):
+        await slack.say("@critic Q3?")
+        await until(slack.seen)
+        streamed.set()
+        await until(lambda: any("today" in seen.text for seen in slack.seen()))
+    assert ([seen.name for seen in slack.seen()], slack.fetched_links) == (["critic"], set())

@@ -54,3 +54,11 @@ async def test_on_a_free_plan_typed_names_still_arrive(slack, inbox):
     async with listening(slack, inbox):
         assert (await heard(slack, inbox, "@analyst hi")).text == "@analyst hi"
     assert slack.called("usergroups.create") == []
+
+
+async def test_a_named_team_is_completed_and_addressed_like_an_agent(slack, inbox):
+    inbox.team = team_of("analyst", "writer", teams={"review": {"agents": ["writer"]}})
+    async with listening(slack, inbox):
+        await until(lambda: "review" in str(inbox.values))
+        message = await heard(slack, inbox, slack.mention("review"))
+    assert (message.text, message.typed) == ("@review", None)

@@ -91,3 +91,29 @@ async def test_a_thread_that_cannot_be_read_holds_up_nothing_and_is_tried_again(
         assert {message.id for message in inbox.missed} == set(ids)
         del slack.errors["conversations.replies"]
         await until(lambda: late in {message.id for message in inbox.missed})
+
+
+async def test_a_live_task_waits_only_for_its_own_rooms_missed_tasks(slack, inbox):
+    names = [f"room{n}" for n in range(300)]
+    for name in names:
+        slack.add_channel(name)
+    inbox.rooms = [room_of(slack, channel=names[-2])]
+    first = await slack.say("@analyst missed", channel=names[-1])
+    reply = await slack.say("missed too", channel=names[-1], thread=first)
+    async with opened(slack, inbox) as adapter, running(adapter):
+        await until(lambda: len(slack.called("conversations.history")) >= 40)
+        live = await heard(slack, inbox, "@analyst live", channel=names[-1], thread=first)
+        earlier = await adapter.earlier(live.room.top, live.id, 10)
+        assert not adapter.caught_up
+    assert [message.id for message in inbox.messages] == [first, reply, live.id]
+    assert ([message.id for message in earlier], slack.refusals) == ([first], [])
+    read = [args["channel"] for args in slack.called("conversations.history")]
+    assert read[:2] in ([slack.id_of(names[-2]), slack.id_of(f"dm:{n}")] for n in ("alice", "bob"))
+
+
+async def test_it_catches_up_again_when_asked(slack, inbox):
+    async with listening(slack, inbox) as adapter:
+        wire = {"text": "@analyst its event was lost", "user": slack.id_of("bob")}
+        lost = slack.space.add_message(slack.id_of("general"), wire)
+        await adapter.catch_up()
+        await until(lambda: [message.id for message in inbox.missed] == [lost.ts])

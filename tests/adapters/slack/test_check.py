@@ -59,3 +59,23 @@ async def test_check_says_why_names_are_not_completed(slack):
     assert "somebody else's" in (await problems(slack.adapter(), team_of("analyst")))[0]
     slack.free_plan = True
     assert "paid Slack plan" in (await problems(slack.adapter(), team_of("analyst")))[0]
+
+
+async def test_ids_that_match_nothing_are_named_by_check_and_at_start(slack, inbox, caplog):
+    group = slack.space.add_group("sre", "SRE", "U1")["id"]
+    people = [slack.id_of("bob"), group, "123456789012345678", "U0NONE", "S0NONE", "@bob"]
+    access = Access(admins=people, allow_bots=["B0CI", "jenkins"], deny_workspaces="T0NONE")
+    inbox.team = team_of("analyst", autocomplete=False, access=access)
+    found = await problems(slack.adapter(), inbox.team)
+    assert [line.split()[3] for line in found] == [
+        f"{id}," for id in (*people[3:], "jenkins", "T0NONE")
+    ]
+    async with listening(slack, inbox):
+        await until(lambda: "access.admins has U0NONE" in caplog.text)
+
+
+async def test_an_app_from_the_first_manifest_gets_one_warning_with_the_steps(slack):
+    slack.scopes.remove("app_mentions:read")
+    [found] = await problems(slack.adapter())
+    assert found.startswith("warning: app_mentions:read")
+    assert all(words in found for words in ("Ask the panel", "App Manifest", "reinstall"))

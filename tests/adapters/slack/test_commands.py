@@ -111,3 +111,13 @@ async def test_a_whisper_reaches_one_person(slack):
         bob = Person(slack.id_of("bob"), "bob")
         await adapter.whisper(room_of(slack), bob, CommandReply("Did you mean it?"), "1.0")
     assert (slack.whispers, slack.seen()) == ([("bob", "Did you mean it?")], [])
+
+
+@pytest.mark.parametrize("in_thread", [False, True])
+async def test_ask_the_panel_hands_over_the_message_and_who_asked(connected, inbox, in_thread):
+    thread = await connected.say("first") if in_thread else ""
+    id = await connected.say("The launch slips.", by="carol", thread=thread)
+    assert await connected.ask_the_panel(id, by="bob") == Answer("Done.", False)
+    [(message, person, _)] = inbox.questions
+    assert (message.id, message.room.thread, message.text) == (id, thread, "The launch slips.")
+    assert (message.author.name, person.name) == ("carol", "bob")

@@ -9,21 +9,21 @@ import pytest
 from panelist.adapters.slack.adapter import SlackAdapter
 from panelist.core.support.errors import ConfigError
 from tests.adapters.slack.harness import heard, listening, opened, running
+from tests.servers.proxy import ProxyServer
 from tests.servers.slack import SlackServer
 from tests.servers.slack.delivery import SIGNING_SECRET, signed
 from tests.servers.slack.server import APP_TOKEN, BOT_TOKEN
 from tests.support import until
 
 
-@pytest.mark.parametrize("loss", ["drop_sockets", "disconnect"])
-async def test_it_reconnects_and_reads_what_it_missed(either, inbox, loss):
+async def test_it_reconnects_and_reads_what_it_missed(either, inbox):
     async with listening(either, inbox) as adapter:
         either.holds["apps.connections.open"] = allowed = asyncio.Event()
-        await getattr(either, loss)()
+        await either.drop_sockets()
         await until(lambda: not adapter.ready and not either.delivery.sockets)
         missed = await either.say("@analyst are you there?")
         allowed.set()
-        await until(lambda: inbox.catch_ups == 2)
+        await until(lambda: inbox.catch_ups == 2 and adapter.caught_up)
         assert [message.id for message in inbox.missed] == [missed]
         assert (await heard(either, inbox, "again")).text == "again"
         assert len(either.delivery.sockets) == 1
@@ -38,8 +38,68 @@ async def test_it_outlasts_failures_and_a_closed_http_session(slack, inbox):
             slack.fail_next(fault, method="apps.connections.open")
         slack.fail_next("500", 3, method="users.conversations")
         await slack.drop_sockets()
-        await until(lambda: inbox.catch_ups == 2)
+        await until(lambda: inbox.catch_ups == 2 and adapter.caught_up)
         assert (await heard(slack, inbox, "hello")).author.name == "alice"
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("reason", ["warning", "refresh_requested"])
+async def test_a_refresh_has_no_gap_and_reads_no_history(slack, inbox, reason, caplog):
+    async with listening(slack, inbox) as adapter:
+        [old] = slack.delivery.sockets
+        slack.calls.clear()
+        slack.holds["apps.connections.open"] = allowed = asyncio.Event()
+        await slack.disconnect(reason)
+        await until(lambda: slack.called("apps.connections.open"))
+        await heard(slack, inbox, "on the old socket")
+        allowed.set()
+        await until(lambda: old not in slack.delivery.sockets)
+        await heard(slack, inbox, "on the new socket")
+        assert (adapter.ready, len(slack.delivery.sockets)) == (True, 1)
+    assert (inbox.catch_ups, slack.called("conversations.history")) == (1, [])
+    assert "Slack reports" not in caplog.text
+
+
+async def test_a_refresh_that_comes_too_late_is_caught_up(slack, inbox):
+    async with listening(slack, inbox) as adapter:
+        slack.holds["apps.connections.open"] = allowed = asyncio.Event()
+        await slack.disconnect()
+        await slack.drop_sockets()
+        await until(lambda: not adapter.ready)
+        missed = await slack.say("@analyst are you there?")
+        allowed.set()
+        await until(lambda: [message.id for message in inbox.missed] == [missed])
+
+
+@pytest.mark.parametrize("error", ["team_added_to_org", "org_login_required", "not_yet_invented"])
+async def test_only_a_token_error_ends_the_reconnecting(slack, inbox, error):
+    async with opened(slack, inbox) as adapter, running(adapter) as listener:
+        slack.errors["apps.connections.open"] = error
+        await slack.drop_sockets()
+        await until(lambda: slack.refusals)
+        del slack.errors["apps.connections.open"]
+        await slack.connected()
+        slack.errors["apps.connections.open"] = "token_revoked"
+        await slack.drop_sockets()
+        with pytest.raises(ConfigError, match="SLACK_APP_TOKEN"):
+            await listener
+
+
+async def test_calls_the_socket_and_files_all_go_through_the_proxy(slack, inbox, monkeypatch):
+    async with ProxyServer() as proxy:
+        monkeypatch.setenv("HTTPS_PROXY", proxy.url)
+        async with listening(slack, inbox) as adapter:
+            message = await heard(slack, inbox, "look", files=[("a.txt", "text/plain", b"a")])
+            await adapter._api.session.close()
+            assert await adapter.download(message.attachments[0], 10) == b"a"
+            await proxy.__aexit__()
+            await until(lambda: not adapter.ready)
+        assert proxy.saw("/api/auth.test")
+        assert proxy.saw("/files/")
+
+        monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+        async with listening(slack, inbox):
+            await heard(slack, inbox, "without the proxy, which is down")
 
 
 async def test_a_second_connection_is_warned_of(slack, inbox, caplog):

@@ -4,9 +4,10 @@ import asyncio
 
 import pytest
 
+from panelist.adapters.slack.directory import Directory
 from panelist.core.chat.messages import Person
 from panelist.core.team import Access
-from tests.adapters.slack.harness import heard, listening, room_of
+from tests.adapters.slack.harness import heard, listening, opened, room_of
 from tests.servers.inbox import team_of
 from tests.support import until
 
@@ -85,3 +86,29 @@ async def test_without_a_lookup_the_event_decides(slack, inbox, channel, wire, g
     async with listening(slack, inbox):
         author = (await heard(slack, inbox, "hi", channel=channel, **wire)).author
     assert (author.guest, author.outsider, author.admin) == (guest, outsider, False)
+
+
+async def test_a_person_has_the_user_groups_that_access_names(slack, inbox, monkeypatch):
+    monkeypatch.setattr(Directory, "group_seconds", 0)
+    bob = slack.id_of("bob")
+    sre = slack.space.add_group("sre", "SRE", "U1", users=[bob])
+    slack.space.add_group("unlisted", "Unlisted", "U1", users=[bob])
+    inbox.team = team_of("analyst", access=Access(allow_people=sre["id"], admins="S0NONE"))
+    async with listening(slack, inbox):
+        assert (await heard(slack, inbox, "hi", by="bob")).author.groups == {sre["id"]}
+        await slack.slash("status", by="bob")
+        assert inbox.commands[0][1].groups == {sre["id"]}
+        assert (await heard(slack, inbox, "hi", by="carol")).author.groups == set()
+        sre["users"] = []
+        assert (await heard(slack, inbox, "hi", by="bob")).author.groups == set()
+
+
+async def test_a_person_is_refreshed_until_they_are_deactivated(slack):
+    bob = Person(slack.id_of("bob"), "old name")
+    async with opened(slack) as adapter:
+        slack.space.users[bob.id]["is_restricted"] = True
+        assert await adapter.refresh_person(room_of(slack), bob) == Person(
+            bob.id, "bob", guest=True
+        )
+        slack.space.users[bob.id]["deleted"] = True
+        assert await adapter.refresh_person(room_of(slack), bob) is None

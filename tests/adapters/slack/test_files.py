@@ -28,9 +28,23 @@ async def test_a_file_is_fetched_through_a_redirect_up_to_the_limit(fetch):
         await fetch(50, files=[PNG])
 
 
-async def test_a_stub_is_looked_up(slack, fetch):
+async def test_a_stub_is_looked_up(slack, inbox, fetch):
     stub = {"id": slack.add_file(*PNG)["id"], "file_access": "check_file_info"}
     assert await fetch(attachments=[{"files": [stub]}]) == PNG[2]
+    [file] = inbox.live[0].attachments
+    assert (file.name, file.media_type, file.size) == (*PNG[:2], len(PNG[2]))
+
+
+async def test_a_voice_clip_brings_slacks_transcript(connected, inbox):
+    clip = connected.add_file("audio_message.m4a", "audio/mp4", b"sound")
+    id = await connected.say("", channel="dm", subtype="file_share")
+    for has_more in (False, True):
+        preview = {"content": "Ship it on Friday.", "has_more": has_more}
+        transcription = {"status": "complete", "locale": "en-US", "preview": preview}
+        await connected.change(id, files=[{**clip, "transcription": transcription}])
+    whole, cut = (message.attachments[0].transcript for message in inbox.changed_messages)
+    assert whole == "Ship it on Friday."
+    assert "only this start" in cut
 
 
 async def test_the_sign_in_page_is_no_file_but_an_uploaded_page_is(slack, fetch, caplog):

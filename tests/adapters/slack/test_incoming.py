@@ -76,27 +76,51 @@ async def test_file_shares_and_broadcast_replies_are_peoples_messages(connected,
     assert (broadcast.room.thread, broadcast.author.bot) == (shared.id, False)
 
 
-async def test_both_events_of_a_mention_give_the_same_message(slack, inbox):
-    slack.events.add("app_mention")
+@pytest.mark.parametrize("invited", [True, False])
+async def test_a_mention_of_the_app_is_received_once(slack, inbox, invited):
+    slack.add_channel("new", member=invited)
     async with listening(slack, inbox):
-        await slack.say(f"{slack.mention('app')} hello")
-        await until(lambda: len(inbox.live) == 2)
-    assert inbox.live[0] == inbox.live[1]
-    assert inbox.live[0].text == "@panel hello"
+        await heard(slack, inbox, f"{slack.mention('app')} hello", channel="new")
+        slack.space.channels[slack.id_of("new")].member = True
+        await heard(slack, inbox, "later", channel="new")
+    assert [message.text for message in inbox.live] == ["@panel hello", "later"]
 
 
-async def test_edits_deletions_and_the_stop_reaction(connected, inbox):
+async def test_a_late_preview_is_expected_and_passed_on(connected, inbox):
+    message = await heard(connected, inbox, "@analyst <https://a.example/q3>")
+    await connected.change(message.id, reply_count=1)
+    preview = {"title": "Q3", "title_link": "https://a.example/q3", "text": "Sales rose."}
+    await connected.change(
+        message.id, attachments=[{**preview, "from_url": "https://a.example/q3"}]
+    )
+    [changed] = inbox.changed_messages
+    assert message.options == {"expects_preview": True}
+    assert changed.text == f"{message.text}\n\n> [Q3](https://a.example/q3)\n> Sales rose."
+    assert (changed.typed, changed.author) == (message.text, message.author)
+    assert (await heard(connected, inbox, "no link")).options == {}
+
+
+async def test_a_bot_goes_by_the_id_that_a_trigger_names(slack, inbox):
+    trigger = {"name": "alerts", "channel": "C1", "from": "A0OTHER", "task": "@analyst look"}
+    inbox.team = team_of("analyst", triggers=[trigger])
+    async with listening(slack, inbox):
+        assert (await heard(slack, inbox, "firing", by="robot", bot=True)).author.id == "A0OTHER"
+
+
+async def test_edits_deletions_and_reactions(connected, inbox):
     top = await connected.say("one")
     reply = await connected.say("two", thread=top)
     await connected.edit(top, "one")
     await connected.edit(top, "uno")
     await connected.react(reply, "👍")
     await connected.react(reply, by="bob")
+    await connected.react(reply, "🔁")
     await connected.delete(top)
     await connected.delete(reply)
     assert inbox.changes == [
         ("edited", "", top, "uno"),
         ("stopped", "bob", reply),
+        ("retried", "alice", reply),
         ("deleted", "", top),
         ("deleted", top, reply),
     ]

@@ -14,10 +14,12 @@ from tests.servers.slack.rules import KINDS, METHODS
 
 ROOT = Path(__file__).parents[3]
 _METHOD = re.compile(
-    r'"((?:apps|assistant|auth|bots|chat|conversations|files|pins|reactions|team|usergroups|users'
+    r'"((?:agents|apps|assistant|auth|bots|chat|conversations|files|pins|reactions|team|usergroups|users'
     r'|views)\.[\w.]+)"'
 )
 EVENT_SCOPES = {
+    "agent_session_stopped": "chat:write",
+    "app_mention": "app_mentions:read",
     "message.channels": "channels:history",
     "message.groups": "groups:history",
     "message.im": "im:history",

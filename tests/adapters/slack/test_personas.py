@@ -17,7 +17,7 @@ async def test_a_post_shows_its_persona(slack, avatar, shown):
         id = await adapter.post(post_of(slack, adapter, "**Up** <!channel>", persona=persona))
     [seen] = slack.seen()
     assert (seen.id, seen.name, seen.avatar) == (id, "The Analyst", shown)
-    assert (seen.text.split()[0], slack.pings) == ("*Up*", [])
+    assert (seen.text.split()[0], slack.pings) == ("**Up**", [])
 
 
 def test_emoji_have_slacks_names():
@@ -30,6 +30,10 @@ def test_emoji_have_slacks_names():
         "✍️": "writing_hand",
         "👋🏽": "wave",
         "🇳🇬": "flag-ng",
+        "🤨": "face_with_raised_eyebrow",
+        "👩‍🔬": "female-scientist",
+        "👩🏽‍🔬": "female-scientist",
+        "🇩🇪": "de",
         "é": "robot_face",
     }
     assert {emoji: shortcode(emoji).strip(":") for emoji in names} == names

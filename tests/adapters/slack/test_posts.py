@@ -1,14 +1,16 @@
 """A whole reply is sent once and can be found again. A very long one becomes a file."""
 
 import asyncio
+from dataclasses import replace
 
 import pytest
 
 from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.core.adapter import Gone, Refused, RetryLater
 from panelist.core.chat.controls import Button
+from panelist.core.chat.posts import OutgoingFile, Part
 from panelist.core.support.clock import now
-from tests.adapters.slack.harness import opened, post_of, room_of
+from tests.adapters.slack.harness import ANALYST, opened, post_of, room_of
 from tests.servers.slack import SlackServer
 
 LONG = "\n\n".join(f"Paragraph {n}. " + "word " * 150 for n in range(34))
@@ -18,7 +20,9 @@ NONE = frozenset()
 async def test_buttons_beside_more_text_than_one_block_holds(slack):
     text = "```\n" + "line of code\n" * 250 + "```"
     async with opened(slack) as adapter:
-        await adapter.post(post_of(slack, adapter, text, buttons=(Button("Deny", "deny 1"),)))
+        await adapter.post(
+            post_of(slack, adapter, text, persona=None, buttons=(Button("Deny", "deny 1"),))
+        )
     [seen] = slack.seen()
     pieces = [block["text"]["text"] for block in slack.space.messages[seen.id].wire["blocks"][:-1]]
     assert seen.buttons == ["Deny"]
@@ -121,7 +125,7 @@ async def test_a_refused_upload_loses_and_repeats_no_text():
     async with SlackServer(read_lag=0, rate_limits=False) as slack, opened(slack) as adapter:
         slack.scopes.remove("files:write")
         post = post_of(slack, adapter, LONG)
-        for fault in ("", "", "", "drop-stored"):
+        for fault in ("", "drop-stored"):
             slack.fail_next(fault, method="chat.postMessage")
         with pytest.raises(OutcomeUnknown):
             await adapter.post(post)
@@ -130,3 +134,65 @@ async def test_a_refused_upload_loses_and_repeats_no_text():
     text = " ".join(seen.text for seen in slack.seen())
     assert [text.count(f"Paragraph {n}.") for n in range(34)] == [1] * 34
     assert {seen.name for seen in slack.seen()} == {"Analyst"}
+
+
+async def test_a_long_reply_with_a_table_is_one_message_in_markdown(slack):
+    reply = "## Q3\n\n| Region | Total |\n| --- | --- |\n" + "| **North** | 4,711 |\n" * 360
+    async with opened(slack) as adapter:
+        post = post_of(slack, adapter, reply)
+        id = await adapter.post(post)
+    assert (post.count, slack.space.messages[id].markdown) == (1, True)
+    assert [seen.text for seen in slack.seen()] == [reply.strip()]
+
+
+async def test_a_reply_that_slack_refuses_as_markdown_is_still_one_message():
+    async with SlackServer(takes_markdown=False) as slack, opened(slack) as adapter:
+        id = await adapter.post(post_of(slack, adapter, "**Up.** " + "word " * 1500))
+    shown = " ".join(block["text"]["text"] for block in slack.space.messages[id].wire["blocks"])
+    assert (shown.split()[0], shown.count("word"), len(slack.seen())) == ("*Up.*", 1500, 1)
+
+
+async def test_a_part_that_an_older_version_stored_is_still_sent_as_mrkdwn(slack):
+    async with opened(slack) as adapter:
+        id = await adapter.post(post_of(slack, adapter, "**Up**", part=Part("*Up* &amp; up")))
+    assert (slack.space.messages[id].markdown, slack.seen()[0].text) == (False, "*Up* & up")
+
+
+@pytest.mark.parametrize("persona", [None, ANALYST])
+async def test_finishing_again_takes_the_buttons_away(either, persona):
+    async with opened(either) as adapter:
+        post = post_of(either, adapter, "Run it?", persona=persona)
+        id = await adapter.post(replace(post, buttons=(Button("Approve", "approve 7"),)))
+        assert either.seen()[0].buttons == ["Approve"]
+        await adapter.finish(post, id)
+    assert [(seen.text[-7:], seen.buttons) for seen in either.seen()] == [("Run it?", [])]
+
+
+async def test_a_post_for_a_locked_thread_goes_to_the_channel_and_is_found_there(either):
+    thread = await either.say("task")
+    either.space.messages[thread].locked = True
+    async with opened(either) as adapter:
+        post = post_of(either, adapter, "Hello.", thread)
+        id = await adapter.post(post)
+        assert await adapter.find(post, now(), NONE) == [id]
+        await adapter.finish(post, id)
+    assert [(s.name, s.text, s.thread) for s in either.seen()] == [("Analyst", "Hello.", "")]
+
+
+@pytest.mark.parametrize(("fault", "copies"), [("500", 0), ("drop-stored", 1)])
+async def test_a_file_is_posted_under_its_persona_and_found_when_in_doubt(either, fault, copies):
+    chart = OutgoingFile("chart.png", "image/png", b"\x89PNG")
+    thread = await either.say("task")
+    async with opened(either) as adapter:
+        post = post_of(either, adapter, "", thread, part=Part(""), file=chart)
+        earlier = await adapter.post(post)
+        either.fail_next(fault)
+        with pytest.raises(OutcomeUnknown):
+            await adapter.post(post)
+        found = await adapter.find(post, now(), frozenset([earlier]))
+        assert len(found) == copies
+        for id in found:
+            await adapter.finish(post, id)
+            await adapter.remove(post.room, id)
+    [seen] = either.seen()
+    assert (seen.name, seen.thread, seen.files) == ("Analyst", thread, [("chart.png", chart.data)])

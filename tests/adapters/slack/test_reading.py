@@ -1,9 +1,14 @@
 """Slack's markup reaches the model as readable text, and addresses only whom it should."""
 
+import json
+import re
+from itertools import count
+
 import pytest
-from hypothesis import given
+from hypothesis import given, settings
 from hypothesis import strategies as st
 
+from panelist.adapters.slack.mrkdwn import Mrkdwn
 from panelist.adapters.slack.reading import Reader
 from panelist.core.team.mentions import read_mentions
 from tests.adapters.slack.harness import heard, listening
@@ -116,7 +121,103 @@ _ANY_JSON = st.recursive(
 )
 
 
+def read_alone(message):
+    reader = Reader(Mrkdwn("U0", name=lambda _: "", agent=lambda _: ""))
+    return "\n\n".join(filter(None, (reader.own_words(message), reader.cards(message))))
+
+
 @given(st.lists(_ANY_JSON, max_size=3))
 def test_blocks_of_any_shape_leave_something_to_read(blocks):
-    reader = Reader("U0", name=lambda _: "", agent=lambda _: "")
-    assert reader.own_words({"text": "plain", "blocks": blocks}).strip()
+    assert read_alone({"text": "plain", "blocks": blocks, "attachments": blocks}).strip()
+
+
+@pytest.mark.parametrize("kind", ["attachment_mention", "message_mention", "not_yet_invented"])
+def test_an_element_with_only_an_address_gives_it(kind):
+    element = {"type": kind, "url": "https://a.example/1", "channel_id": "C1", "message_ts": "1.2"}
+    blocks = rich(container("section", "review ", element, " please"))
+    assert read_alone({"blocks": blocks}) == "review https://a.example/1 please"
+
+
+@pytest.mark.parametrize("kind", ["table", "data_table"])
+def test_a_tables_cells_stay_in_their_columns(kind):
+    def cell(text):
+        return {"type": "raw_text", "text": text}
+
+    rows = [[*map(cell, "abc")], [cell("EU"), None, cell("20")]]
+    rows.append([cell("x|y"), cell("1\n2"), {"type": "raw_number", "value": 0}])
+    assert read_alone({"blocks": [{"type": kind, "rows": rows}]}).split("\n")[2:] == [
+        "| EU |  | 20 |",
+        "| x\\|y | 1<br>2 | 0 |",
+    ]
+
+
+def test_an_alerts_headline_fields_and_buttons_are_read():
+    button = {"type": "button", "text": {"type": "plain_text", "text": "Runbook"}, "value": "v1"}
+    card = {
+        "color": "#d00",
+        "title": "CPU high",
+        "title_link": "https://a.example/1",
+        "fields": [{"title": "Host", "value": "db1", "short": True}],
+        "footer": "Grafana",
+        "blocks": [{"type": "actions", "elements": [{**button, "url": "https://a.example/2"}]}],
+    }
+    assert read_alone({"text": "FIRING", "attachments": [card]}) == (
+        "FIRING\n\n> [CPU high](https://a.example/1)\n> Host: db1\n> Grafana\n"
+        "> [Runbook](https://a.example/2)"
+    )
+
+
+def _shapes(**fields):
+    """TEXT and URL stand for a text and an address, which the test makes unique."""
+    return st.fixed_dictionaries(
+        {k: v if isinstance(v, st.SearchStrategy) else st.just(v) for k, v in fields.items()}
+    )
+
+
+def _some(strategy):
+    return st.lists(strategy, max_size=3)
+
+
+_INLINE = st.one_of(
+    _shapes(type="text", text="TEXT", style=st.sampled_from([{}, {"bold": True}, {"code": True}])),
+    _shapes(type=st.sampled_from(["link", "canvas", "new"]), url="URL", text="TEXT"),
+    _shapes(type=st.sampled_from(["link", "message_mention"]), url="URL"),
+    _shapes(type="new", label="TEXT", target_url="URL"),
+)
+_LABEL = _shapes(type=st.sampled_from(["mrkdwn", "plain_text", "raw_text"]), text="TEXT")
+_RICH = st.sampled_from([f"rich_text_{kind}" for kind in ("section", "quote", "preformatted")])
+_BLOCK = st.recursive(
+    _LABEL
+    | _shapes(type=_RICH, elements=_some(_INLINE))
+    | _shapes(type="image", image_url="URL", alt_text="TEXT", title=_LABEL)
+    | _shapes(type="button", url="URL", text=_LABEL),
+    lambda inner: st.one_of(
+        _shapes(type=st.sampled_from(["rich_text", "rich_text_list"]), elements=_some(inner)),
+        _shapes(type="section", text=_LABEL, fields=_some(_LABEL), accessory=inner),
+        _shapes(type="table", rows=_some(_some(inner | st.none()))),
+        _shapes(type="new", title="TEXT", url="URL", body=inner, children=_some(inner)),
+    ),
+    max_leaves=6,
+)
+_CARD = _shapes(
+    pretext="TEXT",
+    title="TEXT",
+    title_link="URL",
+    text="TEXT",
+    footer="TEXT",
+    image_url="URL",
+    fields=_some(_shapes(title="TEXT", value="TEXT")),
+    blocks=_some(_BLOCK),
+)
+
+
+@settings(max_examples=60)
+@given(_shapes(blocks=_some(_BLOCK), attachments=st.lists(_CARD, max_size=1)))
+def test_every_text_and_address_in_any_tree_of_blocks_is_read(shape):
+    numbers = count()
+    source = re.sub("TEXT|URL", lambda found: f"{found[0]}{next(numbers)}z", json.dumps(shape))
+    source = source.replace("URL", "https://a.example/")
+    shown = read_alone(json.loads(source))
+    assert [
+        word for word in re.findall(r"(?:TEXT|https)\S*?\d+z", source) if word not in shown
+    ] == []

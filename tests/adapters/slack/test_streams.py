@@ -8,7 +8,7 @@ import pytest
 
 from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.adapters.slack.streams import Streams
-from panelist.core.adapter import Refused, RetryLater
+from panelist.core.adapter import Gone, Refused, RetryLater
 from panelist.core.chat.posts import Part, Persona
 from panelist.core.support.clock import now
 from tests.adapters.slack.harness import opened, post_of, room_of
@@ -29,8 +29,8 @@ def shown(slack):
 
 def assert_repaired(slack):
     [(_, text, streaming)] = shown(slack)
-    assert text.startswith("*Analyst")
-    assert text.endswith("Revenue is *up* by a third, and costs are flat.")
+    assert text.startswith("**Analyst")
+    assert text.endswith(REPLY)
     assert (text.count("Revenue"), streaming) == (1, False)
 
 
@@ -148,6 +148,36 @@ async def test_a_reply_that_outlasts_its_stream(either, monkeypatch, closed_by):
         await preview(adapter, post, 17, id)
         await adapter.finish(post, id)
     assert_repaired(either)
+
+
+@pytest.mark.parametrize(
+    "link", ["https://a.example/?q=1", "[it](http://a.example)", "a.example/q"]
+)
+async def test_no_link_is_streamed_or_edited_in(either, link):
+    async with opened(either) as adapter:
+        post, id = (
+            post_of(either, adapter, f"Please see {link} now.", await either.say("task")),
+            None,
+        )
+        for length in range(7, len(post.markdown)):
+            id = await preview(adapter, post, length, id)
+        assert link not in either.seen()[0].text
+        with pytest.raises(Gone):
+            await adapter.finish(post, id)
+        with pytest.raises(Refused):
+            await preview(adapter, post, len(post.markdown))
+        await adapter.remove(post.room, id)
+        await adapter.post(post)
+    assert (shown(either)[-1], either.fetched_links) == (("Analyst", post.markdown, False), set())
+
+
+async def test_a_task_that_no_person_asked_is_not_streamed_and_blocks_no_stream(slack):
+    async with opened(slack) as adapter:
+        post = post_of(slack, adapter, REPLY, await slack.say("task"))
+        with pytest.raises(Refused):
+            await preview(adapter, replace(post, asker="trigger:alerts"), 7)
+        assert await preview(adapter, post, 7)
+    assert slack.refusals == []
 
 
 async def test_a_failed_turn_replaces_its_preview(either):

@@ -116,6 +116,24 @@ class Interactions:
 
         return await self._act(message_id, by, wanted, lambda button: {"value": button["value"]})
 
+    async def ask_the_panel(self, message_id, *, by="alice"):
+        """Use the message shortcut, and return the `Answer`."""
+        message = self.space.messages[message_id]
+        hook, payload = self._context(by, message.channel)
+        payload.update(self._person(by), type="message_action", callback_id="ask_the_panel")
+        payload.update(channel={"id": message.channel}, message=message.wire, message_ts=message_id)
+        return await self._answer(hook, "interactive", payload)
+
+    async def press_stop(self, thread, *, by="alice"):
+        """Press Slack's own Stop button, which also closes the thread's open streams."""
+        streams = [m for m in self.space.messages.values() if m.thread == thread and m.streaming]
+        for message in streams:
+            message.stream_closes_at = 0
+        event = {"type": "agent_session_stopped", "user": self.id_of(by), "thread_ts": thread}
+        event.update(channel=self.space.messages[thread].channel, event_ts=self.space.new_ts())
+        event.update(streaming_message_ts=[message.ts for message in streams])
+        await self._settled(self.emit(event, "agent_session_stopped"))
+
     async def choose(self, label, *values, by="alice"):
         """Pick from a menu on the last thing that was shown to that person alone."""
 

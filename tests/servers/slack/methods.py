@@ -4,8 +4,8 @@ import json
 import re
 import time
 
-from panelist.core.support import clock
-from tests.servers.slack.rules import KINDS, METHODS, check_blocks, refuse
+from tests.servers.slack.rules import KINDS, METHODS, check_blocks, check_markdown, is_true, refuse
+from tests.servers.slack.user_groups import UserGroupMethods
 from tests.servers.slack.workspace import APP, BOT, BOT_USER, TEAM
 
 
@@ -13,11 +13,7 @@ def _parsed(value):
     return json.loads(value) if isinstance(value, str) else value
 
 
-def _true(value):
-    return value in (True, 1, "1", "true")
-
-
-class WebApi:
+class WebApi(UserGroupMethods):
     def __init__(self, server):
         self.server, self.space, self.quirks = server, server.space, server.quirks
 
@@ -46,7 +42,11 @@ class WebApi:
         return message
 
     def _make(self, args, channel, **wire):
-        self._channel(channel, writing=True)
+        forbids_threads = self._channel(channel, writing=True).forbids_threads
+        if parent := self.space.messages.get(args.get("thread_ts")):
+            refuse(forbids_threads, "restricted_action_non_threadable_channel")
+            refuse(parent.locked, "restricted_action_thread_locked")
+        self.server.statuses.pop(args.get("thread_ts"), None)
         wire.update(bot_id=BOT, app_id=APP, user=BOT_USER)
         if args.get("username") and "chat:write.customize" in self.server.scopes:
             self._need("chat:write.customize")
@@ -58,6 +58,7 @@ class WebApi:
             wire["thread_ts"] = args["thread_ts"]
         readable_at = time.monotonic() + self.quirks.read_lag
         message = self.space.add_message(channel, wire, ours=True, readable_at=readable_at)
+        message.markdown = "text" not in args
         self._describe(message, args)
         self.server.announce(message)
         return message
@@ -68,12 +69,33 @@ class WebApi:
             message.wire["metadata"] = metadata
         self.space.notify(message)
 
+    def _fetch_links(self, text):
+        self.server.fetched_links.update(re.findall(r"https?://[^\s<>|)]+", text))
+
     def content(self, args):
         text, blocks = args.get("text", ""), _parsed(args.get("blocks")) or []
+        if args.get("markdown_text") and self.quirks.takes_markdown:
+            refuse(text or blocks, "markdown_text_conflict")
+            check_markdown(args["markdown_text"])
+            return {"text": args["markdown_text"]}
         refuse(not text and not blocks, "no_text")
         refuse(len(text) > 4000, "msg_too_long")  # Past this Slack may split or cut the text.
         check_blocks(blocks)
+        text = text or next((b["text"] for b in blocks if b["type"] == "markdown"), "")
         return {"text": text, **({"blocks": blocks} if blocks else {})}
+
+    def agents_sessions_setStatus(self, args):
+        refuse("assistant:write" not in self.server.scopes, "not_authorized")
+        refuse(args["status"] not in ("active", "processing"), "invalid_arguments")
+        self.server.sessions[args["thread_ts"]] = args["status"]
+
+    def assistant_threads_setStatus(self, args):
+        messages = self._channel(args["channel_id"]).messages
+        refuse(args.get("thread_ts") not in messages, "invalid_thread_ts")
+        if args["status"]:
+            self.server.statuses[args["thread_ts"]] = f"{args.get('username')} {args['status']}"
+        else:
+            self.server.statuses.pop(args["thread_ts"], None)
 
     def auth_test(self, _):
         return {"team": "Loopback", "team_id": TEAM, "user_id": BOT_USER, "bot_id": BOT}
@@ -83,6 +105,8 @@ class WebApi:
 
     def chat_postMessage(self, args):
         message = self._make(args, args.get("channel"), **self.content(args))
+        if args.get("unfurl_links") is not False or args.get("unfurl_media") is not False:
+            self._fetch_links(message.wire["text"])
         return {"channel": message.channel, "ts": message.ts, "message": message.wire}
 
     def chat_postEphemeral(self, args):
@@ -97,11 +121,13 @@ class WebApi:
         message, content = self._message(args), self.content(args)
         refuse(not message.ours, "cant_update_message")
         refuse(message.streaming, "streaming_state_conflict")
-        refuse(len(content["text"].encode()) > 4000, "msg_too_long")
+        refuse(len(args.get("text", "").encode()) > 4000, "msg_too_long")
         before = dict(message.wire)
         lost = ("blocks",) if self.quirks.edit_keeps_persona else ("blocks", "username", "icons")
         message.wire = {k: v for k, v in before.items() if k not in lost} | content
         message.edits += 1
+        message.markdown = "text" not in args
+        self._fetch_links(content["text"])
         self._describe(message, args)
         self.server.announce_change(message, before)
         return {"channel": message.channel, "ts": message.ts}
@@ -118,6 +144,8 @@ class WebApi:
         refuse(args.get("thread_ts") not in channel.messages, "invalid_thread_ts")
         for key in ("recipient_user_id", "recipient_team_id"):
             refuse(channel.kind != "im" and not args.get(key), f"missing_{key}")
+        recipient = self.space.users.get(args.get("recipient_user_id"), {"is_bot": True})
+        refuse(channel.kind != "im" and recipient.get("is_bot"), "user_not_found")
         text = self._grown("", args)
         message = self._make({**args, "metadata": None}, channel.id, text=text)
         message.stream_closes_at = time.monotonic() + self.quirks.stream_seconds
@@ -126,6 +154,7 @@ class WebApi:
     def _grown(self, text, args):
         text += args.get("markdown_text", "")
         refuse(len(text) > 12_000 or len(text.encode()) > self.quirks.stream_bytes, "msg_too_long")
+        self._fetch_links(text)
         return text
 
     def _extend(self, args):
@@ -157,7 +186,7 @@ class WebApi:
 
     def _read(self, args, messages):
         oldest, latest = float(args.get("oldest") or 0), float(args.get("latest") or "inf")
-        edges = (oldest, latest) if _true(args.get("inclusive")) else ()
+        edges = (oldest, latest) if is_true(args.get("inclusive")) else ()
         now = time.monotonic()
         return [
             message
@@ -168,7 +197,7 @@ class WebApi:
 
     def _shown(self, args, message):
         wire = dict(message.wire)
-        if "metadata" in wire and not _true(args.get("include_all_metadata")):
+        if "metadata" in wire and not is_true(args.get("include_all_metadata")):
             wire["metadata"] = {"event_type": wire["metadata"]["event_type"]}
         if message.streaming and not self.quirks.open_stream_shows_text:
             wire["text"] = ""
@@ -195,14 +224,16 @@ class WebApi:
         return {**page, "messages": [self._shown(args, message) for message in page["messages"]]}
 
     def conversations_info(self, args):
-        return {"channel": self._channel(args.get("channel"), "read").wire}
+        channel = self._channel(args.get("channel"), "read")
+        refuse(channel.kind != "public_channel" and not channel.member, "channel_not_found")
+        return {"channel": channel.wire}
 
     def users_conversations(self, args):
         kinds = args.get("types", "public_channel").split(",")
         for kind in kinds:
             self._need(f"{KINDS[kind]}:read")
         joined = [c for c in self.space.channels.values() if c.member and c.kind in kinds]
-        listed = [c.wire for c in joined if not (c.archived and _true(args["exclude_archived"]))]
+        listed = [c.wire for c in joined if not (c.archived and is_true(args["exclude_archived"]))]
         start = int(args.get("cursor") or 0)
         end = start + int(args.get("limit") or 100)
         cursor = {"next_cursor": str(end) if end < len(listed) else ""}
@@ -226,6 +257,13 @@ class WebApi:
         refuse(args.get("file") not in self.space.files, "file_not_found")
         return {"file": self.space.files[args["file"]]["wire"]}
 
+    def files_delete(self, args):
+        file = self.space.files.pop(args.get("file"), None)
+        refuse(not file, "file_not_found")
+        for message in list(self.space.messages.values()):
+            if file["wire"] in message.wire.get("files", ()):
+                self.space.remove_message(message)
+
     def files_getUploadURLExternal(self, args):
         refuse(not args.get("filename") or not int(args.get("length", 0)), "invalid_arguments")
         id = self.server.add_file(args["filename"], "text/plain", None)["id"]
@@ -237,40 +275,13 @@ class WebApi:
         for file in files:
             refuse(not file or file["bytes"] is None or file.get("shared"), "file_not_found")
             refuse(len(file["bytes"]) != file["wire"]["size"], "file_update_failed")
-            file["shared"] = True
+        for file, given in zip(files, _parsed(args["files"]), strict=True):
+            file["wire"]["title"] = given.get("title") or file["wire"]["name"]
         wires = [file["wire"] for file in files]
         self._make(args, args["channel_id"], text=args.get("initial_comment", ""), files=wires)
+        for file in files:
+            file["shared"] = True
         return {"files": [{"id": wire["id"]} for wire in wires]}
-
-    def _group(self, args):
-        refuse(self.server.free_plan, "paid_teams_only")
-        refuse(args.get("usergroup") not in self.space.groups, "no_such_subteam")
-        return self.space.groups[args["usergroup"]]
-
-    def usergroups_list(self, args):
-        refuse(self.server.free_plan, "paid_teams_only")
-        everything, groups = _true(args.get("include_disabled")), self.space.groups.values()
-        return {"usergroups": [group for group in groups if everything or not group["date_delete"]]}
-
-    def usergroups_create(self, args):
-        refuse(self.server.free_plan, "paid_teams_only")
-        handle, name, groups = args["handle"], args["name"], self.space.groups.values()
-        refuse(not re.fullmatch(r"[a-z0-9._-]+", handle), "bad_handle")
-        taken = handle in self.space.ids or any(group["handle"] == handle for group in groups)
-        refuse(taken, "handle_already_exists")
-        refuse(any(group["name"] == name for group in groups), "name_already_exists")
-        refuse(len(args.get("description", "")) > 140, "description_too_long")
-        described = {"description": args.get("description", "")}
-        return {"usergroup": self.space.add_group(handle, name, BOT_USER, **described)}
-
-    def usergroups_update(self, args):
-        self._group(args).update({k: args[k] for k in ("name", "description") if k in args})
-
-    def usergroups_disable(self, args):
-        self._group(args)["date_delete"] = clock.now() // clock.SECOND
-
-    def usergroups_enable(self, args):
-        self._group(args)["date_delete"] = 0
 
     def views_open(self, args):
         view = _parsed(args["view"])

@@ -4,10 +4,17 @@ import math
 import time
 from collections import defaultdict, deque
 from dataclasses import dataclass
+from itertools import groupby
+
+from markdown_it import MarkdownIt
+
+_MARKDOWN = MarkdownIt().enable("table")
 
 # Method: (the scope that it needs, calls a minute). `*` is the kind of channel.
 METHODS = {
+    "agents.sessions.setStatus": ("chat:write", 50),
     "apps.connections.open": (None, 50),
+    "assistant.threads.setStatus": ("chat:write", 600),
     "auth.test": (None, 600),
     "chat.appendStream": ("chat:write", 100),
     "chat.delete": ("chat:write", 50),
@@ -20,6 +27,7 @@ METHODS = {
     "conversations.info": ("*:read", 50),
     "conversations.replies": ("*:history", 50),
     "files.completeUploadExternal": ("files:write", 100),
+    "files.delete": ("files:write", 50),
     "files.getUploadURLExternal": ("files:write", 100),
     "files.info": ("files:read", 100),
     "reactions.add": ("reactions:write", 50),
@@ -29,6 +37,7 @@ METHODS = {
     "usergroups.enable": ("usergroups:write", 20),
     "usergroups.list": ("usergroups:read", 20),
     "usergroups.update": ("usergroups:write", 20),
+    "usergroups.users.list": ("usergroups:read", 20),
     "users.conversations": ("*:read", 20),
     "users.info": ("users:read", 100),
     "views.open": (None, 100),
@@ -39,6 +48,10 @@ KINDS = {"public_channel": "channels", "private_channel": "groups", "im": "im", 
 class Refusal(Exception):
     def __init__(self, error, status=200, **fields):
         self.error, self.status, self.fields = error, status, fields
+
+
+def is_true(argument):
+    return argument in (True, 1, "1", "true")
 
 
 def refuse(condition, error, **fields):
@@ -66,6 +79,8 @@ class Quirks:
     """The most that a page of history holds, whatever `limit` asks for."""
     post_burst: int = 5
     """Posts that a channel takes at once, before one a second applies."""
+    takes_markdown: bool = True
+    """Whether posts and edits take `markdown_text`."""
     stream_bytes: int = 10_600
     stream_seconds: float = 300
 
@@ -110,7 +125,9 @@ def check_blocks(blocks, most=50, error="invalid_blocks"):
     ids = [block["block_id"] for block in blocks if "block_id" in block]
     refuse(len(set(ids)) < len(ids) or any(len(id) > 255 for id in ids), error)
     for block in blocks:
-        refuse(block["type"] not in ("section", "actions", "input", "context"), error)
+        refuse(block["type"] not in ("section", "actions", "input", "context", "markdown"), error)
+        if block["type"] == "markdown":
+            check_markdown(block["text"])
         if block["type"] == "section":
             refuse(not 0 < len(block["text"]["text"]) <= 3000, error)
         if block["type"] == "actions":
@@ -120,6 +137,16 @@ def check_blocks(blocks, most=50, error="invalid_blocks"):
         refuse(len({c["action_id"] for c in controls}) < len(controls), error)
         for control in controls:
             refuse(not _valid(control), error)
+
+
+def check_markdown(text):
+    """Slack makes a block of each heading, rule, table and fence, and of each run between them."""
+    refuse(len(text) > 12_000, "msg_too_long")
+    tops = [
+        token.type for token in _MARKDOWN.parse(text) if token.level == 0 and token.nesting >= 0
+    ]
+    runs = groupby(tops, lambda kind: kind in ("heading_open", "hr", "table_open", "fence"))
+    refuse(sum(len(list(run)) if own else 1 for own, run in runs) > 50, "invalid_blocks")
 
 
 def _valid(control):

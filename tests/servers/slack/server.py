@@ -5,7 +5,6 @@ import html
 from collections import defaultdict, deque
 from dataclasses import replace
 
-import emoji as emojis
 from aiohttp import web
 
 from panelist.adapters.slack.manifest import manifest
@@ -29,6 +28,7 @@ from tests.servers.slack.workspace import APP, BOT_USER, TEAM, Workspace
 BOT_TOKEN, APP_TOKEN = "xoxb-loopback-0123456789", "xapp-loopback-0123456789"
 _MAKES_A_MESSAGE = ("chat.postMessage", "chat.startStream", "files.completeUploadExternal")
 _CHANNEL_TYPES = {"public_channel": "channel", "private_channel": "group"}
+_REACTION_NAMES = {"🛑": "octagonal_sign", "⛔": "no_entry", "🔁": "repeat", "👍": "+1"}
 _SIGN_IN_PAGE = "<!DOCTYPE html><html><title>Slack</title>Sign in to your workspace</html>"
 
 
@@ -55,6 +55,10 @@ class SlackServer(Interactions, PlatformServer):
         self.holds = {}
         """Maps a method to an `asyncio.Event` that its calls wait for."""
         self.reactions, self.forms, self.private = set(), [], {}
+        self.statuses, self.sessions = {}, {}
+        """The status line, and the state of the agent session, of each thread that has one."""
+        self.fetched_links = set()
+        """The addresses in our messages that Slack was free to fetch for a preview."""
         self.triggers, self._hooks = {}, {}
         self._limits = RateLimits(self.quirks) if rate_limits else None
         self._api = WebApi(self)
@@ -175,9 +179,12 @@ class SlackServer(Interactions, PlatformServer):
         return self.emit(event, f"message.{KINDS[kind]}")
 
     def announce(self, message):
-        if f"<@{BOT_USER}>" in message.wire["text"] and not message.ours:
+        direct = self.space.channels[message.channel].kind == "im"
+        if f"<@{BOT_USER}>" in message.wire["text"] and not message.ours and not direct:
             mention = {**message.wire, "type": "app_mention", "channel": message.channel}
             self.emit(mention, "app_mention")
+        if not self.space.channels[message.channel].member:
+            return None
         return self._emit_message(message.channel, message.wire)
 
     def announce_change(self, message, before):
@@ -266,6 +273,13 @@ class SlackServer(Interactions, PlatformServer):
         message.wire.update(text=escaped(text), edited={"ts": self.space.new_ts()})
         await self._settled(self.announce_change(message, before))
 
+    async def change(self, message_id, **wire):
+        """Change a message's fields as Slack itself does, to add a link's preview for example."""
+        message = self.space.messages[message_id]
+        before = dict(message.wire)
+        message.wire.update(wire)
+        await self._settled(self.announce_change(message, before))
+
     async def delete(self, message_id):
         message = self.space.messages[message_id]
         if not message.wire.get("reply_count"):
@@ -276,7 +290,7 @@ class SlackServer(Interactions, PlatformServer):
         return await self._settled(self.announce_change(message, before))
 
     async def react(self, message_id, emoji="🛑", *, by="alice"):
-        name = "octagonal_sign" if emoji == "🛑" else emojis.demojize(emoji).strip(":")
+        name = _REACTION_NAMES[emoji]
         channel = self.space.messages[message_id].channel
         event = {"type": "reaction_added", "user": self.id_of(by), "reaction": name}
         event.update(item={"type": "message", "channel": channel, "ts": message_id})
@@ -297,7 +311,7 @@ class SlackServer(Interactions, PlatformServer):
             thread="" if message.thread == message.ts else message.thread,
             name=wire.get("username", ""),
             avatar=next(iter(wire.get("icons", {}).values()), ""),
-            text=html.unescape(wire["text"]),
+            text=wire["text"] if message.markdown else html.unescape(wire["text"]),
             files=[(f["name"], self.space.files[f["id"]]["bytes"]) for f in wire.get("files", [])],
             buttons=[c["text"]["text"] for c in controls if c["type"] == "button"],
             streaming=message.streaming,

@@ -23,6 +23,10 @@ class StoredMessage:
     ours: bool = False
     readable_at: float = 0
     stream_closes_at: float = 0
+    markdown: bool = False
+    """Whether its text was sent as standard Markdown, and not as mrkdwn."""
+    locked: bool = False
+    """Whether its thread takes no more replies."""
     edits: int = 0
     pinged: int = 0
 
@@ -48,18 +52,23 @@ class Channel:
     archived: bool = False
     shared: bool = False
     """With another organisation."""
+    topic: str = ""
+    forbids_threads: bool = False
     messages: dict = field(default_factory=dict)
 
     @property
     def wire(self):
         return {
             "id": self.id,
-            "name": self.name,
+            **({} if self.kind == "im" else {"name": self.name}),
             "is_im": self.kind == "im",
             "is_private": self.kind != "public_channel",
             "is_member": self.member,
             "is_archived": self.archived,
             "is_ext_shared": self.shared,
+            "is_mpim": self.kind == "mpim",
+            "topic": {"value": self.topic, "creator": "", "last_set": 0},
+            **({"is_non_threadable": True} if self.forbids_threads else {}),
         }
 
 
