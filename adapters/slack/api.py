@@ -19,10 +19,10 @@ from tenacity import (
 )
 
 from panelist.adapters.common.errors import OutcomeUnknown
-from panelist.adapters.common.network import new_session
 from panelist.adapters.slack.rate_limits import RateLimits
 from panelist.core.adapter import Refused, RetryLater
 from panelist.core.support.errors import ConfigError, PanelistError
+from panelist.core.support.network import new_session
 
 Json = dict[str, Any]
 

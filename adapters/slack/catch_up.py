@@ -4,7 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import Iterable, Iterator
-from contextlib import contextmanager, suppress
+from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
 
 from tenacity import RetryCallState, retry, retry_if_exception_type, wait_exponential
@@ -79,6 +79,8 @@ class CatchUp:
         self._background = background
         self._reading: list[asyncio.Task[None]] = []
         self._since = 0
+        self._holds = AsyncExitStack()
+        self._late_reads = 0
         self._read: set[Room] = set()
         """The rooms whose missed messages this catch-up has stored."""
 
@@ -89,13 +91,14 @@ class CatchUp:
     async def begin(self) -> None:
         """Start catching up. A connection's events may flow once this has returned."""
         await cancel(self._reading)
-        async with self._inbox.catching_up("slack") as since:
-            self._since = since
-            self._read = set()
-            self._reading = [asyncio.create_task(self._run())]
+        self._since = await self._hold_discussions()
+        self._read = set()
+        self._reading = [asyncio.create_task(self._run())]
+        await self._release_discussions()
 
     async def close(self) -> None:
         await cancel(self._reading)
+        await self._holds.aclose()
 
     async def read_before(self, channel: str, event: Json, shared: bool) -> None:
         """Store what was missed before a live message, so that it overtakes no missed task."""
@@ -103,10 +106,32 @@ class CatchUp:
         if self.finished or room in self._read or not self._inbox.admits(room):
             return
         # Chatter is not worth a call. The store puts a missed message in its place later.
-        if room.thread or is_direct(channel) or _MENTION.search(event.get("text") or ""):
-            reading = self._read_before(_Channel(channel, shared), room, _sent_at(event))
-            await asyncio.wait([self._background.start(reading)], timeout=_LIVE_WAIT_SECONDS)
-            self._read.add(room)
+        may_be_task = room.thread or is_direct(channel) or _MENTION.search(event.get("text") or "")
+        if not may_be_task or self._api.rate_limits.seconds_to_wait("conversations.history"):
+            return
+        reading = self._background.start(
+            self._read_before(_Channel(channel, shared), room, _sent_at(event))
+        )
+        await asyncio.wait([reading], timeout=_LIVE_WAIT_SECONDS)
+        self._read.add(room)
+        if not reading.done():
+            # The event must be acknowledged now, so the core keeps its task back instead.
+            self._late_reads += 1
+            await self._hold_discussions()
+            self._background.start(self._release_after(reading))
+
+    async def _release_after(self, reading: asyncio.Task[None]) -> None:
+        await asyncio.wait([reading])
+        self._late_reads -= 1
+        await self._release_discussions()
+
+    async def _hold_discussions(self) -> int:
+        """Keep new discussions back for a few seconds at most. Return the time to read from."""
+        return await self._holds.enter_async_context(self._inbox.catching_up("slack"))
+
+    async def _release_discussions(self) -> None:
+        if not self._late_reads:
+            await self._holds.aclose()
 
     async def _read_before(self, channel: _Channel, room: Room, until: int) -> None:
         found: dict[str, Json] = {}

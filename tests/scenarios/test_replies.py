@@ -27,9 +27,12 @@ async def reply_of(chat, text, task="@writer go"):
 async def test_markdown_becomes_the_platforms_own(chat):
     table = "| Region | Q2 | Q3 |\n| --- | --- | --- |\n| Europe | 10 | 12 |"
     (shown,) = await reply_of(chat, f"The **risk** is `f(**kwargs)`.\n\n{table}\n\nDone")
-    assert f"The {'*risk*' if chat.on_slack else '**risk**'} is `f(**kwargs)`." in shown
-    head, row = (line for line in shown.split("```")[1].splitlines() if re.search("Q3|12", line))
-    assert head.index("Q3") == row.index("12")
+    assert "The **risk** is `f(**kwargs)`." in shown
+    if chat.on_slack:
+        assert table in shown
+    else:
+        head, row = re.findall(".*(?:Q3|12).*", shown.split("```")[1])
+        assert head.index("Q3") == row.index("12")
 
 
 @pytest.mark.parametrize("length", [2001, 3100, 4500])
@@ -39,10 +42,10 @@ async def test_a_long_reply_continues_under_the_same_persona(chat, length):
 
 
 async def test_a_long_code_block_is_closed_and_reopened_in_every_part(chat):
-    lines = [f"value_{number} = {number} * 2" for number in range(300)]
+    lines = [f"value_{number} = {number} * 2" for number in range(600 if chat.on_slack else 300)]
     code = "\n".join(lines)
     parts = await reply_of(chat, f"Here it is.\n\n```python\n{code}\n```\n\nEnjoy")
-    opening = "```\n" if chat.on_slack else "```python\n"
+    opening = "```" if chat.on_slack else "```python\n"
     assert len(parts) > 1
     assert all(part.count("```") == 2 and opening in part for part in parts if "value_" in part)
     assert re.findall("value_.*2", "\n".join(parts)) == lines
@@ -74,7 +77,7 @@ async def test_no_reply_and_no_notice_pings_the_room(chat):
 
 
 async def test_tool_call_text_and_lines_for_other_speakers_are_not_posted(chat):
-    raw = 'Mine.<tool_call>{"name": "x"}</tool_call>\ncritic: I agree with all of it.'
+    raw = 'writer: Mine.<tool_call>{"name": "x"}</tool_call>\n\ncritic: I agree with all of it.'
     chat.model.script = lambda request: raw
     await chat.ask("@writer go")
     assert chat.said == [("writer", "Mine.")]

@@ -18,7 +18,7 @@ async def test_access_lists_take_a_bare_id_and_say_why_a_message_was_ignored(sta
     await allowed.say("@analyst hello", by="carol")
     assert "access.allow_channels" in (await other.slash("why")).text
     assert await allowed.settled() == other.seen == []
-    assert [(who, "deny" in why) for who, why in await until(lambda: server.whispers)] == [
+    assert [(who, "cannot answer" in why) for who, why in await until(lambda: server.whispers)] == [
         ("carol", True)
     ]
 

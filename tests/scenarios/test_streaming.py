@@ -41,13 +41,15 @@ async def test_three_agents_stream_under_their_personas_and_draw_no_429(chat):
 
 
 async def test_a_stream_that_outgrows_one_message_continues_in_the_next(chat):
-    shown, words = asyncio.Event(), [f"w{number:04} " for number in range(750)]
-    rest = [piece for start in range(50, 750, 100) for piece in ("".join(words[start:][:100]), 0.2)]
+    step = 300 if chat.on_slack else 100
+    shown, words = asyncio.Event(), [f"w{number:04} " for number in range(50 + 7 * step)]
+    pieces = ["".join(words[start : start + step]) for start in range(50, len(words), step)]
+    rest = [part for piece in pieces for part in (piece, 0.2)]
     chat.model.script = lambda request: Reply(["".join(words[:50]), shown, *rest])
     await chat.say("@critic at length")
     await until(lambda: chat.previews)
     shown.set()
-    await until(lambda: chat.said and "w0749" in chat.said[-1][1])
+    await until(lambda: chat.said and words[-1].strip() in chat.said[-1][1])
     assert [message.name for message in chat.seen] == ["critic"] * len(chat.replies) != ["critic"]
     assert " ".join(message.text for message in chat.seen).split() == "".join(words).split()
 

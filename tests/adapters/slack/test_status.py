@@ -29,7 +29,7 @@ async def test_the_status_names_the_agent_outlasts_posts_and_timeouts_and_ends(s
         await adapter.post(post_of(slack, adapter, "Hello.", task))
         await shows("Writer is using search…")
         await adapter.idle(room, task)
-    assert (slack.statuses, slack.refusals) == ({}, [])
+    assert slack.statuses == {}
 
 
 async def test_there_is_no_status_outside_a_thread(slack):

@@ -8,8 +8,8 @@ import pytest
 from aiohttp import web
 from aiohttp.test_utils import TestServer as Site
 
-from panelist.adapters.common.network import new_session
 from panelist.core.support.errors import ConfigError
+from panelist.core.support.network import new_session
 from tests.servers.proxy import ProxyServer
 
 
