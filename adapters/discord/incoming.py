@@ -1,6 +1,7 @@
 """Turns Discord's message objects into the core's messages, with text that a model can read."""
 
 import re
+from collections.abc import Callable
 from contextlib import suppress
 from dataclasses import dataclass
 from datetime import UTC, datetime
@@ -46,19 +47,31 @@ class Names:
     people: dict[str, str]
     guild: discord.Guild | None
 
-    def readable(self, text: str, *, people: bool = True) -> str:
-        """Replace Discord's tokens by words.
+    def readable(self, text: str) -> str:
+        """Replace Discord's tokens by words."""
+        return self._replaced(text, lambda name: f"@{name}")
 
-        With `people=False`, mentions of people are left out, since one may share an agent's name.
+    def as_typed(self, text: str) -> str:
+        """Like `readable`, but no person is mentioned, since one may share an agent's name.
+
+        A text for the app may be a command that keeps it, such as a note, so there the names stay.
         """
+        without_people = self._replaced(text, lambda name: "")
+        is_for_app = without_people.lstrip().startswith(f"@{APP_NAME}")
+        return self.without_people_mentions(text) if is_for_app else without_people
+
+    def without_people_mentions(self, text: str) -> str:
+        return self._replaced(text, lambda name: name.replace("@", ""))
+
+    def _replaced(self, text: str, for_person: Callable[[str], str]) -> str:
         text = _QUOTE_TO_THE_END.sub(lambda m: quoted(m["quoted"]) if m["quoted"] else m[0], text)
-        return _TOKEN.sub(lambda token: self._word(token, people), text)
+        return _TOKEN.sub(lambda token: self._word(token, for_person), text)
 
     def mentions_people(self, text: str) -> bool:
         tokens = (token for token in _TOKEN.finditer(text) if token["kind"] not in (None, "#"))
         return any(token["id"] not in self.team for token in tokens)
 
-    def _word(self, token: re.Match[str], people: bool) -> str:
+    def _word(self, token: re.Match[str], for_person: Callable[[str], str]) -> str:
         if token["time"]:
             with suppress(ValueError, OverflowError, OSError):
                 return f"{datetime.fromtimestamp(int(token['time']), UTC):%Y-%m-%d %H:%M} UTC"
@@ -68,15 +81,14 @@ class Names:
         if token["kind"] == "#":
             channel = self.guild and self.guild.get_channel_or_thread(int(id))
             return f"#{channel.name if channel else 'unknown-channel'}"
-        if id not in self.team and not people:
-            return " "
         role = self.guild and self.guild.get_role(int(id))
         name = self.team.get(id) or self.people.get(id) or (role.name if role else "unknown")
         # A token may touch its neighbours, where `@name` would read as an address.
         before, after = token.string[: token.start()][-1:], token.string[token.end() :][:2]
         left = " " if re.match(r"[^\s(\[*_~|\"']", before) else ""
         right = " " if re.match(r"[^\W_]|@|[-./]\w", after) else ""
-        return f"{left}@{name.removeprefix('@')}{right}"
+        word = f"@{name}" if id in self.team else for_person(name.removeprefix("@"))
+        return f"{left}{word}{right}" if word else " "
 
 
 class Reader:
@@ -136,7 +148,7 @@ class Reader:
             author=await self._members.person(room, user, data.get("member"), asks=asks),
             text=names.readable(text),
             sent_at=time_of(data["id"]),
-            typed=names.readable(own_words, people=False),
+            typed=names.as_typed(own_words),
             mentions_people=names.mentions_people(content) or bool(data.get("mention_everyone")),
             direct=not room.workspace,
             reply_to=reply_to,
@@ -145,6 +157,16 @@ class Reader:
             options={"expects_preview": True} if _expects_preview(data) else {},
             reposted=self._reposts.is_repost(data),
         )
+
+    async def command_line(self, room: Room, line: str, resolved: Json) -> str:
+        """Turn the mentions that were picked while typing a slash command into names."""
+        # `erase person` needs the id.
+        if "<" not in line or line.startswith("erase "):
+            return line
+        users, members = resolved.get("users") or {}, resolved.get("members") or {}
+        mentions = [{**user, "member": members.get(id)} for id, user in users.items()]
+        names = await self._names(room, [{"mentions": mentions}], line)
+        return names.without_people_mentions(line)
 
     async def _pasted_text(self, room: Room, data: Json, files: tuple[Attachment, ...]) -> str:
         """Discord's client moves a message that is too long into a file, with its mentions."""

@@ -90,7 +90,9 @@ class Interactions:
     async def _reply_to(self, event: Json, room: Room, person: Person) -> CommandReply:
         data = event["data"]
         if event["type"] == _COMMAND:
-            return await self._inbox.command(room, person, slash.line_of(data), None)
+            resolved = data.get("resolved") or {}
+            line = await self._reader.command_line(room, slash.line_of(data), resolved)
+            return await self._inbox.command(room, person, line, None)
         command = components.command_in(data["custom_id"])
         if command is None:
             return CommandReply("That control is out of date; try `/panel menu`.", failed=True)

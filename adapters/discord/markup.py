@@ -65,10 +65,9 @@ class _Discord(Dialect):
     def wrap(self, style: Style, text: str, before: str, after: str) -> str:
         if style == "code" and "`" in text:
             return f"`` {text} ``"
-        if style == "em" and before == "*":
-            # Three stars in a row after bold text would be read in the wrong order.
-            return f"{GAP}*{text}*"
-        return super().wrap(style, text, before, after)
+        wrapped = super().wrap(style, text, before, after)
+        # Where bold and italic text touch, Discord would pair their stars wrongly.
+        return GAP + wrapped if before == "*" and wrapped.startswith("*") else wrapped
 
 
 _DISCORD = _Discord()

@@ -4,7 +4,7 @@ import logging
 import time
 from collections import defaultdict
 from collections.abc import Collection
-from dataclasses import replace
+from dataclasses import dataclass, field, replace
 from math import inf
 
 from panelist.core.adapter import Adapter
@@ -18,37 +18,52 @@ from panelist.core.team.schedules import ScheduleTable
 
 log = logging.getLogger(__name__)
 
+_AFTER_A_FAILURE_SECONDS = 10
 _LOOK_AGAIN_SECONDS = 60
 """How often a channel that was not found is looked for, since the app may be invited later."""
+
+
+@dataclass(slots=True)
+class _Progress:
+    """How far one version of the team's schedules has been stored, for one platform."""
+
+    team: Team
+    stored: dict[str, Room] = field(default_factory=dict)
+    """The channel of each schedule that is stored, by name."""
+    again_at: float = 0
 
 
 class TeamFileSchedules:
     def __init__(self, store: Store) -> None:
         self._store = store
-        self._stored: dict[str, tuple[Team, float]] = {}
-        """For each platform: the team that was last stored, and when to store it again."""
+        self._progress: dict[str, _Progress] = {}
         self._not_on: defaultdict[ScheduleTable, set[str]] = defaultdict(set)
 
     async def store(self, team: Team, adapter: Adapter, platforms: Collection[str]) -> None:
         """Store the team's schedules for this platform, unless that is done already."""
         platform = adapter.platform
-        stored_team, again_at = self._stored.get(platform, (None, 0))
-        if stored_team is team and time.monotonic() < again_at:
+        progress = self._progress.get(platform)
+        if progress is None or progress.team is not team:
+            progress = self._progress[platform] = _Progress(team)
+        if time.monotonic() < progress.again_at:
             return
-        # If the platform fails, the next attempt is not made at once.
-        self._stored[platform] = team, time.monotonic() + _LOOK_AGAIN_SECONDS / 6
-        wanted = set()
+        progress.again_at = time.monotonic() + _AFTER_A_FAILURE_SECONDS
+        rooms: dict[str, Room | None] = {}
         for table in team.schedules:
-            if room := await adapter.find_room(table.channel):
+            if table.name in progress.stored:
+                continue
+            if table.channel not in rooms:
+                rooms[table.channel] = await adapter.find_room(table.channel)
+            if room := rooms[table.channel]:
                 await self._save(table, room, team.timezone)
-                wanted.add((room.top, table.name))
+                progress.stored[table.name] = room.top
             elif not adapter.local:
                 self._note_missing(table, platform, platforms)
         for schedule in await self._store.schedules.from_team_file(platform):
-            if (schedule.room.top, schedule.name) not in wanted:
+            if progress.stored.get(schedule.name) != schedule.room.top:
                 await self._store.schedules.delete(schedule)
-        all_found = len(wanted) == len(team.schedules)
-        self._stored[platform] = team, inf if all_found else time.monotonic() + _LOOK_AGAIN_SECONDS
+        all_found = len(progress.stored) == len(team.schedules)
+        progress.again_at = inf if all_found else time.monotonic() + _LOOK_AGAIN_SECONDS
 
     def _note_missing(
         self, table: ScheduleTable, platform: str, platforms: Collection[str]

@@ -109,3 +109,14 @@ async def test_ask_the_panel_works_on_any_message(rig, server):
         (message.author.name, message.text, len(message.attachments), person.name, question)
         for message, person, question in rig.inbox.questions
     ] == [("bob", "Q3 fell", 1, "carol", "Is it true?"), ("analyst", "It rose", 0, "alice", "")]
+
+
+async def test_mentions_that_were_picked_in_a_command_keep_their_names(rig, server):
+    await rig.listen()
+    await until(lambda: "writer" in str(rig.inbox.values))
+    writer, bob = server.mention("writer"), server.mention("bob")
+    await server.slash(f"remember {writer} reports to {bob}")
+    await server.slash(f"erase person {bob}")
+    assert lines(rig) == ["remember @writer reports to bob", f"erase person {bob}"]
+    typed = await rig.heard(f"{server.mention('app')} remember {bob} owns billing")
+    assert typed.typed == "@panel remember bob owns billing"

@@ -1,6 +1,7 @@
 """Slash commands, buttons, menus and forms: what a person sends, and the app's answers."""
 
 import asyncio
+import re
 import secrets
 import time
 from dataclasses import dataclass, field
@@ -52,6 +53,8 @@ def command_data(world, line, focused=False):
         inner["options"] = [{"name": word, "type": node["type"]}]
         inner = inner["options"][0]
     option = next(iter(node.get("options", ())), None)
+    if users := [world.user_with(id) for id in re.findall(r"<@!?(\d+)>", line)]:
+        data["resolved"] = {"users": {user["id"]: user for user in users if user}}
     if line.strip() or focused:
         assert option, f"/panel {node['name']} takes no option"
         value = {"name": option["name"], "type": option["type"], "value": line.strip()}

@@ -146,3 +146,7 @@ def test_where_an_address_ends(text, url):
 @pytest.mark.parametrize("platform", [slack, discord], ids=["slack", "discord"])
 def test_an_address_that_text_touches_becomes_a_link(platform):
     assert shown(platform, "見てhttps://example.com/a。次") == "見て<https://example.com/a>。次"
+
+
+def test_bold_and_italic_text_that_touch_are_kept_apart_on_discord():
+    assert shown(discord, "_a_**b**") == "*a*\u200b**b**"
