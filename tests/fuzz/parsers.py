@@ -20,6 +20,7 @@ CLEANER = Cleaner(["tax"], ["tax-expert", "Alice"])
 PIECES = [
     *("@", "@tax", "@panel ", "tax", "tax-expert", "Big Four", "Alice", "＠", "分", "\ud83d"),
     *("speaker ", "priority ", "agent add ", "mute ", "erase ", "=", "stop", "\n", ": ", "**"),
+    *("@panel schedule ", "every ", "monday ", "month ", "in ", "9:00", "* ", "tomorrow ", "may "),
     *("```", "<think>", "</think>", PASS, "[Panel]", '{"next": ', '"finish": true', "null", "}"),
 ]
 
