@@ -52,7 +52,7 @@ class MessageActions:
                 task
                 for task in await store.tasks.open_in(room)
                 if not task.stopped
-                and (task.message == message_id or (turn and turn.task == task.id))
+                and ((message_id and task.message == message_id) or (turn and turn.task == task.id))
             ]
             allowed = [task for task in marked if any_task or task.author == person.id]
             if marked and not allowed:

@@ -11,7 +11,7 @@ from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.events import ErrorOccurred, Listeners
 from panelist.core.inbox.actions import MessageActions
-from panelist.core.inbox.addressing import Address, address, words_by_author
+from panelist.core.inbox.addressing import Address, address, address_text, words_by_author
 from panelist.core.inbox.commands import CommandRunner
 from panelist.core.inbox.commands.parsing import misspelt_command, typed_command
 from panelist.core.inbox.commands.runner import Invocation
@@ -136,7 +136,12 @@ class Receiver:
         to = await address(self._store, message, mentions, team, state, removed)
         if to.options.get("listening") and not live:
             return Address(ignored="it was sent while the app was away")
-        if to.ignored and message.reposted and message.author.bot and mentions.anyone:
+        if (
+            to.ignored
+            and message.reposted
+            and message.author.bot
+            and _asks_agents(message, mentions, team, state)
+        ):
             # Its author is unknown, so only the room can be told. Once in a row is enough.
             if live and state.ignored != UNMATCHED:
                 await self.announce(message.room, CommandReply(UNMATCHED))
@@ -192,7 +197,7 @@ class Receiver:
 
     async def stop_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
         if not person.bot and not self._why_barred(room, person):
-            await self._actions.stop(room, person, message_id)
+            await self._actions.stop(room, person, await self._reposts.stored_id(room, message_id))
 
     async def retry_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
         if not person.bot and not self._why_barred(room, person):
@@ -244,3 +249,11 @@ class Receiver:
         log.error("A command failed: %s", error)
         self._listeners.emit(ErrorOccurred("store"))
         return CommandReply("The database failed, so nothing changed. Try again.", failed=True)
+
+
+def _asks_agents(repost: Message, mentions: Mentions, team: Team, state: RoomState) -> bool:
+    """Whether a repost is a task. If it is a command or earns a hint, its original had that."""
+    words = words_by_author(repost)
+    if not mentions.anyone or typed_command(words, team) or misspelt_command(words, team):
+        return False
+    return not address_text(words, team, state).ignored

@@ -2,6 +2,7 @@
 
 from panelist.core.chat.controls import CommandReply
 from panelist.core.inbox.commands import (
+    cards,
     decisions,
     discussions,
     notes,
@@ -9,6 +10,7 @@ from panelist.core.inbox.commands import (
     reports,
     rooms,
     roster,
+    schedules,
     speaking,
     spending,
 )
@@ -46,6 +48,7 @@ COMMANDS: tuple[Command, ...] = (
     roster.add,
     roster.edit,
     roster.remove,
+    cards.import_card,
     spending.budget,
     discussions.approve,
     discussions.deny,
@@ -55,6 +58,9 @@ COMMANDS: tuple[Command, ...] = (
     notes.remember,
     notes.notes,
     notes.forget,
+    schedules.schedule,
+    schedules.schedules,
+    schedules.unschedule,
     rooms.listen,
     rooms.team,
     rooms.model,

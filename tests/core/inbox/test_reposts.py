@@ -33,3 +33,22 @@ async def test_a_repost_by_nobody_known_gets_one_hint(rig):
     await rig.settled()
     assert len(rig.notices) == 1 and "under your own name" in rig.notices[0]
     assert not rig.model.requests
+
+
+@pytest.mark.parametrize("text", ["@panel status", "@panel statsu", "@panel @anlyst hi"])
+async def test_the_repost_of_a_command_or_a_near_miss_adds_nothing(rig, text):
+    await rig.start()
+    await rig.say(text, by=BOB)
+    await rig.say(text, by=PROXY, reposted=True)
+    await rig.settled()
+    assert not rig.board.shown
+
+
+async def test_a_stop_sign_on_the_repost_stops_its_task(rig):
+    await rig.start()
+    async with rig.engine.inbox.catching_up("test"):
+        await rig.say("@analyst ahoy", by=BOB)
+        repost = await rig.say("@analyst ahoy", by=PROXY, reposted=True)
+        await rig.engine.inbox.stop_by_reaction(GENERAL, BOB, repost.id)
+    await rig.settled()
+    assert not rig.model.requests
