@@ -12,7 +12,7 @@ from discord.gateway import DiscordClientWebSocketResponse, DiscordWebSocket
 from discord.http import Route
 from yarl import URL
 
-from panelist.adapters.common.network import new_session
+from panelist.core.support.network import new_session
 
 Socket = DiscordWebSocket
 EventParser = Callable[[Any], None]

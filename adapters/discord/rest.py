@@ -20,13 +20,13 @@ import discord
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
 from panelist.adapters.common.errors import OutcomeUnknown
-from panelist.adapters.common.network import new_session
 from panelist.adapters.discord.buckets import PATH_WITH_TOKEN, Buckets
 from panelist.adapters.discord.errors import FAILURES, BadToken, Rejected, Unreachable
 from panelist.adapters.discord.retries import error_of
 from panelist.core.adapter import RetryLater
 from panelist.core.chat.posts import OutgoingFile
 from panelist.core.support.clock import SECOND, now
+from panelist.core.support.network import new_session
 from panelist.core.support.secrets import redact
 
 Json = dict[str, Any]
