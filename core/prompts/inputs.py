@@ -2,10 +2,12 @@
 
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field
+from typing import Any
 
 from panelist.core.files.shared import SharedFiles
 from panelist.core.models.types import ToolSpec, Traits
 from panelist.core.store.history import Entry
+from panelist.core.store.notes import Note
 from panelist.core.store.tasks import Task
 from panelist.core.store.tool_calls import ToolCall
 from panelist.core.store.turns import Turn
@@ -36,6 +38,7 @@ class PromptInputs:
     team: Team
     task: Task
     turn: Turn
+    order: SpeakingOrder
     traits: Traits
     budget: int
     """The most tokens that the prompt may have."""
@@ -43,6 +46,8 @@ class PromptInputs:
     """The other agents that are not muted in this room."""
     briefs: Sequence[str]
     """The standing instructions of the team and of the room."""
+    room_settings: Mapping[str, Any]
+    notes: Sequence[Note] = ()
     files: SharedFiles
     passages: str = ""
     """What a search of the shared files found, for a model that cannot search them itself."""
@@ -60,20 +65,14 @@ class PromptInputs:
     tools: Sequence[ToolSpec] = ()
     missing_tools: Sequence[str] = ()
     """The reasons why some of the agent's tools are unavailable."""
+    tool_instructions: Sequence[str] = ()
+    earlier_results: Mapping[str, str] = field(default_factory=dict)
+    """What tools returned in earlier turns, by turn id."""
     calls: Sequence[ToolCall] = ()
     """The tool calls of this turn so far, with their results."""
+    call_pictures: Mapping[str, Sequence[str]] = field(default_factory=dict)
+    """The data URLs of the pictures that those calls returned, by call id."""
 
     @property
     def task_entry(self) -> Entry | None:
         return next((entry for entry in self.entries if entry.id == self.task.message), None)
-
-    @property
-    def hands_over(self) -> bool:
-        """Whether an @mention in this turn gives that teammate the next one."""
-        return self.task.mode == "dynamic" and not self.turn.caller
-
-    @property
-    def earlier_speakers(self) -> set[str]:
-        """The other agents that have replied to this task."""
-        authors = {entry.author for entry in self.entries if entry.task == self.task.id}
-        return authors - {self.agent.name}

@@ -11,6 +11,7 @@ from panelist.core.store.drivers.database import Queries
 from panelist.core.store.rooms import RoomState
 from panelist.core.store.turns import Turn
 from panelist.core.support.secrets import storable
+from panelist.core.team.web import addresses_in
 
 END = 2**62
 """A cut-off that is later than every position."""
@@ -30,6 +31,8 @@ class Entry(NamedTuple):
     file_text: str = ""
     task: str = ""
     sent_at: int = 0
+    also_in: str = ""
+    """For a channel's turn, the key of the thread in which it was posted."""
 
     @property
     def by_agent(self) -> bool:
@@ -38,6 +41,14 @@ class Entry(NamedTuple):
     @property
     def attachments(self) -> list[Attachment]:
         return [Attachment(**fields) for fields in json.loads(self.files or "[]")]
+
+
+class ThreadMessage(NamedTuple):
+    thread: str
+    """The key of its thread."""
+    fork: int
+    """The position, in the channel, of the message on which the thread began."""
+    entry: Entry
 
 
 COLUMNS = ", ".join(f"messages.{name}" for name in Entry._fields)
@@ -55,13 +66,24 @@ SOURCES = (
    which its running discussion is posted.
 """
 
-# Each source is read in the order of its index. They are merged in Python, because the database
-# would copy every text once more to sort them.
-_LATEST = " UNION ALL ".join(
-    f"""SELECT * FROM (SELECT {COLUMNS} FROM messages WHERE {source} AND {SHOWN}
-                       ORDER BY position DESC LIMIT :limit) AS source{number}"""
-    for number, source in enumerate(SOURCES)
-)
+_UNFINISHED_TASKS = "SELECT id FROM tasks WHERE channel = :channel AND state <> 'done'"
+_SETTLED = f"(task IN ('', :task) OR also_in = :room OR task NOT IN ({_UNFINISHED_TASKS}))"
+"""It leaves out the turns of other discussions that are still running."""
+
+
+def _latest_query(condition: str) -> str:
+    # Each source is read in the order of its index. They are merged in Python, because the
+    # database would copy every text once more to sort them.
+    return " UNION ALL ".join(
+        f"""SELECT * FROM (SELECT {COLUMNS} FROM messages WHERE {source} AND {condition}
+                           ORDER BY position DESC LIMIT :limit) AS source{number}"""
+        for number, source in enumerate(SOURCES)
+    )
+
+
+_LATEST = _latest_query(SHOWN)
+_LATEST_FOR_TASK = _latest_query(f"{SHOWN} AND {_SETTLED}")
+_TABLES_OF_FILES = ("attachments", "uploads")
 _BY_POSITION = itemgetter(Entry._fields.index("position"))
 
 
@@ -91,15 +113,66 @@ class History(Queries):
         cutoff: int = END,
         after: int = 0,
         hears: Room | None = None,
+        for_task: str = "",
     ) -> list[Entry]:
         """Return the last `limit` messages that the room sees, oldest first.
 
         Their positions are above `after` and at most `cutoff`. `hears` is the thread in which a
-        channel's running discussion is posted.
+        channel's running discussion is posted. With `for_task`, the turns of other discussions
+        are left out until those have ended.
         """
         values = visibility(state, cutoff, hears) | {"floor": max(state.floor, after)}
-        rows = await self._db.quick(_LATEST, limit=limit, **values)
+        if for_task:
+            values |= {"task": for_task, "channel": state.room.top.key}
+        rows = await self._db.quick(
+            _LATEST_FOR_TASK if for_task else _LATEST, limit=limit, **values
+        )
         return [Entry._make(row) for row in sorted(rows, key=_BY_POSITION)[-limit:]]
+
+    async def first_unsettled(self, room: Room, task: str) -> int:
+        """Return the first position that a summary must not cover, or `END`.
+
+        That is a turn which is still to be written, or which `latest` hides from this task.
+        """
+        rows = await self._db.quick(
+            f"""SELECT min(position) FROM turns WHERE task IN ({_UNFINISHED_TASKS})
+                AND room IN (:room, :channel) AND kind = 'reply'
+                AND (state = 'planned' OR task <> :task)""",
+            channel=room.top.key,
+            room=room.key,
+            task=task,
+        )
+        return int(rows[0][0] or END)
+
+    async def in_public_threads(
+        self, state: RoomState, limit: int, *, after: int, cutoff: int, people_only: bool
+    ) -> list[ThreadMessage]:
+        """Return the last messages of the channel's other public threads, oldest first."""
+        kinds = "'person', 'context'" if people_only else "'person', 'context', 'agent'"
+        rows = await self._db.query(
+            f"""SELECT rooms.key, rooms.fork, {COLUMNS}
+                FROM rooms JOIN messages ON messages.room = rooms.key
+                WHERE rooms.channel = :channel AND rooms.public = 1 AND rooms.position > :after
+                AND rooms.key NOT IN (:channel, :room) AND kind IN ({kinds})
+                AND messages.position > :after AND messages.position > rooms.floor
+                AND messages.position <= :cutoff
+                ORDER BY messages.position DESC LIMIT :limit""",
+            channel=state.room.top.key,
+            room=state.room.key,
+            after=max(after, state.floor),
+            cutoff=cutoff,
+            limit=limit,
+        )
+        return [ThreadMessage(key, fork, Entry(*columns)) for key, fork, *columns in rows[::-1]]
+
+    async def typed_links(self, state: RoomState, cutoff: int, hears: Room | None) -> list[str]:
+        """Return the addresses that people typed in the messages that the room sees."""
+        query = " UNION ".join(
+            f"SELECT links FROM messages WHERE {source} AND {SHOWN} AND links <> ''"
+            for source in SOURCES
+        )
+        rows = await self._db.query(query, **visibility(state, cutoff, hears))
+        return [link for (links,) in rows for link in links.splitlines()]
 
     async def get(self, room: Room, message_id: str) -> Entry | None:
         """Return a stored message of the room's channel, of any kind."""
@@ -127,7 +200,7 @@ class History(Queries):
             files=json.dumps(files) if files else "",
             sent_at=message.sent_at,
         )
-        await self._insert(message.room, entry, message.room)
+        await self._insert(message.room, entry, _typed_links(message))
 
     async def add_turn(self, turn: Turn) -> None:
         entry = Entry(
@@ -139,20 +212,21 @@ class History(Queries):
             text=turn.text,
             task=turn.task,
             sent_at=turn.ended_at,
+            also_in=turn.reply_room.key if turn.reply_room != turn.room else "",
         )
-        await self._insert(turn.room, entry, turn.reply_room)
+        await self._insert(turn.room, entry, links="")
 
-    async def _insert(self, room: Room, entry: Entry, also_in: Room) -> None:
+    async def _insert(self, room: Room, entry: Entry, links: str) -> None:
         await self._db.quick(
             """INSERT INTO messages (channel, id, room, also_in, position, kind, author, name, text,
-                                     files, file_text, task, sent_at)
+                                     files, file_text, task, sent_at, links)
                VALUES (:channel, :id, :room, :also_in, :position, :kind, :author, :name, :text,
-                       :files, :file_text, :task, :sent_at)
+                       :files, :file_text, :task, :sent_at, :links)
                ON CONFLICT (channel, id) DO UPDATE SET kind = excluded.kind
                WHERE messages.kind = 'context'""",
             channel=room.top.key,
             room=room.key,
-            also_in=also_in.key if also_in != room else "",
+            links=links,
             **entry._asdict(),
         )
 
@@ -162,6 +236,17 @@ class History(Queries):
             channel=room.top.key,
             id=message_id,
             text=text,
+        )
+
+    async def edit(self, message: Message) -> None:
+        """Store the new text of a person's message."""
+        await self._db.quick(
+            """UPDATE messages SET text = :text, links = :links
+               WHERE channel = :channel AND id = :id""",
+            channel=message.room.top.key,
+            id=message.id,
+            text=storable(message.text),
+            links=_typed_links(message),
         )
 
     async def set_files(
@@ -181,11 +266,19 @@ class History(Queries):
         """Empty a deleted message. Its row stays, so that it cannot be delivered again."""
         await self._db.quick(
             """UPDATE messages SET kind = 'gone', author = '', name = '', text = '', files = '',
-                                   file_text = ''
+                                   file_text = '', links = ''
                WHERE channel = :channel AND id = :id""",
             channel=room.top.key,
             id=message_id,
         )
+        for table in _TABLES_OF_FILES:
+            await self._db.query(
+                f"DELETE FROM {table} WHERE channel = :channel AND message = :id",
+                channel=room.top.key,
+                id=message_id,
+            )
+        # A kept prompt may quote the message.
+        await self._db.query("DELETE FROM requests WHERE channel = :channel", channel=room.top.key)
 
     async def prune(self, room: Room, keep: int) -> None:
         """Delete all but the last `keep` people's messages of a channel and its threads."""
@@ -215,3 +308,12 @@ class History(Queries):
         agents = [author for kind, author, _ in rows if kind == "agent"]
         people = {author for kind, author, _ in rows if kind != "agent"}
         return people, agents[-1] if agents else ""
+
+
+def _typed_links(message: Message) -> str:
+    """Return the addresses in a person's own words, one on each line. Only these may be fetched."""
+    if message.author.bot or message.author.id.startswith("trigger:"):
+        return ""
+    return storable(
+        "\n".join(addresses_in(message.text if message.typed is None else message.typed))
+    )

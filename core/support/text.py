@@ -7,6 +7,11 @@ def decode_text(data: bytes) -> str:
     This never raises. Bytes that do not decode become U+FFFD, and binary data comes out with
     control characters, so a caller that refuses such input looks for those.
     """
+    return data.decode(encoding_of(data), "replace")
+
+
+def encoding_of(data: bytes) -> str:
+    """Return the name of the codec that chardet detects."""
     import chardet
 
     detected = chardet.detect(
@@ -19,4 +24,4 @@ def decode_text(data: bytes) -> str:
         compat_names=False,
     )
     # chardet names no encoding for text with many control characters, such as a coloured log.
-    return data.decode(detected["encoding"] or "utf-8", "replace")
+    return detected["encoding"] or "utf-8"

@@ -68,10 +68,6 @@ class ModelAnswer:
         """Return as much of the answer as may be shown so far."""
         return self._after_earlier_steps(self._cleaner.partial(self._streamed))
 
-    async def write(self, bill: Bill, on_growth: Callable[[], None]) -> str:
-        """Return only the text of `complete`."""
-        return (await self.complete(bill, on_growth)).text
-
     async def complete(self, bill: Bill, on_growth: Callable[[], None]) -> Answer:
         """Return the answer. `on_growth` is called whenever more text arrives."""
 
@@ -79,6 +75,8 @@ class ModelAnswer:
             self._streamed = text
             on_growth()
 
+        if self._calls.recorded:  # After a restart, a call may need a tool before any prompt does.
+            self._gatherer.offer_tools(self._calls.toolbox, history_is_hidden=True)
         empty_answers = 0
         while True:
             await self._calls.finish()
@@ -92,7 +90,7 @@ class ModelAnswer:
             words = "" if text == PASS else text
             if completion.calls and self._calls.may_continue:
                 self._streamed = ""
-                await self._calls.record(words, completion.calls)
+                await self._calls.record(words, completion.calls, completion.reasoning)
                 continue
             if text:
                 cut = bool(words) and completion.cut_short

@@ -2,6 +2,8 @@
 
 import asyncio
 import logging
+import re
+from collections.abc import Awaitable, Callable, Sequence
 
 from tenacity import (
     AsyncRetrying,
@@ -13,27 +15,43 @@ from tenacity import (
 
 from panelist.core.adapter import Adapter, Refused, RetryLater
 from panelist.core.chat.messages import Attachment
-from panelist.core.files.documents import Unreadable, kind_of, read_document, read_image
+from panelist.core.files.documents import Document
+from panelist.core.files.errors import Unreadable
+from panelist.core.files.kinds import kind_of
+from panelist.core.files.reading import picture_url, text_of
+from panelist.core.prompts import file_notes
+from panelist.core.prompts.file_notes import FileNote, safe_name, write_notes
+from panelist.core.prompts.sizes import beginning, fair_shares
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.outbox_feed import OutboxFeed
+from panelist.core.store import Store
+from panelist.core.store.attachments import StoredFile
 from panelist.core.store.history import Entry
 from panelist.core.store.tasks import Task
 from panelist.core.support.concurrency import backoff
-from panelist.core.support.errors import describe_error
+from panelist.core.support.errors import PanelistError, StoreError, describe_error
 from panelist.core.support.secrets import storable
 
 log = logging.getLogger(__name__)
 
 MAX_BYTES = 10 * 2**20
 MAX_FILES = 10
-MAX_CHARACTERS = 40_000
+# These two limit what joins the history. Tools reach the rest.
+_CHARACTERS_OF_A_FILE = 40_000
+_CHARACTERS_OF_A_MESSAGE = 100_000
 _DOWNLOAD_SECONDS = 60
 _DOWNLOAD_TRIES = 3
 _MAX_PAUSE_SECONDS = 10
+_UNSUPPORTED = (
+    "that type is not supported; send text, code, CSV, PDF, Word, Excel, PowerPoint or a picture"
+)
+
+Transcribe = Callable[[bytes, str], Awaitable[str]]
+"""Turns a voice clip, given with its name, into text."""
 
 
 class Attachments:
-    """A document's text joins the history. A picture is never stored, only fetched again."""
+    """A document's text joins the history. A picture is not stored, only fetched again."""
 
     def __init__(self, lease: RoomLease, feed: OutboxFeed, adapter: Adapter, task: Task) -> None:
         self._lease = lease
@@ -41,57 +59,84 @@ class Attachments:
         self._adapter = adapter
         self._task = task
         self._pictures: dict[str, str] = {}
+        self._fetching_picture = asyncio.Lock()
+        self._told_of_cuts = False
 
-    async def read(self, entry: Entry, *, tell: bool) -> Entry:
+    async def read(self, entry: Entry, transcribe: Transcribe, *, tell: bool) -> Entry:
         """Return the entry with its `file_text`. With `tell`, post what could not be read."""
-        notes, problems, images = [], [], []
+        notes, problems, images, documents = [], [], [], []
         for number, file in enumerate(entry.attachments):
-            name = " ".join(file.name.replace("`", "'").split())[:100]
+            name = storable(safe_name(file.name))
+            kind = kind_of(file.name, file.media_type)
             try:
                 if number >= MAX_FILES:
                     raise Unreadable(f"only the first {MAX_FILES} files of a message are read")
-                if kind_of(file.name, file.media_type) == "image":
+                if kind == "image":
                     await self._picture(file)
                     images.append(file)
-                    notes.append(f"(shared a picture: {name})")
-                    continue
-                text = await self._document(file)
-                if len(text) > MAX_CHARACTERS:
-                    cut = f"only its first {MAX_CHARACTERS:,} characters"
-                    problems.append(f"`{name}` is long, so the agents read {cut}.")
-                    name += f"; {cut}"
-                notes.append(f"(shared a file: {name})\n{text[:MAX_CHARACTERS]}")
-            except (Unreadable, Refused) as error:
+                    notes.append(FileNote(file_notes.PICTURE, name))
+                elif kind == "audio" or file.transcript:
+                    speech = file.transcript or await self._transcript(file, transcribe)
+                    notes.append(FileNote(file_notes.VOICE, name, "its transcript", speech))
+                else:
+                    document = await self._document(file)
+                    size = len(document.text)
+                    stored = StoredFile(entry.id, number, name, document.format, size)
+                    documents.append((stored, document.text))
+                    notes.append(FileNote(file_notes.FILE, name, _remarks(document), document.text))
+                    if document.left_out:
+                        problems.append(f"`{name}`: {document.left_out}")
+            except StoreError:
+                raise
+            except PanelistError as error:
                 log.warning("A file could not be read: %s", error)
-                notes.append(f"(shared a file that could not be read: {name})")
+                notes.append(FileNote(file_notes.UNREAD, name))
                 problems.append(f"Could not read `{name}`: {error}")
-        text = storable("\n".join(notes))
+        store, room = self._lease.store, self._task.room
+        for stored, text in documents:
+            async with self._lease.write():
+                await store.attachments.add(room, stored, text)
         async with self._lease.write():
-            await self._lease.store.history.set_files(self._task.room, entry.id, images, text)
+            await store.history.set_files(room, entry.id, images, write_notes(_beginnings(notes)))
             if tell and problems:
                 await self._feed.notice(self._task, "\n\n".join(problems))
-        return await self._lease.store.history.get(self._task.room, entry.id) or entry
+        return await store.history.get(room, entry.id) or entry
 
-    async def pictures(self, entry: Entry) -> list[str]:
-        """Return the data URLs of those pictures of the message that can still be fetched."""
+    async def pictures(self, files: Sequence[Attachment]) -> list[str]:
+        """Return the data URLs of those pictures that can still be fetched."""
         found = []
-        for file in entry.attachments:
+        for file in files:
             try:
                 found.append(await self._picture(file))
             except (Unreadable, Refused) as error:
                 log.warning("A picture could not be fetched again: %s", error)
         return found
 
+    async def tell_of_cuts(self, text: str) -> None:
+        """Post what did not fit a prompt, once in a discussion."""
+        if not self._told_of_cuts:
+            self._told_of_cuts = True
+            await self._feed.notice(self._task, text)
+
     async def _picture(self, file: Attachment) -> str:
-        if file.ref not in self._pictures:
-            self._pictures[file.ref] = await asyncio.to_thread(read_image, await self._fetch(file))
+        async with self._fetching_picture:  # Turns in parallel ask for the same ones.
+            if file.ref not in self._pictures:
+                data = await self._fetch(file)
+                self._pictures[file.ref] = await picture_url(data, channel=self._task.room.top.key)
         return self._pictures[file.ref]
 
-    async def _document(self, file: Attachment) -> str:
+    async def _transcript(self, file: Attachment, transcribe: Transcribe) -> str:
+        speech = await transcribe(await self._fetch(file), file.name)
+        if not speech.strip():
+            raise Unreadable("no speech was heard in it; record it again, or type the message")
+        return speech
+
+    async def _document(self, file: Attachment) -> Document:
         if kind_of(file.name, file.media_type) is None:
-            raise Unreadable("that type is not supported; send text, code, CSV, PDF or a picture")
+            raise Unreadable(_UNSUPPORTED)
         data = await self._fetch(file)
-        return await asyncio.to_thread(read_document, file.name, file.media_type, data)
+        document = await text_of(file.name, file.media_type, data, channel=self._task.room.top.key)
+        return document._replace(text=storable(document.text).rstrip("\n"))
 
     async def _fetch(self, file: Attachment) -> bytes:
         if file.size > MAX_BYTES:
@@ -123,3 +168,29 @@ def _log_and_pause(state: RetryCallState) -> float:
     if isinstance(error, RetryLater):
         return min(error.seconds, _MAX_PAUSE_SECONDS)
     return backoff(state.attempt_number - 1)
+
+
+async def is_only_files(store: Store, task: Task) -> bool:
+    """Whether the task's message has files that are not yet read, and no words but mentions."""
+    entry = await store.history.get(task.room, task.message) if task.message else None
+    return bool(entry and entry.files and not re.sub(r"@\S+", "", entry.text).strip())
+
+
+def _remarks(document: Document) -> str:
+    remarks = [document.left_out]
+    if document.encoding:
+        remarks.append(f"its encoding was guessed as {document.encoding}, so letters may be wrong")
+    return "; ".join(filter(None, remarks))
+
+
+def _beginnings(notes: Sequence[FileNote]) -> list[FileNote]:
+    """Cut the files so that each gets a fair share of what a message may hold."""
+    sizes = [min(len(note.text), _CHARACTERS_OF_A_FILE) for note in notes]
+    cut_notes = []
+    for note, share in zip(notes, fair_shares(sizes, _CHARACTERS_OF_A_MESSAGE), strict=True):
+        if share < len(note.text):
+            remark = f"only the beginning of its {len(note.text):,} characters"
+            remarks = "; ".join(filter(None, (note.remarks, remark)))
+            note = note._replace(remarks=remarks, text=beginning(note.text, share))
+        cut_notes.append(note)
+    return cut_notes

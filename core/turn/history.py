@@ -9,13 +9,22 @@ import logging
 from dataclasses import replace
 from functools import partial
 
+from panelist.core.files.room_files import RoomFiles
+from panelist.core.files.shared import SharedFiles
 from panelist.core.models.failures import ModelFailure
+from panelist.core.prompts.cuts import body
+from panelist.core.prompts.file_notes import UNREAD, read_notes
 from panelist.core.prompts.replies import Cleaner
 from panelist.core.prompts.side_calls import summary_request
-from panelist.core.prompts.transcript import Transcript, body, tokens
+from panelist.core.prompts.situation import zone_of
+from panelist.core.prompts.sizes import tokens
+from panelist.core.prompts.stubs import stub_of, texts_behind_stubs
+from panelist.core.prompts.threads import with_replies, with_threads
+from panelist.core.prompts.transcript import Transcript
 from panelist.core.runtime.budgets import OverBudget
 from panelist.core.runtime.lease import RoomLease
-from panelist.core.store.history import Entry
+from panelist.core.store.attachments import StoredFile
+from panelist.core.store.history import END, Entry, ThreadMessage
 from panelist.core.store.rooms import RoomState
 from panelist.core.store.tasks import Task
 from panelist.core.team import Agent, Team
@@ -27,6 +36,8 @@ log = logging.getLogger(__name__)
 KEPT_VERBATIM = 50
 SUMMARISE_AT = 150
 _LOADED = 200
+_LOADED_FOR_A_SUMMARY = 2000
+_LOADED_REPLIES = 100
 _RECENT = 20
 _FEWEST_WORTH_A_CALL = 4
 _LONGEST_SUMMARY = 4000
@@ -56,24 +67,52 @@ class HistoryWindow:
         self._summary_failed = False
         self.state = state
         self.entries: list[Entry] = []
-        self.summary_due: tuple[Agent, int] | None = None
+        self.has_other_threads = False
+        """Whether the channel has messages that this room can only search."""
+        self.attached: list[StoredFile] = []
+        self._replies: list[ThreadMessage] = []
+        self.summary_due: tuple[Agent, int, bool] | None = None
         """The arguments for a `summarise` that can wait until the round is over."""
 
-    async def load(self, attachments: Attachments) -> None:
-        """Read the messages, and the files of the recent ones that have not been read yet."""
+    async def load(self, attachments: Attachments | None) -> None:
+        """Read the messages. With `attachments`, also the unread files of the recent ones."""
         history, task, state = self._store.history, self._task, self.state
-        self.entries = await history.latest(
-            state, _LOADED, cutoff=self._cutoff, after=state.summary_upto, hears=task.reply_room
-        )
+        if self._team.share_threads:
+            self.has_other_threads = await self._store.search.has_shared_history(state)
+        if task.options.get("summary"):
+            await self._load_for_a_summary()
+        else:
+            self.entries = await self._latest(_LOADED)
+            self._replies = await self._replies_to_answers()
         if task.message and self.task_entry is None:
             asked = await history.get(task.room, task.message)
             if asked:
                 self.entries.insert(0, asked)
-        for index, entry in enumerate(self.entries):
-            if entry.files and not entry.file_text:
-                is_task = entry.id == task.message
-                if is_task or index >= len(self.entries) - _RECENT:
-                    self.entries[index] = await attachments.read(entry, tell=is_task)
+        if attachments:
+            await self._read_files(attachments)
+        may_be_out_of_sight = self.summary or len(self.entries) >= _LOADED
+        if may_be_out_of_sight or any(entry.file_text for entry in self.entries):
+            self.attached = await self._store.attachments.visible(
+                state, self._cutoff, task.reply_room
+            )
+
+    def shown(self, *, stubs: bool) -> list[Entry]:
+        """Return the messages for a prompt. With `stubs`, other discussions' long ones are cut."""
+        entries = self.entries
+        if stubs:
+            whole = {entry.id for entry in self.current()}
+            entries = [entry if entry.id in whole else stub_of(entry) for entry in entries]
+        return with_replies(entries, self._replies)
+
+    def room_files(self, shared: SharedFiles) -> RoomFiles:
+        pastes = texts_behind_stubs(self.entries)
+        return RoomFiles(self._store, self._task.room, self.attached, shared, pastes)
+
+    @property
+    def nothing_was_read(self) -> bool:
+        """Whether the task's message has files, and not one of them could be read."""
+        notes = read_notes(self.task_entry.file_text) if self.task_entry else []
+        return bool(notes) and all(note.kind == UNREAD for note in notes)
 
     @property
     def summary(self) -> str:
@@ -90,50 +129,123 @@ class HistoryWindow:
         others = [entry for entry in self.entries[-_RECENT:] if entry.task != task.id]
         return bool(task.message and others and others[-1].id != task.message)
 
-    def unanswered(self) -> list[Entry]:
-        """Return the task, and what people wrote just before it that no agent has answered."""
+    def current(self) -> list[Entry]:
+        """Return what this discussion is about.
+
+        That is the task, the unanswered messages just before it, and what its author added since.
+        """
         ids = [entry.id for entry in self.entries]
         if self._task.message not in ids:
             return []
         start = end = ids.index(self._task.message)
-        while start and end - start < 3 and not self.entries[start - 1].by_agent:
+        author = self.entries[end].author
+        while start and end - start < 3:
+            previous = self.entries[start - 1]
+            is_another_task = previous.author != author and previous.text.startswith("@")
+            if previous.by_agent or is_another_task:
+                break
             start -= 1
-        return self.entries[start : end + 1]
+        added = [entry for entry in self.entries[end + 1 :] if entry.author == author]
+        return self.entries[start : end + 1] + added
 
-    async def fit(self, agent: Agent, budget: int) -> None:
+    async def fit(self, agent: Agent, budget: int, stubs: bool) -> None:
         """Summarise now if the messages do not fit in `budget`.
 
         If they still fit but soon will not, the summary is only marked as due, so that nobody
         waits for it.
         """
-        size = sum(self._sizes())
+        if self._task.options.get("summary") and self._spans_more_than_the_room:
+            return
+        size = sum(self._sizes(stubs))
         if size > budget * _FULL:
-            await self.summarise(agent, budget)
+            await self.summarise(agent, budget, stubs)
         elif self._crowded(size, budget):
-            self.summary_due = agent, budget
+            self.summary_due = agent, budget, stubs
 
-    async def summarise(self, agent: Agent, budget: int) -> None:
+    async def summarise(self, agent: Agent, budget: int, stubs: bool) -> None:
         """Summarise the older messages, unless another summary has made room meanwhile."""
         async with self._summarising:
             await self._adopt_newer_summary()
-            sizes = self._sizes()
+            sizes = self._sizes(stubs)
             if self._summary_failed or not self._crowded(sum(sizes), budget):
                 return
             keep = min(KEPT_VERBATIM, len(sizes))
             while keep > 4 and sum(sizes[-keep:]) > budget * _AFTER_SUMMARY:
                 keep -= 1
-            old = self.entries[:-keep]
+            unsettled = await self._store.history.first_unsettled(self._task.room, self._task.id)
+            old = [entry for entry in self.entries[:-keep] if entry.position < unsettled]
             if len(old) < _FEWEST_WORTH_A_CALL:  # the transcript shortens what does not fit
                 return
-            if summary := await self._write_summary(agent, old):
+            if summary := await self._write_summary(agent, old, stubs):
                 await self._save(summary, old)
                 self._adopt(summary, old[-1].position)
             else:
                 self._summary_failed = True
 
-    def _sizes(self) -> list[int]:
-        message = self._task.message
-        return [0 if entry.id == message else tokens(body(entry)) + 5 for entry in self.entries]
+    @property
+    def _spans_more_than_the_room(self) -> bool:
+        """The rolling summary must not be made from a chosen period, or from other threads."""
+        return "since" in self._task.options or self.has_other_threads
+
+    async def _latest(self, limit: int) -> list[Entry]:
+        return await self._store.history.latest(
+            self.state,
+            limit,
+            cutoff=self._cutoff,
+            after=self.state.summary_upto,
+            hears=self._task.reply_room,
+            for_task=self._task.id,
+        )
+
+    async def _load_for_a_summary(self) -> None:
+        """`/panel summary` covers a channel's public threads, and may be limited to a period."""
+        since = self._task.options.get("since", 0)
+        if since:
+            self.state = replace(self.state, summary="", summary_upto=0)
+        entries = await self._latest(_LOADED_FOR_A_SUMMARY)
+        if self.has_other_threads and not self.state.room.thread:
+            said = await self._store.history.in_public_threads(
+                self.state, _LOADED_FOR_A_SUMMARY, after=0, cutoff=END, people_only=False
+            )
+            entries = with_threads(entries, said)
+        self.entries = [entry for entry in entries if entry.sent_at >= since]
+
+    async def _replies_to_answers(self) -> list[ThreadMessage]:
+        first_answer = next((entry for entry in self.entries if entry.by_agent), None)
+        if not (self.has_other_threads and first_answer):
+            return []
+        return await self._store.history.in_public_threads(
+            self.state,
+            _LOADED_REPLIES,
+            after=first_answer.position,
+            cutoff=self._cutoff,
+            people_only=True,
+        )
+
+    async def _read_files(self, attachments: Attachments) -> None:
+        unread = [i for i, entry in enumerate(self.entries) if entry.files and not entry.file_text]
+        current = {entry.id for entry in self.current()} if unread else set()
+        for index in unread:
+            entry = self.entries[index]
+            is_recent = index >= len(self.entries) - _RECENT
+            if entry.id in current or entry.id == self._task.room.thread or is_recent:
+                tell = entry.id in current
+                self.entries[index] = await attachments.read(entry, self._transcribe, tell=tell)
+
+    async def _transcribe(self, data: bytes, name: str) -> str:
+        return await self._caller.transcribe(self._team.manager, data, name)
+
+    def _sizes(self, stubs: bool) -> list[int]:
+        """The current messages count for nothing, because a summary would not shorten them."""
+        current = {
+            entry.id
+            for entry in self.current()
+            if entry.id == self._task.message or entry.file_text
+        }
+        return [
+            0 if entry.id in current else tokens(body(stub_of(entry) if stubs else entry)) + 5
+            for entry in self.entries
+        ]
 
     def _crowded(self, size: int, budget: int) -> bool:
         return len(self.entries) >= SUMMARISE_AT or size > budget * _CROWDED
@@ -156,15 +268,23 @@ class HistoryWindow:
             stored = await store.history.latest(
                 self.state, len(old), cutoff=upto, hears=task.reply_room
             )
+            stored += [reply.entry for reply in await self._replies_to_answers()]
             retold = {entry for entry in old if entry.id != task.message}
+            retold |= {reply.entry for reply in self._replies_upto(upto)}
             if state.summary == self.summary and set(stored) >= retold:
                 await store.rooms.set_summary(self.state, summary, upto)
 
-    async def _write_summary(self, agent: Agent, old: list[Entry]) -> str:
-        transcript = Transcript(self._team, old, summary=self.summary)
+    def _replies_upto(self, position: int) -> list[ThreadMessage]:
+        """A summary takes no later reply, because deleting that would not drop the summary."""
+        return [reply for reply in self._replies if reply.entry.position <= position]
+
+    async def _write_summary(self, agent: Agent, old: list[Entry], stubs: bool) -> str:
+        entries = list(map(stub_of, old)) if stubs else old
+        entries = with_replies(entries, self._replies_upto(old[-1].position))
+        transcript = Transcript(self._team, entries, summary=self.summary, zone=zone_of(self._team))
         try:
             answer = await self._caller.side_call(agent, partial(summary_request, transcript))
         except (ModelFailure, OverBudget) as error:
             log.warning("The summary was not renewed, so old messages are left out: %s", error)
             return ""
-        return Cleaner((), ()).final(answer)[:_LONGEST_SUMMARY]
+        return Cleaner().final(answer)[:_LONGEST_SUMMARY]

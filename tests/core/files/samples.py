@@ -29,3 +29,22 @@ def saved(image, format, **options):
     output = io.BytesIO()
     image.save(output, format, **options)
     return output.getvalue()
+
+
+def workbook(**sheets):
+    """An .xlsx file. Each sheet is a list of rows."""
+    from openpyxl import Workbook
+
+    book = Workbook()
+    book.remove(book.active)
+    for name, rows in sheets.items():
+        sheet = book.create_sheet(name)
+        for row in rows:
+            sheet.append(row)
+    return bytes_of(book)
+
+
+def bytes_of(office_file):
+    output = io.BytesIO()
+    office_file.save(output)
+    return output.getvalue()

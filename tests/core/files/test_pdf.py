@@ -1,9 +1,8 @@
 import pytest
 
-from panelist.core.files.documents import Unreadable, read_document
+from panelist.core.files.documents import read_document
+from panelist.core.files.errors import Unreadable
 from tests.core.files.samples import pdf
-
-pytestmark = pytest.mark.slow
 
 
 @pytest.mark.parametrize(
@@ -21,19 +20,12 @@ def test_an_unreadable_pdf_names_the_cause(name, data, cause):
 
 
 def test_a_pdf_is_known_by_its_content_and_may_forbid_editing():
-    assert read_document("a.txt", "", pdf("Revenue", "Costs", password="")) == "Revenue\n\nCosts"
-
-
-def test_the_pdf_reader_gets_a_copy_of_the_environment(unusable_live_environment):
-    assert read_document("a.pdf", "", pdf("Revenue")) == "Revenue"
+    assert (
+        read_document("a.txt", "", pdf("Revenue", "Costs", password="")).text == "Revenue\n\nCosts"
+    )
 
 
 def test_a_long_pdf_says_where_reading_stopped():
-    text = read_document("a.pdf", "", pdf(*(f"page {n + 1}" for n in range(302))))
-    assert text.endswith("page 300\n\n[Only the first 300 of 302 pages were read.]")
-
-
-def test_a_small_pdf_with_endless_work_is_given_up(monkeypatch):
-    monkeypatch.setattr("panelist.core.files.pdf._MAX_SECONDS", 1)
-    with pytest.raises(Unreadable, match="too long"):
-        read_document("a.pdf", "", pdf("x", repeat=1_000_000))
+    document = read_document("a.pdf", "", pdf(*(f"page {n + 1}" for n in range(302))))
+    assert document.text.endswith("page 300")
+    assert document.left_out == "Only the first 300 of 302 pages were read."

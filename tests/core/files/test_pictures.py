@@ -1,11 +1,15 @@
+import asyncio
 import base64
 import io
 import random
 
+import pillow_heif
 import pytest
 from PIL import Image
 
-from panelist.core.files.documents import Unreadable, read_image
+from panelist.core.files.errors import Unreadable
+from panelist.core.files.pictures import read_image
+from panelist.core.files.reading import picture_url
 from tests.core.files.samples import saved
 
 
@@ -16,7 +20,7 @@ def shown(data):
     return image
 
 
-@pytest.mark.parametrize("format", ["PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF"])
+@pytest.mark.parametrize("format", ["PNG", "JPEG", "GIF", "WEBP", "BMP", "TIFF", "AVIF"])
 def test_pictures_are_scaled_down(format):
     image = shown(saved(Image.new("RGB", (3136, 200), "red"), format))
     assert image.size == (1568, 100)
@@ -29,6 +33,21 @@ def test_a_photo_is_turned_upright_and_loses_its_metadata():
     exif[0x013B] = "alice"  # artist
     image = shown(saved(Image.new("RGB", (40, 20)), "JPEG", exif=exif))
     assert (image.size, dict(image.getexif())) == ((20, 40), {})
+
+
+def test_a_phones_heic_photo_is_read():
+    photo = io.BytesIO()
+    pillow_heif.from_pillow(Image.new("RGB", (64, 128), "blue")).save(photo)
+    # The two libraries register under one name, so the reader gets a process of its own.
+    url = asyncio.run(picture_url(photo.getvalue(), channel="a"))
+    image = Image.open(io.BytesIO(base64.b64decode(url.partition(",")[2])))
+    assert (image.format, image.size) == ("JPEG", (64, 128))
+    assert image.getpixel((5, 5)) == pytest.approx((0, 0, 255), abs=6)
+
+
+def test_a_sixteen_bit_scan_keeps_its_greys():
+    image = shown(saved(Image.new("I;16", (4, 4), 0x8000), "PNG"))
+    assert image.getpixel((0, 0)) == (128, 128, 128)
 
 
 def test_transparency_becomes_white():

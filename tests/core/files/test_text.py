@@ -6,7 +6,8 @@ from hypothesis import given
 from hypothesis import strategies as st
 from PIL import Image
 
-from panelist.core.files.documents import Unreadable, read_document
+from panelist.core.files.documents import read_document
+from panelist.core.files.errors import Unreadable
 from tests.core.files.samples import saved
 
 
@@ -25,17 +26,17 @@ from tests.core.files.samples import saved
 )
 @pytest.mark.parametrize("ending", ["\n", "\r\n", "\r"])
 def test_text_in_any_encoding_and_line_ending(text, encoding, ending):
-    assert read_document("a.csv", "", text.replace("\n", ending).encode(encoding)) == text
+    assert read_document("a.csv", "", text.replace("\n", ending).encode(encoding)).text == text
 
 
 def test_one_torn_character_does_not_garble_the_rest():
-    assert read_document("a.log", "", "привет, мир".encode()[:-1]).startswith("привет, ми")
+    assert read_document("a.log", "", "привет, мир".encode()[:-1]).text.startswith("привет, ми")
 
 
 @given(st.binary(max_size=200))
 def test_any_bytes_give_storable_text_or_a_refusal(data):
     try:
-        text = read_document("a.txt", "", data)
+        text = read_document("a.txt", "", data).text
     except Unreadable:
         return
     assert text.encode() and "\0" not in text and "\r" not in text

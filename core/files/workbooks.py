@@ -1,0 +1,49 @@
+"""Reads a spreadsheet into text: each sheet is a heading line, then its rows as CSV."""
+
+import csv
+import io
+import re
+
+from panelist.core.files.errors import Unreadable, damage_reported_as
+
+_MAX_CHARACTERS = 12_000_000
+_HEADING = re.compile(r"^\[Sheet: (.*)\]\n", re.MULTILINE)
+
+
+def read_workbook(data: bytes) -> str:
+    from python_calamine import CalamineWorkbook, PasswordError, SheetTypeEnum
+
+    output = io.StringIO()
+    writer = csv.writer(output, lineterminator="\n")
+    with damage_reported_as("The file is not a spreadsheet, or it is damaged. Save it again."):
+        try:
+            workbook = CalamineWorkbook.from_filelike(io.BytesIO(data))
+        except PasswordError:
+            raise Unreadable("The workbook needs a password. Send a copy without one.") from None
+        for about in workbook.sheets_metadata:
+            if about.typ != SheetTypeEnum.WorkSheet:
+                continue
+            sheet = workbook.get_sheet_by_name(about.name)
+            if not sheet.height:
+                continue
+            output.write(f"[Sheet: {about.name}]\n")
+            for row in sheet.iter_rows():
+                writer.writerow(map(_cell_text, row))
+                if output.tell() > _MAX_CHARACTERS:
+                    raise Unreadable(
+                        f"The workbook holds over {_MAX_CHARACTERS:,} characters. "
+                        "Send the sheets that matter."
+                    )
+    return output.getvalue()
+
+
+def split_sheets(text: str) -> dict[str, str]:
+    """Return the CSV of each sheet in the text that `read_workbook` wrote."""
+    _, *names_and_tables = _HEADING.split(text)
+    return dict(zip(names_and_tables[::2], names_and_tables[1::2], strict=True))
+
+
+def _cell_text(value: object) -> str:
+    if isinstance(value, float):
+        return f"{value:.15g}"  # A spreadsheet shows 15 digits.
+    return " ".join(str(value).split())

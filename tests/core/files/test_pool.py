@@ -1,0 +1,74 @@
+import asyncio
+import os
+import time
+from contextlib import suppress
+
+import psutil
+import pytest
+from PIL import Image
+
+from panelist.core.files import pool
+from panelist.core.files.errors import TooHeavy, Unreadable
+from panelist.core.files.pool import run_in_child
+from panelist.core.files.reading import picture_url, text_of
+from panelist.core.support.concurrency import cancel
+from tests.core.files.samples import pdf, saved
+from tests.support import until
+
+pytestmark = pytest.mark.slow
+
+
+def children():
+    found = []
+    for child in psutil.Process().children():
+        with suppress(psutil.Error):
+            if "panelist.core.files.child" in child.cmdline():
+                found.append(child)
+    return found
+
+
+def busy(channel):
+    return asyncio.create_task(run_in_child(time.sleep, 600, channel=channel, seconds=600))
+
+
+async def test_a_reader_gets_a_copy_of_the_environment(unusable_live_environment):
+    assert (await text_of("a.pdf", "", pdf("Revenue"), channel="a")).text == "Revenue"
+
+
+async def test_a_readers_refusal_reaches_the_caller():
+    with pytest.raises(Unreadable, match="password"):
+        await text_of("a.pdf", "", pdf("x", password="open sesame"), channel="a")
+
+
+async def test_a_small_pdf_with_endless_work_is_given_up(monkeypatch):
+    monkeypatch.setattr(pool, "MAX_SECONDS", 1)
+    with pytest.raises(TooHeavy, match="too long"):
+        await text_of("a.pdf", "", pdf("x", repeat=1_000_000), channel="a")
+    assert not children()
+
+
+async def test_a_job_that_takes_too_much_memory_is_ended():
+    with pytest.raises(TooHeavy, match="too much memory"):
+        await run_in_child(bytearray, 2**30, channel="a")
+
+
+async def test_a_picture_near_the_limit_on_pixels_fits_the_limit_on_memory():
+    data = saved(Image.new("RGBA", (7900, 7900), "red"), "PNG", compress_level=1)
+    assert (await picture_url(data, channel="a")).startswith("data:image/png")
+
+
+async def test_a_busy_channel_leaves_room_for_another_and_cancelling_ends_its_reader():
+    jobs = [busy("a") for _ in range(6)]
+    await until(children)
+    assert await run_in_child(os.getpid, channel="b") != os.getpid()
+    assert len(children()) == 1
+    await cancel(jobs)
+    assert not children()
+
+
+async def test_small_text_is_read_while_every_child_is_busy():
+    jobs = [busy(channel) for channel in "abcdef"]
+    await until(lambda: len(children()) == pool.MAX_CHILDREN)
+    assert (await text_of("a.txt", "", b"Hello", channel="g")).text == "Hello"
+    assert len(children()) == pool.MAX_CHILDREN
+    await cancel(jobs)
