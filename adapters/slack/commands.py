@@ -85,7 +85,7 @@ class Commands:
         await self._directory.look_up([origin.user, *self._incoming.ids_to_look_up(body)])
         # Erasing names a person by id; anywhere else their name reads better.
         by_id = text.strip().lower().startswith("erase")
-        line = self._incoming.mrkdwn(for_mentions=by_id).line(text).strip() or "menu"
+        line = self._incoming.mrkdwn("id" if by_id else "@name").line(text).strip() or "menu"
         about_user = {"user_name": body.get("user_name"), "team": body.get("team_id")}
         return await self._run(origin, about_user, line)
 

@@ -1,6 +1,7 @@
 """Turns Slack's message entries, from events or from the history, into the core's messages."""
 
 import logging
+import re
 from dataclasses import replace
 
 from panelist.adapters.slack.api import FAILURES, Api, Json, is_direct
@@ -8,16 +9,19 @@ from panelist.adapters.slack.autocomplete import Autocomplete
 from panelist.adapters.slack.directory import Directory
 from panelist.adapters.slack.files import attachments, is_being_transcribed
 from panelist.adapters.slack.history import messages_before
-from panelist.adapters.slack.mrkdwn import Mrkdwn
+from panelist.adapters.slack.mrkdwn import Mrkdwn, PeopleAs
 from panelist.adapters.slack.reading import Reader, references
 from panelist.adapters.slack.timestamps import to_stored_time
 from panelist.core.adapter import Inbox
 from panelist.core.chat.messages import Message, Person, Room
+from panelist.core.team import APP_NAME
 
 log = logging.getLogger(__name__)
 
 _CONTENT_SUBTYPES = (None, "", "file_share", "thread_broadcast", "bot_message", "me_message")
 _MOST_LOOKUPS = 10
+_TAKES_NAMES = re.compile(rf"\s*@{APP_NAME}\b(?!\W*erase\b)", re.IGNORECASE)
+"""A typed command may store its text, as `remember` does. Only `erase` needs a person's id."""
 
 
 class Incoming:
@@ -35,12 +39,12 @@ class Incoming:
         in_thread = message and thread and thread != message.get("ts")
         return Room("slack", self._api.me.team, channel, str(thread) if in_thread else "")
 
-    def mrkdwn(self, *, for_mentions: bool = False) -> Mrkdwn:
+    def mrkdwn(self, people_as: PeopleAs = "@name") -> Mrkdwn:
         return Mrkdwn(
             self._api.me.user,
             name=self._directory.name,
             agent=self._autocomplete.agent,
-            for_mentions=for_mentions,
+            people_as=people_as,
         )
 
     def is_content(self, entry: Json) -> bool:
@@ -103,7 +107,8 @@ class Incoming:
         room, mrkdwn = self.room(channel, entry), self.mrkdwn()
         words = typed = Reader(mrkdwn).own_words(entry)
         if mrkdwn.mentions_people:
-            typed = Reader(self.mrkdwn(for_mentions=True)).own_words(entry)
+            people_as: PeopleAs = "name" if _TAKES_NAMES.match(words) else "id"
+            typed = Reader(self.mrkdwn(people_as)).own_words(entry)
         text = "\n\n".join(filter(None, (words, Reader(self.mrkdwn()).cards(entry))))
         return Message(
             room,

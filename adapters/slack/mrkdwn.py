@@ -2,8 +2,11 @@
 
 import re
 from collections.abc import Callable
+from typing import Literal
 
 from panelist.core.team import APP_NAME
+
+PeopleAs = Literal["@name", "name", "id"]
 
 _TOKEN = re.compile(r"<([^<>|\s]+)(?:\|([^<>]*))?>")
 _FENCED = re.compile(r"```(.+?)```", re.DOTALL)
@@ -13,8 +16,8 @@ _QUOTE_END = re.compile(r"^(>.*\n)(?=[^>\n])", re.MULTILINE)
 class Mrkdwn:
     """Reads the texts of one message.
 
-    With `for_mentions`, people and their groups are given by bare id. A mention of somebody who
-    shares an agent's name then does not address that agent.
+    `people_as` says how people and their groups are given. Without the `@`, a mention of somebody
+    who shares an agent's name does not address that agent.
     """
 
     def __init__(
@@ -23,12 +26,12 @@ class Mrkdwn:
         name: Callable[[str], str],
         agent: Callable[[str], str],
         *,
-        for_mentions: bool = False,
+        people_as: PeopleAs = "@name",
     ) -> None:
         self._app = app
         self.name = name
         self._agent = agent
-        self._for_mentions = for_mentions
+        self._people_as = people_as
         self.mentions_people = False
         """Whether anything read so far mentions a person or a group of people."""
 
@@ -70,7 +73,10 @@ class Mrkdwn:
 
     def _mention(self, id: str, name: str) -> str:
         self.mentions_people = True
-        return id if self._for_mentions else f"@{name or id}"
+        if self._people_as == "id":
+            return id
+        bare = (name or id).replace("@", "")
+        return bare if self._people_as == "name" else f"@{name or id}"
 
 
 def fenced(code: str) -> str:

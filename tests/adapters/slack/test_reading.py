@@ -77,6 +77,12 @@ async def test_code_and_quotes_end_where_slack_ends_them(inbox, read, text):
     assert addressed(inbox, await read(text)) == ["analyst"]
 
 
+async def test_a_typed_command_keeps_a_persons_name_unless_it_erases(slack, read):
+    app, bob = slack.mention("app"), slack.mention("bob")
+    assert (await read(f"{app} remember {bob} pays")).typed == "@panel remember bob pays"
+    assert (await read(f"{app} erase person {bob}")).typed.endswith(slack.id_of("bob"))
+
+
 async def test_rich_text(slack, inbox, read):
     bold = {"type": "text", "text": "this ", "style": {"bold": True}}
     code = {"type": "text", "text": "@writer", "style": {"code": True}}
