@@ -8,12 +8,13 @@ from contextvars import Context
 from functools import partial
 from typing import Any, TypeVar
 
-from panelist.core.events import Event, Spent
-from panelist.core.runtime.budgets import OverBudget, Reservation, budgets_for, reserve
+from panelist.core.events import Event, ModelCalled, Spent
+from panelist.core.runtime.budgets import OverBudget, Reservation, budgets_for, reserve, usage_entry
 from panelist.core.runtime.payers import Payer
 from panelist.core.store.spend import Amount
 from panelist.core.support.errors import PanelistError, StoreError, describe_error
 from panelist.core.team import Agent
+from panelist.core.turn.model_billing import amount_of
 
 log = logging.getLogger(__name__)
 
@@ -46,9 +47,13 @@ class Billing:
         return partial(self._settle, held)
 
     def forward_spending(self, event: Event) -> None:
-        """Pass `Spent` events to the gateway, so that its metrics count these calls."""
-        if isinstance(event, Spent) and not self._payer.loop.is_closed():
+        """Have the gateway count these calls in its metrics and in its ledger of usage."""
+        if self._payer.loop.is_closed():
+            return
+        if isinstance(event, Spent):
             self._payer.loop.call_soon_threadsafe(self._payer.listeners.emit, event)
+        elif isinstance(event, ModelCalled) and event.usage.prompt_tokens:
+            self._on_payers_loop(self._add_to_ledger(event))
 
     async def _settle(self, held: Reservation, paid: Amount) -> None:
         if not self._payer.loop.is_closed():
@@ -80,3 +85,11 @@ class Billing:
                 await store.tasks.add_cost(task, paid.tokens, paid.micros)
         except StoreError as error:
             log.warning("A call stays charged at its worst case: %s", describe_error(error))
+
+    async def _add_to_ledger(self, call: ModelCalled) -> None:
+        store, task = self._store, self._payer.task
+        try:
+            async with store.db.transaction(task.room.top.key):
+                await store.usage.add(usage_entry(task, call, amount_of(call.usage, call.dollars)))
+        except StoreError as error:
+            log.warning("A call is missing from the usage report: %s", describe_error(error))

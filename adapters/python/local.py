@@ -19,9 +19,10 @@ from panelist.core.chat.decisions import Decision
 from panelist.core.chat.messages import Attachment, Message, Person, Room
 from panelist.core.chat.posts import Post
 from panelist.core.engine import Engine
-from panelist.core.models.choice import targets
+from panelist.core.models.backends import describe_model
+from panelist.core.models.choice import Target, targets
 from panelist.core.models.embedded import is_embedded
-from panelist.core.models.library import load, traits_of
+from panelist.core.models.failures import ModelFailure
 from panelist.core.models.routes import Models
 from panelist.core.runtime.payers import Payer, Sponsor
 from panelist.core.store import Store
@@ -65,13 +66,20 @@ class PythonAdapter(Adapter):
 
 class _SharedModels(Models):
     async def close(self) -> None:
-        """Do nothing: other chats use the embedded model too. It ends with the process."""
+        """Do nothing, because other chats use these models too."""
+
+    async def close_at_exit(self) -> None:
+        await super().close()
 
 
 @cache
-def _models_of(process: int) -> Models:
+def _models_of(process: int) -> _SharedModels:
     """All chats in a process share their models. A forked child gets its own."""
     return _SharedModels()
+
+
+async def close_shared_models() -> None:
+    await _models_of(os.getpid()).close_at_exit()
 
 
 class LocalEngine(Engine):
@@ -178,21 +186,26 @@ class LocalEngine(Engine):
     async def _prepare_agent(self, agent: Agent, team: Team) -> Agent:
         changes = self._relayed_functions(agent)
         if not agent.function:
-            model = targets(agent, team)[0].model
-            if is_embedded(model):
-                _warn_of_embedded_model(model)
-            elif agent.vision is None:
-                await load()
-                # A caller passes a picture on purpose, so it is sent unless the model is known to
-                # be text-only.
-                traits = traits_of(model)
-                changes["vision"] = True if traits is None or traits.guessed else None
+            target = targets(agent, team)[0]
+            if is_embedded(target.model):
+                _warn_of_embedded_model(target.model)
+            elif agent.vision is None and await _is_unknown(target):
+                # A caller passes a picture on purpose, so an unknown model is given it too.
+                changes["vision"] = True
         return agent.model_copy(update=changes)
 
     def _relayed_functions(self, agent: Agent, role: str = "") -> dict[str, Any]:
         wrap = self.relay.wrap
         tools = tuple(tool if isinstance(tool, str) else wrap(tool) for tool in agent.tools)
         return {"function": agent.function and wrap(agent.function, role), "tools": tools}
+
+
+async def _is_unknown(target: Target) -> bool:
+    """Whether nothing is known of the model. The core looks up the vision of a known one."""
+    try:
+        return (await describe_model(target)).guessed
+    except ModelFailure:
+        return True
 
 
 def log_notices(turns: Sequence[Turn]) -> None:

@@ -9,9 +9,9 @@ from concurrent.futures import Future, wait
 from pathlib import Path
 from typing import TypeVar
 
-from panelist.adapters.python.local import LocalEngine, PythonAdapter
+from panelist.adapters.python.local import LocalEngine, PythonAdapter, close_shared_models
 from panelist.adapters.python.saved import can_remove_file, erase_agency, open_saved
-from panelist.adapters.python.threads import Caller, submit
+from panelist.adapters.python.threads import Caller, engines_started, submit
 from panelist.core.chat.messages import Room
 from panelist.core.store import Store
 from panelist.core.store.connecting import remove_sqlite_file
@@ -67,6 +67,8 @@ _file_locks: weakref.WeakValueDictionary[Path, asyncio.Lock] = weakref.WeakValue
 def _release_all() -> None:
     closing = [held.release() for held in tuple(_open_resources) if held.process == os.getpid()]
     wait(closing, _EXIT_SECONDS)
+    if engines_started():
+        wait([submit(close_shared_models())], _EXIT_SECONDS)
 
 
 class Session:

@@ -39,6 +39,10 @@ class _Loops:
         self._engines: Loop | None = None
         self.spare: list[Loop] = []
 
+    @property
+    def started(self) -> bool:
+        return self._engines is not None
+
     def engines(self) -> Loop:
         if self._engines is None:
             with self._lock:
@@ -56,6 +60,10 @@ def _start_loop(name: str) -> Loop:
 _loops = _Loops()
 if hasattr(os, "register_at_fork"):
     os.register_at_fork(after_in_child=_loops.forget)
+
+
+def engines_started() -> bool:
+    return _loops.started
 
 
 def submit(work: Coroutine[Any, Any, T]) -> Future[T]:

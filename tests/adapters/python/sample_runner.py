@@ -3,7 +3,6 @@
 For each line of JSON on stdin, it prints the child's process id and then its exit status.
 """
 
-import asyncio
 import gc
 import json
 import os
@@ -12,7 +11,6 @@ import signal
 import sys
 
 import panelist
-from panelist.core.models.library import load
 
 
 def become(job):
@@ -28,7 +26,6 @@ def become(job):
 
 
 if __name__ == "__main__":
-    asyncio.run(load())
     for name in panelist.__all__:
         getattr(panelist, name)
     gc.freeze()  # or each child's collector would copy every page

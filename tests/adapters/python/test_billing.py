@@ -30,6 +30,11 @@ def spent():
     return {scope.partition(":")[0]: tokens for scope, tokens in rows}
 
 
+def calls_in_ledger():
+    with closing(sqlite3.connect("panelist.db")) as database:
+        return dict(database.execute("SELECT agent, calls FROM usage"))
+
+
 def used(requests):
     """The tokens that the model reported, if each reply was `Done.`"""
     return sum(len(r.system + r.transcript) // 4 + 2 for r in requests)
@@ -58,6 +63,7 @@ async def test_its_calls_are_counted_once_and_refused(model, platform, place):
         await room.hears("Done.")
         assert speakers(model) == ["author", "checker"]
         assert spent() == dict.fromkeys(("person", "room", "total"), used(model.requests))
+        await until(lambda: calls_in_ledger() == {"author": 1, "checker": 1})
         await room.server.slash("budget 0")
         await room.server.say("@panel again")
         assert "could not answer: the daily budget for this room" in await room.hears("could not")

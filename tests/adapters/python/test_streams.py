@@ -1,5 +1,6 @@
 """What an `AgencyEventHandler` is told."""
 
+import asyncio
 import threading
 
 import pytest
@@ -10,6 +11,7 @@ from panelist import (
 )
 from tests.adapters.python.cast import send
 from tests.servers.model import Reply
+from tests.support import until
 
 
 def recorder():
@@ -47,9 +49,18 @@ def recorder():
 async def test_a_stream_tells_who_writes_to_whom_on_the_callers_thread(staff, model, form):
     boss, coder, _ = staff
     long = ["The shop is written, ", "tested in three browsers, ", "and online."]
-    steps = iter([Reply(["One moment."], [send("Coder")]), Reply(long), "It is up."])
+    handler = recorder()
+
+    class FirstPieceHeard(asyncio.Event):
+        """Pieces that arrive together are passed on as one, so the model waits after its first."""
+
+        async def wait(self):
+            await until(lambda: any(event[1:3] == ("Coder", "delta") for event in handler.events))
+
+    pausing = Reply([long[0], FirstPieceHeard(), *long[1:]])
+    steps = iter([Reply(["One moment."], [send("Coder")]), pausing, "It is up."])
     model.script = lambda request: next(steps)
-    agency, handler = Agency([boss, [boss, coder]]), recorder()
+    agency = Agency([boss, [boss, coder]])
     if form == "async":
         reply = await agency.aget_completion_stream("Make a shop", event_handler=handler)
     else:

@@ -207,6 +207,16 @@ def test_importing_and_constructing_load_no_heavy_library():
 
 
 @pytest.mark.slow
+def test_a_chat_on_the_direct_path_never_imports_litellm(model):
+    process = python("""
+        import sys
+        from panelist import Agency, Agent
+        print(Agency([Agent("a")]).get_completion("Hello"), "litellm" in sys.modules)
+    """)
+    assert outcome(process) == (0, "Point 1 from a. False\n", "")
+
+
+@pytest.mark.slow
 def test_the_process_exits_cleanly_with_a_server_open_and_a_consult_under_way(model):
     Path("server.py").write_text(
         textwrap.dedent("""
