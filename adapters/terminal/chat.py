@@ -1,14 +1,16 @@
 """`panelist chat`: reads lines and runs each as a task or a command."""
 
+import asyncio
 import sys
 
 from panelist.adapters.terminal.conversation import Conversation, command_line
-from panelist.adapters.terminal.reader import PromptCancelled
+from panelist.adapters.terminal.reader import PromptCancelled, Reader
 from panelist.adapters.terminal.screen import Screen
 from panelist.adapters.terminal.stdin import at_keyboard, open_reader
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Room
 from panelist.core.engine import Engine
+from panelist.core.support.concurrency import cancel
 from panelist.core.support.errors import InteractiveGroupChatError, StoreError
 from panelist.core.team import Team
 from panelist.core.team.mentions import read_mentions, require_known
@@ -34,20 +36,30 @@ async def chat(engine: Engine, room: Room) -> None:
     screen.answer(_roster(await engine.inbox.team_in(room)))
     if at_keyboard():
         screen.notice("Write to @NAME or to the whole team. Tab completes, ? helps, exit leaves.")
-    with reader.exclusive():
-        while not screen.broken:
-            try:
-                line = (await reader.line(await engine.inbox.team_in(room))).strip()
-                if _keyword(line) in ("exit", "quit"):
-                    return
-                if line:
-                    await _run_line(line, conversation, screen, await engine.inbox.team_in(room))
-            except PromptCancelled:
-                screen.notice("Type exit, or press Ctrl-D, to leave.")
-            except EOFError:
+    schedules = asyncio.create_task(engine.scheduler.run([room.platform]))
+    try:
+        with reader.exclusive():
+            await _read_lines(engine, room, conversation, reader, screen)
+    finally:
+        await cancel([schedules])
+
+
+async def _read_lines(
+    engine: Engine, room: Room, conversation: Conversation, reader: Reader, screen: Screen
+) -> None:
+    while not screen.broken:
+        try:
+            line = (await reader.line(await engine.inbox.team_in(room))).strip()
+            if _keyword(line) in ("exit", "quit"):
                 return
-            except (InteractiveGroupChatError, StoreError) as error:
-                screen.notice(str(error))
+            if line:
+                await _run_line(line, conversation, screen, await engine.inbox.team_in(room))
+        except PromptCancelled:
+            screen.notice("Type exit, or press Ctrl-D, to leave.")
+        except EOFError:
+            return
+        except (InteractiveGroupChatError, StoreError) as error:
+            screen.notice(str(error))
 
 
 async def _run_line(line: str, conversation: Conversation, screen: Screen, team: Team) -> None:

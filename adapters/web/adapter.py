@@ -24,6 +24,7 @@ class WebAdapter(Adapter):
     platform = PLATFORM
     local = True
     preview_interval = 0.08
+    shows_pictures = True
     settle = 0.0
 
     def __init__(self, store: Store) -> None:

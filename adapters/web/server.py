@@ -2,6 +2,7 @@
 
 import asyncio
 import secrets
+from base64 import b64decode
 from collections.abc import Callable
 from importlib.resources import files
 from ipaddress import ip_address
@@ -10,7 +11,7 @@ from urllib.parse import urlsplit
 from aiohttp import WSMsgType, web
 from aiohttp.typedefs import Handler
 
-from panelist.adapters.web.adapter import WebAdapter
+from panelist.adapters.web.adapter import WebAdapter, web_room
 from panelist.adapters.web.files import FileRoutes
 from panelist.adapters.web.page import Page
 from panelist.adapters.web.requests import RequestHandler
@@ -47,7 +48,7 @@ async def serve(
     height: int | None = None,
     on_ready: Callable[[str], object] | None = None,
 ) -> None:
-    """Attach the web page to the engine and serve it until cancelled.
+    """Attach the web page to the engine and serve it and its schedules until cancelled.
 
     `on_ready` is called with the page's URL, token included. Without it, the URL is printed.
     `height` fixes the height of the list of messages, in pixels.
@@ -77,7 +78,7 @@ async def serve(
             on_ready(address)
         else:
             print(f"Open {address}", flush=True)
-        await asyncio.Future()
+        await engine.scheduler.run([site.adapter.platform])
     finally:
         await runner.cleanup()
 
@@ -128,6 +129,7 @@ class _Site:
         file_routes = FileRoutes(engine.store)
         self.app.router.add_post("/files", file_routes.upload)
         self.app.router.add_get("/files/{id}", file_routes.download)
+        self.app.router.add_get("/avatars/{agent}", self._serve_avatar)
 
     @web.middleware
     async def _require_token(self, request: web.Request, handler: Handler) -> web.StreamResponse:
@@ -146,6 +148,13 @@ class _Site:
             raise web.HTTPNotFound
         media_type = _MEDIA_TYPES[name.rpartition(".")[2]]
         return web.Response(body=self._static[name], content_type=media_type, charset="utf-8")
+
+    async def _serve_avatar(self, request: web.Request) -> web.Response:
+        team = await self.adapter.inbox.team_in(web_room(""))
+        agent = team.find(request.match_info["agent"])
+        if agent is None or not agent.persona.picture:
+            raise web.HTTPNotFound
+        return web.Response(body=b64decode(agent.persona.picture), content_type="image/png")
 
     async def _serve_socket(self, request: web.Request) -> web.WebSocketResponse:
         # The heartbeat disconnects a tab that has stopped reading, so its queue cannot grow.

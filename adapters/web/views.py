@@ -39,7 +39,7 @@ def persona(who: Persona) -> View:
     face = emoji.emojize(who.avatar, language="alias")
     if not face or ":" in face:
         face = who.display_name[:1].upper()
-    return {"name": who.name, "label": who.display_name, "face": face}
+    return {"name": who.name, "label": who.display_name, "face": face, "picture": bool(who.picture)}
 
 
 def team(roster: Team) -> View:

@@ -36,8 +36,13 @@ class RoomTitle(NamedTuple):
     """The start of the first message. If that has only files, it is empty."""
 
 
-_FIRST_MESSAGE = """SELECT substr(text, 1, 120) FROM messages
-                    WHERE room = rooms.key AND kind = 'person' ORDER BY position LIMIT 1"""
+# A room in which nobody has written yet is still listed if it has a schedule or a note.
+_TITLE = """substr(coalesce(
+    (SELECT text FROM messages WHERE room = rooms.key AND kind = 'person'
+     ORDER BY position LIMIT 1),
+    (SELECT task FROM schedules WHERE channel = rooms.key ORDER BY created_at LIMIT 1),
+    (SELECT text FROM notes WHERE channel = rooms.key ORDER BY created_at LIMIT 1)
+), 1, 120)"""
 # A turn is found through its parts once it is posted, and as pending until then.
 _LATEST = """
     SELECT id, kind, name, text, state, task, started_at, ended_at, cut, buttons FROM (
@@ -66,7 +71,7 @@ class Transcripts(Queries):
         return [_shown(row, files) for row in reversed(rows)]
 
     async def titles(self, platform: str, limit: int, search: str = "") -> list[RoomTitle]:
-        """Return the most recently active rooms in which a person has written.
+        """Return the most recently active rooms that are not empty.
 
         With `search`, return only those in which each of its words was said.
         """
@@ -80,8 +85,8 @@ class Transcripts(Queries):
                                            WHERE room = rooms.key AND ({matches}))"""
             values.update(patterns)
         rows = await self._db.query(
-            f"""SELECT key, ({_FIRST_MESSAGE}) FROM rooms
-                WHERE platform = :platform AND EXISTS ({_FIRST_MESSAGE}) {conditions}
+            f"""SELECT key, {_TITLE} FROM rooms
+                WHERE platform = :platform AND {_TITLE} IS NOT NULL {conditions}
                 ORDER BY position DESC, key LIMIT :limit""",
             platform=platform,
             limit=limit,
@@ -91,7 +96,7 @@ class Transcripts(Queries):
 
     async def title(self, room: Room) -> RoomTitle | None:
         rows = await self._db.quick(
-            f"SELECT ({_FIRST_MESSAGE}) FROM rooms WHERE key = :key AND EXISTS ({_FIRST_MESSAGE})",
+            f"SELECT {_TITLE} FROM rooms WHERE key = :key AND {_TITLE} IS NOT NULL",
             key=room.key,
         )
         return RoomTitle(room, rows[0][0]) if rows else None

@@ -97,7 +97,7 @@ const handlers = {
   team({ name, agents, teams }) {
     Object.assign(composer, { agents, teams });
     byId("team-name").textContent = name || "Panelist";
-    byId("faces").replaceChildren(...agents.slice(0, 6).map((agent) => avatar(agent.name, agent.face)));
+    byId("faces").replaceChildren(...agents.slice(0, 6).map(avatar));
     sidebar.showAgents(agents, agentActions);
   },
   settings({ title, menu }) {

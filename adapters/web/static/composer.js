@@ -131,8 +131,8 @@ export class Composer {
     return [...this.agents.filter((agent) => agent.entry), ...teams, everyone]
       .filter(({ name, label }) => fold(name).startsWith(typed) || fold(label).startsWith(typed))
       .sort((a, b) => (fold(b.name) === typed) - (fold(a.name) === typed))
-      .map(({ name, label, face, description }) =>
-        ({ text: `@${name} `, parts: [avatar(name, face), element("b", {}, label), element("small", {}, description)] }));
+      .map((one) =>
+        ({ text: `@${one.name} `, parts: [avatar(one), element("b", {}, one.label), element("small", {}, one.description)] }));
   }
 
   #commandsLike(typed) {

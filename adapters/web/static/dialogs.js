@@ -8,6 +8,9 @@ export const closeButton = (label = "Close") => button(label, () => dialog.close
 export function openDialog(title, ...children) {
   dialog.replaceChildren(element("h2", { id: "dialog-title", dir: "auto" }, title), ...children);
   if (!dialog.open) dialog.showModal();
+  dialog.querySelector("input, textarea")?.focus();
+  // The focus may be on a button at the end, and the browser scrolls to it.
+  dialog.scrollTop = 0;
 }
 
 /**

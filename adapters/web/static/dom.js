@@ -7,7 +7,9 @@ export function element(tag, properties = {}, ...children) {
   return node;
 }
 
-export function avatar(name, face) {
+/** An agent's face: the picture from its character card, or else an emoji or an initial. */
+export function avatar({ name, face, picture }) {
+  if (picture) return element("img", { className: "avatar", src: `/avatars/${encodeURIComponent(name)}${location.search}`, alt: "" });
   const node = element("span", { className: "avatar", ariaHidden: "true" }, face);
   const hue = [...name].reduce((sum, letter) => (sum * 31 + letter.codePointAt(0)) % 360, 0);
   node.style.setProperty("--hue", hue);

@@ -54,12 +54,13 @@ function replyActions({ id, kind, name, state, cut, canRetry }, actions) {
   return element("div", { className: "actions", hidden: !nodes.length, role: "group", ariaLabel: `Reply of ${name}` }, ...nodes);
 }
 
-function author({ kind, name, label, face }) {
-  if (kind === "agent") return { label, picture: avatar(name, face) };
+function author(message) {
+  const { kind, name, label } = message;
+  if (kind === "agent") return { label, picture: avatar(message) };
   if (kind === "notice") return { label: "Panelist", picture: element("img", { className: "avatar", src: "/static/icon.svg", alt: "" }) };
   // A schedule's task is written in another name than the owner's.
   const called = name === OWNER ? "You" : name;
-  return { label: called, picture: avatar(called, [...called][0] ?? "") };
+  return { label: called, picture: avatar({ name: called, face: [...called][0] ?? "" }) };
 }
 
 function article(message, actions) {

@@ -20,8 +20,9 @@ function iconButton(icon, label, action) {
 }
 
 export function showAgents(agents, { mention, edit, remove }) {
-  redraw(byId("agents"), agents.map(({ name, label, face, description, entry }) => {
-    const main = button(avatar(name, face), () => mention(name), { className: "agent", disabled: !entry, title: description });
+  redraw(byId("agents"), agents.map((agent) => {
+    const { name, label, description, entry } = agent;
+    const main = button(avatar(agent), () => mention(name), { className: "agent", disabled: !entry, title: description });
     main.append(element("span", {}, element("b", {}, label), element("small", {}, description)));
     return element(
       "li",

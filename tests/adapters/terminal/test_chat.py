@@ -112,7 +112,7 @@ async def test_a_whole_chat(folder, model):
         await chat.types("speaker")
         await chat.sees("1. round-robin (now)")
         await chat.types("loudest")
-        await chat.sees("Choose from 1 to 6")
+        await chat.sees("Choose from 1 to 7")
         await chat.types("Random_Speaker")
         await chat.sees("set the speaker mode to random")
 

@@ -15,7 +15,7 @@ from panelist.core.team import Team
         ("plain an", []),
         ("/p", ["/panel "]),
         ("/panel st", ["strategy ", "status ", "stop "]),
-        ("@panel speaker d", ["dynamic ", "debate "]),
+        ("@panel speaker d", ["dynamic ", "debate ", "decide "]),
         ("/panel agent ", ["add ", "edit ", "remove "]),
         ("/panel priority analyst=2 h", ["hidden="]),
     ],

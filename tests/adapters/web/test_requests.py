@@ -18,6 +18,7 @@ from tests.adapters.web.driving import (
     say,
 )
 from tests.core.speakers.decide import panel
+from tests.core.team.test_cards import V2, png
 from tests.servers.model import Reply
 
 pytestmark = pytest.mark.slow
@@ -188,3 +189,45 @@ async def test_the_owner_votes_and_the_verdict_is_a_card_with_its_tally(
     await same_after_reload(page)
     await fits(page)
     await is_legible(page)
+
+
+async def test_schedules_are_listed_added_run_and_removed(page, clock):
+    dialog = await from_sidebar(page, "Schedules")
+    await dialog.get_by_label("Task").fill("@writer sum up")
+    await dialog.get_by_label("When").fill("now and then")
+    await press(dialog, "Add")
+    await expect(dialog.locator("form").get_by_role("alert")).not_to_be_empty()
+    await dialog.get_by_label("When").fill("every monday 9:00")
+    await press(dialog, "Add")
+    await expect(dialog.locator("li")).to_contain_text("next:")
+    clock.set(await dialog.locator("li time").get_attribute("datetime"))
+    await expect(articles(page).last).to_contain_text("from writer")
+    await same_after_reload(page)
+    await from_sidebar(page, "Schedules")
+    await press(dialog, "Remove @writer sum up")
+    await expect(dialog).to_contain_text("none yet")
+
+
+@on_each_screen
+async def test_usage_is_plotted_by_day_and_summed_by_agent(page, clock):
+    await say(page, "@analyst @critic go")
+    await expect(replies(page)).to_have_count(2)
+    await same_after_reload(page)
+    dialog = await from_sidebar(page, "Usage")
+    await expect(dialog.locator(".bars li")).to_have_count(30)
+    heights = await dialog.locator(".bars li").evaluate_all("all => all.map(b => b.offsetHeight)")
+    assert not any(heights[:-1]) and heights[-1] > 50
+    for name in ("analyst", "critic", "openai/scripted"):
+        await expect(dialog.get_by_role("cell", name=name)).to_be_visible()
+    await fits(page)
+    await is_legible(page)
+
+
+async def test_an_attached_card_becomes_an_agent_with_its_picture(page):
+    await attach(page, "card.png", png(chara=V2))
+    await say(page, "/agent import")
+    await expect(page.locator("#agents img")).to_have_js_property("naturalWidth", 128)
+    await say(page, "@sera-oneil hello")
+    await expect(replies(page).last).to_contain_text("Point 1")
+    await same_after_reload(page)
+    await expect(articles(page).last.locator("img")).to_have_js_property("naturalWidth", 128)

@@ -48,3 +48,12 @@ async def test_only_the_uploads_of_an_unsent_message_are_dropped(rig, store):
     assert await store.uploads.of(GENERAL, "sent") == [files["sent"]]
     assert (await store.uploads.get("of-sent")).data == b"bytes"
     assert await store.uploads.get("of-unsent") is None
+
+
+async def test_a_room_with_only_a_schedule_or_a_note_is_listed(rig, store):
+    await rig.start()
+    await rig.command("status", room=replace(GENERAL, channel="empty"))
+    await rig.command("remember We ship on Friday", room=replace(GENERAL, channel="noted"))
+    await rig.command("schedule every monday 9:00: @writer sum up")
+    titles = {title.text for title in await store.transcripts.titles("test", 10)}
+    assert titles == {"We ship on Friday", "@writer sum up"}
