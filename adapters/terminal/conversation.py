@@ -124,7 +124,17 @@ class Conversation:
             self._engine.listeners.remove(self._record_failure)
             self._screen.close()
         running.result()
+        if self._outcome == Outcome.DONE and await self._decision_was_refused():
+            return Outcome.REFUSED
         return self._outcome
+
+    async def _decision_was_refused(self) -> bool:
+        """Whether the last task asked for a decision, and ended before any agent spoke."""
+        store = self._engine.store
+        task = await store.tasks.last_in(self._room)
+        if task is None or task.mode != "decide":
+            return False
+        return not any(turn.kind == "reply" for turn in await store.turns.of(task.id))
 
     def _record_failure(self, event: Event) -> None:
         match event:

@@ -2,6 +2,8 @@
 
 from datetime import date, timedelta
 
+from panelist.adapters.web import views
+from panelist.adapters.web.adapter import PLATFORM
 from panelist.adapters.web.views import View, milliseconds
 from panelist.core.chat.codes import sentence_for
 from panelist.core.chat.messages import Room
@@ -15,6 +17,7 @@ from panelist.core.support.errors import PanelistError
 
 _EPOCH = date(1970, 1, 1)
 _USAGE_DAYS = 30
+_ERASED = "(erased)"
 _MICROS_PER_DOLLAR = 1_000_000
 
 
@@ -68,7 +71,7 @@ async def schedules(store: Store, room: Room) -> list[View]:
 
 
 async def usage(store: Store) -> View:
-    """Sum the whole installation's model calls of the last 30 days, by day, agent and model."""
+    """Sum the whole installation's model calls of the last 30 days, along each dimension."""
     last = today()
     first = last - _USAGE_DAYS + 1
 
@@ -84,7 +87,32 @@ async def usage(store: Store) -> View:
         ],
         "agents": [{"name": name, **sums} for name, sums in (await totals("agent")).items()],
         "models": [{"name": name, **sums} for name, sums in (await totals("model")).items()],
+        "channels": [
+            {"name": await _channel_name(store, str(key)), **sums}
+            for key, sums in (await totals("channel")).items()
+        ],
+        "people": [
+            {"name": await _person_name(store, str(key)), **sums}
+            for key, sums in (await totals("person")).items()
+        ],
     }
+
+
+async def _channel_name(store: Store, key: str) -> str:
+    if not key:
+        return _ERASED
+    room = Room.parse(key)
+    if room.platform == PLATFORM and (title := await store.transcripts.title(room)):
+        return str(views.room(title)["title"])
+    name = (await store.rooms.get(room)).settings.get("channel_name")
+    return f"{name or room.channel} ({room.platform})"
+
+
+async def _person_name(store: Store, key: str) -> str:
+    if not key:
+        return _ERASED
+    platform, _, person = key.partition(":")
+    return f"{await store.people.name_of(person) or person} ({platform})"
 
 
 def _sums(row: UsageRow) -> View:

@@ -2,6 +2,7 @@
 import { closeButton, form, openDialog } from "./dialogs.js";
 import { button, element, timestamp } from "./dom.js";
 
+const MAX_ROWS = 15;
 const footer = () => element("div", { className: "buttons" }, closeButton());
 const hint = (text) => element("p", { className: "hint" }, text);
 const count = (number) => number.toLocaleString("en");
@@ -108,11 +109,13 @@ function cost({ dollars, unpriced }) {
 function sums(heading, rows) {
   const row = (tag, cells) => element("tr", {}, ...cells.map((text) => element(tag, {}, text)));
   const body = rows.toSorted((a, b) => b.dollars - a.dollars || b.tokens - a.tokens)
+    .slice(0, MAX_ROWS)
     .map((one) => row("td", [one.name, count(one.calls), count(one.tokens), cost(one)]));
+  if (rows.length > MAX_ROWS) body.push(row("td", [`and ${rows.length - MAX_ROWS} more`]));
   return element("table", { className: "sums" }, row("th", [heading, "Calls", "Tokens", "Cost"]), ...body);
 }
 
-export function showUsage({ days, agents, models }) {
+export function showUsage({ days, agents, models, channels, people }) {
   const title = `Usage in the last ${days.length} days`;
   if (!models.length) return openDialog(title, hint("No model was called in that time."), footer());
   const total = (measure) => days.reduce((sum, day) => sum + day[measure], 0);
@@ -124,6 +127,8 @@ export function showUsage({ days, agents, models }) {
     plot("Tokens per day", days, "tokens", count),
     sums("Agent", agents),
     sums("Model", models),
+    sums("Channel", channels),
+    sums("Person", people),
     footer(),
   );
 }

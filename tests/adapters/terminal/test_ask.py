@@ -80,3 +80,16 @@ async def test_a_tie_has_a_null_choice(run, model):
     await run("/speaker decide")
     _, lines = await run(f"@analyst @critic {panel.QUESTION}")
     assert lines[-1]["decision"] == {"choice": None, "votes": {"Oslo": 1, "Rome": 1, "Lima": 0}}
+
+
+async def test_a_task_that_does_not_fit_the_prompt_is_reported(run, capsys):
+    outcome, lines = await run("@analyst read this\n" + "many words here " * 62_500)
+    assert (outcome, len(lines)) == (Outcome.DONE, 1)
+    assert "characters" in capsys.readouterr().err
+
+
+async def test_a_vote_is_refused_before_any_call(run, model, capsys):
+    outcome, lines = await run(f"/decide {panel.QUESTION}\nVote: 5m")
+    assert "Vote:" in capsys.readouterr().err
+    assert (lines, model.requests) == ([], [])
+    assert outcome == Outcome.REFUSED

@@ -48,6 +48,7 @@ def start(model, tmp_path):
     """Each `async with start()` is one run of the server, on the same database."""
     team = Team(
         defaults={"model": "openai/scripted", "api_base": model.url, "retries": 0},
+        limits={"keep_requests_days": 1},
         agents=[
             {
                 "name": "analyst",

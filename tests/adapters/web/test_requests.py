@@ -83,8 +83,22 @@ async def test_an_agents_files_and_details_are_under_its_reply(page, model):
     dialog = page.get_by_role("dialog")
     for words in ("Why it spoke", "openai/scripted", "Tool: export", '"sales.csv"', "no price"):
         await expect(dialog).to_contain_text(words)
+    await dialog.get_by_text("Request 1").click()
+    await expect(dialog.locator("details[open] pre")).to_contain_text("@analyst export")
     await fits(page)
     await is_legible(page)
+
+
+async def test_a_cut_reply_can_be_continued_once(page, model):
+    model.script = lambda r: Reply(["Sales rose. Costs fell. And then"], finish="length")
+    await say(page, "@analyst go")
+    await expect(replies(page)).to_have_count(1)
+    await same_after_reload(page)
+    model.script = lambda r: "Profit doubled."
+    await press(page, "Continue")
+    await expect(replies(page)).to_contain_text(["Sales rose.", "Profit doubled."])
+    await expect(page.get_by_role("button", name="Continue")).to_have_count(0)
+    await same_after_reload(page)
 
 
 async def test_a_retried_reply_takes_the_old_ones_place(page, model):
@@ -217,8 +231,8 @@ async def test_usage_is_plotted_by_day_and_summed_by_agent(page, clock):
     await expect(dialog.locator(".bars li")).to_have_count(30)
     heights = await dialog.locator(".bars li").evaluate_all("all => all.map(b => b.offsetHeight)")
     assert not any(heights[:-1]) and heights[-1] > 50
-    for name in ("analyst", "critic", "openai/scripted"):
-        await expect(dialog.get_by_role("cell", name=name)).to_be_visible()
+    for name in ("analyst", "critic", "openai/scripted", "go", "User (web)"):
+        await expect(dialog.get_by_role("cell", name=name, exact=True)).to_be_visible()
     await fits(page)
     await is_legible(page)
 
