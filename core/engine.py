@@ -8,14 +8,14 @@ from panelist.core.adapter import Adapter, Finding
 from panelist.core.chat.messages import Message, Room
 from panelist.core.discussion.runner import Runner
 from panelist.core.events import DiscussionEnded, Event, Listeners
-from panelist.core.files.shared import SharedFiles, load_shared_files
+from panelist.core.files.shared import FileLibrary, read_team_files
 from panelist.core.inbox.decision_dates import DecisionDates
 from panelist.core.inbox.receiving import Receiver
 from panelist.core.inbox.schedules.scheduler import Scheduler
 from panelist.core.models.routes import Models
 from panelist.core.runtime.background import BackgroundCalls
 from panelist.core.runtime.catch_up import CatchUpHolds
-from panelist.core.runtime.checks import check_team, check_tools, prepare_models
+from panelist.core.runtime.checks import check_team, prepare_models
 from panelist.core.runtime.local_queue import LocalQueue
 from panelist.core.runtime.model_slots import ModelSlots
 from panelist.core.runtime.payers import Sponsor
@@ -28,6 +28,7 @@ from panelist.core.support.concurrency import cancel, wait
 from panelist.core.support.errors import PanelistError
 from panelist.core.support.secrets import protect_environment
 from panelist.core.team import Team
+from panelist.core.tools.checks import check_tools
 from panelist.core.tools.mcp import McpServers
 from panelist.core.wiring import RunnerFactory
 
@@ -67,7 +68,7 @@ class Engine:
         self._holds = CatchUpHolds()
         self._model_slots = ModelSlots(team.limits.model_calls)
         self._mcp = McpServers()
-        self._shared_files = SharedFiles()
+        self._files = FileLibrary(store)
         self._queue = LocalQueue(self.drain, self.listeners)
         self._runners: dict[Room, Runner] = {}
         self.inbox = Receiver(
@@ -95,7 +96,7 @@ class Engine:
             models=self.models,
             model_slots=self._model_slots,
             mcp=self._mcp,
-            shared_files=lambda: self._shared_files,
+            shared_files=lambda: self._files.current,
             sponsor=sponsor,
             is_closing=lambda: self._queue.closing,
         )
@@ -120,9 +121,9 @@ class Engine:
         if not self._drains:
             return
         await check_tools(self._mcp, team)
-        files = await load_shared_files(self.store, team.shared_files)
+        files = await read_team_files(team)
         await prepare_models(self.models, team)
-        self._shared_files = files
+        await self._files.use(files)
 
     async def check(self) -> list[Finding]:
         return await check_team(self.models, self._mcp, self.team)
@@ -213,7 +214,7 @@ class Engine:
             await self._queue.finish(grace)
         finally:
             await self._background.finish(min(grace, 2))
-            await asyncio.gather(self._mcp.close(), self.models.close())
+            await asyncio.gather(self._mcp.close(), self.models.close(), self._files.close())
 
     async def _wake_here(self, room: Room) -> None:
         self.store.db.after_commit(lambda: self._notify_or_start_runner(room))

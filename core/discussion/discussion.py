@@ -24,7 +24,7 @@ from panelist.core.store.turns import Turn
 from panelist.core.support.concurrency import together
 from panelist.core.support.secrets import storable
 from panelist.core.team import Team
-from panelist.core.turn.attachments import Attachments
+from panelist.core.turn.attachments import Attachments, is_only_files
 from panelist.core.turn.round import Round, RoundLoader, turns_left
 from panelist.core.turn.writer import TurnWriter
 
@@ -53,8 +53,7 @@ class Discussion:
             self.task = await open_task(
                 self.lease, self.adapter, self.task, self.team, self.locks["earlier"]
             )
-            if self.task.options.get("summary") and not await self._anything_said():
-                await self.end("there was nothing to sum up", NOTHING_SAID)
+            if await self._end_if_nothing_to_discuss():
                 return
         else:
             turns = await store.turns.of(self.task.id)
@@ -90,9 +89,18 @@ class Discussion:
                 await self.feed.notice(self.task, notice)
             await self.lease.store.tasks.end(self.task, storable(ending))
 
-    async def _anything_said(self) -> bool:
-        store = self.lease.store
-        return bool(await store.history.latest(await store.rooms.get(self.task.room), 1))
+    async def _end_if_nothing_to_discuss(self) -> bool:
+        store, task = self.lease.store, self.task
+        if task.options.get("summary"):
+            if not await store.history.latest(await store.rooms.get(task.room), 1):
+                await self.end("there was nothing to sum up", NOTHING_SAID)
+                return True
+        elif await is_only_files(store, task):
+            round_ = await self.load_round(await store.rooms.get(task.room), END)
+            if round_.history.nothing_was_read:  # reading them has told the room why
+                await self.end("its files could not be read")
+                return True
+        return False
 
     async def _write_round(self, state: RoomState, turns: list[Turn], *, resumed: bool) -> bool:
         """Return False if a budget has run out for every agent."""

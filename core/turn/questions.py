@@ -6,7 +6,8 @@ from typing import Any
 
 from panelist.core.models.types import ModelRequest, Traits
 from panelist.core.prompts.replies import Cleaner
-from panelist.core.prompts.transcript import defuse, shorten, tokens
+from panelist.core.prompts.sizes import shorten, tokens
+from panelist.core.prompts.transcript import defuse
 from panelist.core.support.errors import PanelistError, describe_error
 from panelist.core.support.owner_code import call
 from panelist.core.team import Agent

@@ -90,7 +90,8 @@ class TurnWriter:
         )
 
     async def _answer(self, round_: Round, turn: Turn, bill: Bill, resumed: bool) -> Answer:
-        agent, files = _agent_of(round_, turn), self.shared_files()
+        agent = _agent_of(round_, turn)
+        files = self.shared_files().for_agent(agent.name)
         if not turn.caller:
             self.signs.show(round_.task, agent.persona)
         gatherer = InputGatherer(self.lease.store, files, round_, turn, agent)

@@ -1,16 +1,15 @@
 """Reads what agents answer in `decide` mode: proposals, stances and ballots."""
 
-import re
 from collections.abc import Sequence
 from typing import Any
 
 from panelist.core.chat.decisions import Ballot, Evidence
+from panelist.core.prompts.decide import STANCE_LINE
 from panelist.core.speakers.decide.question import LONGEST_OPTION, distinct
 from panelist.core.speakers.loose_json import json_objects
 from panelist.core.support.secrets import storable
 from panelist.core.team import fold
 
-_STANCE_LINE = re.compile(r"^\W*(rules out|favou?rs)[*_]*\s*[:：](.*)$", re.I | re.M)
 _NO_OPTION = {"", "none", "nothing", "no option", "n/a"}
 _DECORATION = " \t*_`\"'“”.[]"
 _LONGEST_REASON = 400
@@ -23,14 +22,13 @@ def read_proposals(answer: str) -> list[str]:
 
 
 def stance_in_reply(agent: str, text: str, options: Sequence[str]) -> Evidence | None:
-    """Read the reply's `Rules out:` and `Favours:` lines. Return None unless both are clear."""
-    lines = {label.lower()[0]: value for label, value in _STANCE_LINE.findall(text)}
-    if lines.keys() != {"r", "f"}:
+    """Read the reply's closing lines. Return None unless it is clear what they rule out."""
+    lines = {label.lower(): value for label, value in STANCE_LINE.findall(text)}
+    rules_out = _only_options(lines["rules out"], options) if "rules out" in lines else None
+    if rules_out is None:
         return None
-    rules_out, favours = _only_options(lines["r"], options), _only_options(lines["f"], options)
-    if rules_out is None or favours is None:
-        return None
-    return _evidence(agent, text, rules_out, favours)
+    favours = _only_options(lines.get("favours") or lines.get("favors", ""), options)
+    return _evidence(agent, text, rules_out, favours or [])
 
 
 def stance_in_answer(agent: str, text: str, answer: str, options: Sequence[str]) -> Evidence:

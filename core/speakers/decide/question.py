@@ -11,6 +11,7 @@ LONGEST_OPTION = 200
 
 # A slash command has only one line, so a label may also follow a sentence.
 _LABEL = re.compile(r"(?:^|(?<=\s))[*_]{0,2}(options|vote|review)[*_]{0,2}[:：][*_]{0,2}", re.I)
+_OPENING_MENTIONS = re.compile(r"\A(?:\s*@[\w-]+[,:]?)+")
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\(?(?:\d{1,2}|[A-Za-z])[.)])\s+(\S.*)")
 _PERIOD = re.compile(r"(?:in |for )?(\d+(?:\.\d+)?) ?([a-z]+?)s?\.?", re.I)
 _UNIT_SECONDS = {
@@ -27,17 +28,23 @@ _LONGEST_SECONDS = {"vote": 7 * 86_400, "review": 730 * 86_400}
 def read_question(text: str) -> Decision:
     """Return a decision that is yet to be made. It has no options if the task lists none."""
     labels = list(_LABEL.finditer(text))
+    question = text[: labels[0].start()] if labels else text
     options: list[str] = []
     seconds = {"vote": 0.0, "review": 0.0}
     for label, following in zip(labels, [*labels[1:], None], strict=False):
         name = label[1].lower()
         value = text[label.end() : following.start() if following else len(text)]
+        first_line, *later_lines = value.split("\n")
         if name == "options":
-            options = _listed_options(value)
+            listed, later_lines = _listed_options(first_line, later_lines)
+            options = _checked(distinct(listed))
+        elif period := _period(name, first_line.strip()):
+            seconds[name] = period
         else:
-            seconds[name] = _period(name, value.partition("\n")[0].strip()) or seconds[name]
+            later_lines.insert(0, label[0] + first_line)
+        question += "\n".join(later_lines)
     return Decision(
-        question=text.strip(),
+        question=_OPENING_MENTIONS.sub("", question).strip(),
         options=tuple(options),
         vote_seconds=seconds["vote"],
         review_seconds=seconds["review"],
@@ -57,9 +64,20 @@ def distinct(options: list[str]) -> list[str]:
     return list(by_folded.values())
 
 
-def _listed_options(value: str) -> list[str]:
-    first_line, *later_lines = value.split("\n")
-    options = distinct(_split_line(first_line) if first_line.strip() else _list_items(later_lines))
+def _listed_options(first_line: str, later_lines: list[str]) -> tuple[list[str], list[str]]:
+    """Return the options on the label's line or in a list below it, and the lines after them."""
+    if first_line.strip():
+        return _split_line(first_line), later_lines
+    items = []
+    for number, line in enumerate(later_lines):
+        if item := _LIST_ITEM.fullmatch(line.rstrip()):
+            items.append(item[1])
+        elif line.strip():
+            return items, later_lines[number:]
+    return items, []
+
+
+def _checked(options: list[str]) -> list[str]:
     if not 2 <= len(options) <= MOST_OPTIONS:
         raise PanelistError(
             f"a decision takes 2 to {MOST_OPTIONS} options, and this one lists {len(options)}. "
@@ -78,16 +96,6 @@ def _split_line(line: str) -> list[str]:
         if re.search(separator, line):
             return re.split(separator, line)
     return [line]
-
-
-def _list_items(lines: list[str]) -> list[str]:
-    items = []
-    for line in lines:
-        if item := _LIST_ITEM.fullmatch(line.rstrip()):
-            items.append(item[1])
-        elif line.strip():
-            break
-    return items
 
 
 def _period(name: str, value: str) -> float:

@@ -26,6 +26,7 @@ def parse():
     parser.add_argument("results", type=Path, help="JSON lines; what it holds is not run again")
     parser.add_argument("--model", default="local/smollm3-3b")
     parser.add_argument("--api-base")
+    parser.add_argument("--server", help="a faster llama.cpp that serves the local model's file")
     parser.add_argument("--half", choices=tasks.SETTINGS, default="held-out")
     parser.add_argument("--counts", type=int, nargs=3, default=(20, 10, 10), metavar=tasks.KINDS)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
@@ -52,7 +53,7 @@ async def run(args):
     clock.set_source(lambda: _NOON)
     done = {(result["task"], result["method"]) for result in read_results(args)}
     store = await Store.open(":memory:")
-    models = CachedModels(cache_folder() / "decision-study")
+    models = CachedModels(cache_folder() / "decision-study", args.server)
     engine = Engine(store, Team(agents=[{"name": "nobody"}]), models=models)
     methods = Methods(engine, {"model": args.model, "api_base": args.api_base})
     try:

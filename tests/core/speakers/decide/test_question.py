@@ -24,6 +24,7 @@ def test_options_as_people_write_them(text, options):
 def test_the_vote_and_the_review_take_a_length_of_time():
     decision = read_question("Review: the lease\nOptions: A; B\nVote: 90s\nReview: in 2 weeks")
     assert (decision.vote_seconds, decision.review_seconds) == (90, 14 * 86_400)
+    assert decision.question == "Review: the lease"
 
 
 @pytest.mark.parametrize(
