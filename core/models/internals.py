@@ -28,12 +28,16 @@ SETTINGS = (
     "cache",
     "custom_provider_map",
     "model_alias_map",
-    "failure_callback",
-    "input_callback",
     "max_budget",
     "route_all_chat_openai_to_responses",
 )
-CALLBACK_LISTS = ("callbacks", "success_callback", "_async_success_callback")
+CALLBACK_LISTS = (
+    "callbacks",
+    "success_callback",
+    "failure_callback",
+    "input_callback",
+    "_async_success_callback",
+)
 
 
 def import_first_call_modules() -> None:
@@ -45,14 +49,16 @@ def import_first_call_modules() -> None:
 
 def has_callbacks(litellm: Any) -> bool:
     """Whether the owner's code has asked litellm to report calls, as to a tracing service."""
-    return any(getattr(litellm, name, True) for name in CALLBACK_LISTS)
+    callbacks = (entry for name in CALLBACK_LISTS for entry in vars(litellm).get(name) or ())
+    # litellm adds this one itself on its first call to Gemini.
+    return any(entry != "cache" for entry in callbacks)
 
 
 def has_settings(litellm: Any) -> bool:
     """Whether the owner's code has given litellm a callback, or changed how it makes its calls."""
     values = vars(litellm)
-    changed = any(values.get(name) for name in (*SETTINGS, *CALLBACK_LISTS))
-    return changed or values.get("ssl_verify", True) is not True
+    changed = any(values.get(name) for name in SETTINGS)
+    return changed or has_callbacks(litellm) or values.get("ssl_verify", True) is not True
 
 
 def has_sent_usage(stream: Any) -> bool:
@@ -91,8 +97,3 @@ def upstream_usage(stream: Any) -> dict[str, Any]:
     found = (getattr(chunk, "usage", None) for chunk in reversed(stream.chunks))
     usage = next(filter(None, found), None)
     return usage.model_dump() if usage else {}
-
-
-def saw_finish_reason(stream: Any) -> bool:
-    """Whether the provider said why the reply ended. litellm makes up `stop` if it did not."""
-    return bool(stream.received_finish_reason or stream.intermittent_finish_reason)

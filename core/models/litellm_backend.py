@@ -42,8 +42,6 @@ class LitellmBackend:
                     await chunks.aclose()
         except Exception as error:
             raise failure_from(error, self.name) from None
-        if not reader.ran_over and not internals.saw_finish_reason(chunks):
-            raise failures.broke_off(self.name, "the stream ended before the reply did")
 
     def price(self, usage: Usage) -> float | None:
         model = self.arguments.get("base_model", self.name)
@@ -106,4 +104,8 @@ def failure_from(error: Exception, model: str) -> ModelFailure:
     if not isinstance(status, int):
         cause = f"the call to {model} failed ({type(error).__name__})"
         return ModelFailure(cause, "passing", detail=words)
-    return failures.refusal(model, status, words, internals.response_headers(error))
+    failure = failures.refusal(model, status, words, internals.response_headers(error))
+    # For a stream that ends early, litellm makes up the status 500.
+    if failure.kind == "server" and type(first).__name__ == "APIConnectionError":
+        return failures.broke_off(model, words)
+    return failure

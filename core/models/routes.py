@@ -152,7 +152,7 @@ class Models:
         traits = Traits(
             window=endpoint.context,
             max_tokens=_EMBEDDED_REPLY_TOKENS,
-            tools=False,
+            tools=endpoint.tools,
             schemas=True,
             small=True,
             temperature=_EMBEDDED_TEMPERATURE,

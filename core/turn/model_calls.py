@@ -275,7 +275,7 @@ def _size_of(request: ModelRequest) -> int:
 def _usage_of(completion: Completion, size: int) -> Usage:
     """Return the provider's counts, with our estimate for any that it left out."""
     usage = completion.usage or Usage(0, 0)
-    written = usage.reply_tokens or max(
-        tokens(completion.text), completion.characters // _CHARACTERS_PER_TOKEN
-    )
+    # A stream that was cut off has no counts, or only those of its start.
+    estimate = completion.characters // _CHARACTERS_PER_TOKEN + 1
+    written = usage.reply_tokens or estimate
     return replace(usage, prompt_tokens=usage.prompt_tokens or size, reply_tokens=written)

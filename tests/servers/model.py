@@ -56,6 +56,9 @@ class Request:
     cancelled: bool = False
     wire: dict | None = None
     """The body as it arrived. It differs from `body` only for a provider with its own format."""
+    query: dict | None = None
+    peer: tuple | None = None
+    """The address of the client's end of the connection."""
 
     @property
     def messages(self):
@@ -198,6 +201,7 @@ class ModelServer:
     async def _complete(self, http):
         wire = await http.json()
         request = Request(self.translate(wire), dict(http.headers), wire=wire)
+        request.query, request.peer = dict(http.query), http.transport.get_extra_info("peername")
         if fault := self.fault(request):
             self.faults.append(fault)
             return web.json_response({"error": {"message": fault}}, status=400)

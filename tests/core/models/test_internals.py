@@ -5,7 +5,7 @@ from importlib import import_module
 import pytest
 
 from panelist.core.models import internals
-from panelist.core.models.library import load
+from panelist.core.models.library import is_configured, load
 from tests.servers.model import Reply
 
 pytestmark = pytest.mark.slow
@@ -34,6 +34,17 @@ async def test_the_modules_of_the_first_call_exist(name):
 @pytest.mark.parametrize("name", internals.CALLBACK_LISTS)
 async def test_the_callback_lists_exist(name):
     assert isinstance(getattr(await load(), name), list)
+
+
+async def test_the_settings_exist_and_are_unset():
+    litellm = await load()
+    assert set(internals.SETTINGS) <= set(vars(litellm))
+    assert not internals.has_settings(litellm)
+
+
+async def test_a_setting_sends_every_call_through_litellm(monkeypatch):
+    monkeypatch.setattr(await load(), "headers", {"X-Team": "a"})
+    assert is_configured()
 
 
 async def test_a_stream_says_when_it_has_sent_its_usage(model):

@@ -5,19 +5,20 @@ from aiohttp import web
 from aiohttp.test_utils import TestServer
 
 from panelist.core.models.choice import PROVIDER_MODELS
-from panelist.core.models.library import load, traits_of
 from panelist.core.support.errors import ConfigError
 from panelist.core.team import Team
 
 
-async def test_litellm_knows_each_providers_default():
-    await load()
+@pytest.mark.slow
+async def test_each_providers_default_has_a_price_and_a_window(client):
     for key, name in PROVIDER_MODELS.items():
-        assert traits_of(name).provider == key.split("_")[0].lower()
-        assert traits_of(name).prices or key == "OPENROUTER_API_KEY"
-    assert not traits_of("openai/claude-behind-a-proxy").cache_markers
+        traits = (await client.route(model=name)).traits
+        assert traits.provider == key.split("_")[0].lower()
+        assert traits.prices and not traits.guessed
+    assert not (await client.route(model="openai/claude-behind-a-proxy")).traits.cache_markers
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("key", PROVIDER_MODELS)
 async def test_each_providers_own_wire_format_gets_the_transcript(rig, monkeypatch, key):
     bodies = []
@@ -44,6 +45,7 @@ async def test_the_default_openai_model_answers_over_chat_completions(rig):
     assert await rig.ask("@analyst hi") == ["analyst"]
 
 
+@pytest.mark.slow
 async def test_a_model_that_nobody_knows_stops_the_start(rig):
     with pytest.raises(ConfigError, match=r"model of analyst: .*provider/model"):
         await rig.boot(Team(agents=[{"name": "analyst", "model": "gtp-4"}]))

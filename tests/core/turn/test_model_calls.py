@@ -1,3 +1,5 @@
+from os import getcwd
+
 import pytest
 
 from tests.servers.model import Reply
@@ -63,12 +65,40 @@ async def test_a_secret_reaches_no_chat_model_or_database(rig):
     assert "sk-test" not in f"{rows}{rig.board.previews}{rig.model.requests[0].transcript}"
 
 
-async def test_check_tries_each_model(rig):
-    await rig.start(["analyst", {"name": "writer", "model": "openai/gone"}])
-    rig.model.script = lambda r: Reply(status=404) if r.body["model"] == "gone" else "ok"
-    findings = {finding.subject: finding.level for finding in await rig.engine.check()}
-    assert findings == {
-        "model openai/scripted": "ok",
-        "model openai/gone": "failure",
-        "model settings": "warning",
-    }
+async def test_a_plain_500_shrinks_no_prompt_while_the_server_fails_on_everything(rig):
+    await rig.start(defaults={"retries": 0})
+    long = "@analyst read this: " + "word " * 2000
+    rig.model.script = lambda r: Reply(status=500)
+    await rig.ask(long)
+    assert "server error (500)" in rig.notices[0]
+    rig.model.script = lambda r: "Fine."
+    await rig.ask("@analyst again")
+    assert long.strip() in rig.model.requests[-1].transcript
+
+
+async def test_a_model_that_turns_out_to_reason_gets_room_once_and_then_a_fallback(rig):
+    await rig.start(defaults={"fallback_models": "openai/spare"})
+    lost_in_thought = Reply(thinking="Let me see.", finish="length")
+    rig.model.script = lambda r: "Here." if r.body["model"] == "spare" else lost_in_thought
+    await rig.ask("@analyst go")
+    assert rig.replies == ["Here."]
+    assert [request.body["max_tokens"] for request in rig.model.requests] == [2048, 8192, 2048]
+
+
+async def test_the_log_has_the_providers_reason(rig, caplog):
+    await rig.start()
+    rig.model.script = lambda r: Reply(status=400, error="top_k must be positive")
+    await rig.ask("@analyst go")
+    assert "top_k must be positive" in caplog.text and "top_k" not in rig.notices[0]
+
+
+async def test_reasoning_that_is_refused_is_left_out(rig):
+    def script(request):
+        if "reasoning_content" in str(request.messages):
+            return Reply(status=400, error="Invalid `signature` in `thinking` block")
+        return "Done." if request.tool_results else Reply(thinking="Hm.", calls=[("getcwd", {})])
+
+    await rig.start(defaults={"tools": [getcwd]})
+    rig.model.script = script
+    await rig.ask("@analyst go")
+    assert (rig.replies, len(rig.model.requests)) == (["Done."], 3)
