@@ -1,13 +1,16 @@
 """The direct back end's HTTP connections, with the system's proxy and certificates."""
 
-import ssl
 from contextlib import AbstractAsyncContextManager
 from functools import cache
+from typing import TYPE_CHECKING
 from urllib.request import getproxies, proxy_bypass
 
-import aiohttp
-import certifi
 from yarl import URL
+
+if TYPE_CHECKING:
+    import ssl
+
+    import aiohttp
 
 _CONNECT_SECONDS = 20
 
@@ -25,8 +28,10 @@ class Connections:
 
     def post(
         self, api_base: str, headers: dict[str, str], data: bytes
-    ) -> AbstractAsyncContextManager[aiohttp.ClientResponse]:
+    ) -> AbstractAsyncContextManager["aiohttp.ClientResponse"]:
         """Send a request to the server's chat completions."""
+        import aiohttp  # a chat of plain functions never needs it
+
         if self._session is None:
             self._session = aiohttp.ClientSession(
                 # `limits.model_calls` bounds the connections, and the agent's `timeout` the call.
@@ -48,10 +53,7 @@ class Connections:
 
     def _locate(self, api_base: str) -> tuple[URL, str | None]:
         # aiohttp's `trust_env` would look the proxy up again, in a thread, for every request.
-        try:
-            base = URL(api_base)
-        except ValueError:
-            raise aiohttp.InvalidURL(api_base) from None
+        base = URL(api_base)
         path = base.path.rstrip("/").removesuffix("/chat/completions")
         url = base.with_path(f"{path}/chat/completions").with_query(base.query)
         if api_base in self._unproxied or proxy_bypass(url.host_port_subcomponent or ""):
@@ -62,8 +64,12 @@ class Connections:
 
 
 @cache
-def _tls_context() -> ssl.SSLContext:
+def _tls_context() -> "ssl.SSLContext":
     """Trust the system's authorities, or those in SSL_CERT_FILE, and Mozilla's as litellm does."""
+    import ssl
+
+    import certifi
+
     context = ssl.create_default_context()
     context.load_verify_locations(certifi.where())
     return context

@@ -4,9 +4,8 @@ import asyncio
 import json
 from contextlib import suppress
 from dataclasses import dataclass, field
-from typing import Any
+from typing import TYPE_CHECKING, Any
 
-import aiohttp
 from pydantic_core import from_json, to_json
 
 from panelist.core.models import failures, openai_rules
@@ -16,6 +15,9 @@ from panelist.core.models.failures import ModelFailure
 from panelist.core.models.table import Row, price_from
 from panelist.core.models.types import Usage
 from panelist.core.support.errors import describe_error
+
+if TYPE_CHECKING:
+    from aiohttp import ClientResponse
 
 _LONGEST_EVENT_BYTES = 8 * 2**20
 _LONGEST_ERROR_BYTES = 64 * 2**10
@@ -37,6 +39,8 @@ class DirectBackend:
     params: dict[str, Any] = field(default_factory=dict)
 
     async def stream(self, body: dict[str, Any], seconds: float, reader: ChunkReader) -> None:
+        import aiohttp  # a chat of plain functions never needs it
+
         if self.row:
             body = openai_rules.adapt(body, self.row, self.openai_model)
         options = {"stream": True, "stream_options": {"include_usage": True}}
@@ -51,15 +55,15 @@ class DirectBackend:
             raise failures.unreachable(self.name, describe_error(error)) from None
         except aiohttp.ClientHttpProxyError as error:
             raise failures.unreachable(self.name, f"the proxy answered {error.status}") from None
-        except aiohttp.InvalidURL:
-            raise ModelFailure(f"the api_base of {self.name} is not a valid address") from None
+        except ValueError:  # an address that does not parse, or a line break in a header
+            raise ModelFailure(f"the api_base or the API key of {self.name} is malformed") from None
         except aiohttp.ClientError as error:
             raise failures.broke_off(self.name, describe_error(error)) from None
 
     def price(self, usage: Usage) -> float | None:
         return price_from(self.row, usage) if self.row else None
 
-    async def _read_stream(self, response: aiohttp.ClientResponse, reader: ChunkReader) -> None:
+    async def _read_stream(self, response: "ClientResponse", reader: ChunkReader) -> None:
         unread = b""
         other_lines = bytearray()
         async for received in response.content.iter_any():
@@ -125,16 +129,16 @@ def _parse(data: bytes) -> Any:
         return json.loads(data)
 
 
-async def _read(response: aiohttp.ClientResponse, limit: int) -> bytes:
+async def _read(response: "ClientResponse", limit: int) -> bytes:
     try:
         return await response.content.readexactly(limit)
     except asyncio.IncompleteReadError as shorter:
         return shorter.partial
 
 
-async def _finish(response: aiohttp.ClientResponse) -> None:
+async def _finish(response: "ClientResponse") -> None:
     """Wait a moment for the end of the body. Without it the connection cannot be used again."""
     if not response.content.is_eof():
-        with suppress(TimeoutError, aiohttp.ClientError):
+        with suppress(Exception):
             async with asyncio.timeout(_END_OF_BODY_SECONDS):
                 await response.content.wait_eof()

@@ -9,8 +9,8 @@ from functools import cache
 from typing import Any
 
 from panelist.core.models.internals import has_settings, import_first_call_modules
-from panelist.core.models.table import Row, find_row, price_from, traits_from
-from panelist.core.models.types import Traits, Usage
+from panelist.core.models.table import Row, find_row, price_from
+from panelist.core.models.types import Usage
 
 # These change how litellm or OpenAI's client makes a call, and the direct back end lacks them.
 _VARIABLES = (
@@ -54,11 +54,6 @@ async def load() -> Any:
         await asyncio.to_thread(_import)
         _loaded = True
     return _import()
-
-
-def traits_of(model: str) -> Traits | None:
-    found = look_up(model)
-    return found and traits_from(found[1], model, found[0])
 
 
 def is_configured() -> bool:
