@@ -10,7 +10,7 @@ from panelist.core.tools.built_in import built_in_tool
 from panelist.core.tools.functions import function_tool
 from panelist.core.tools.mcp import McpServers
 from panelist.core.tools.offer import catalogs_of, offer_for
-from panelist.core.tools.tool import Catalog, ServerDown, listed_names, tool_name
+from panelist.core.tools.tool import Catalog, ServerDown, ToolError, listed_names, tool_name
 
 log = logging.getLogger(__name__)
 
@@ -60,8 +60,21 @@ async def tool_findings(mcp: McpServers, team: Team) -> list[Finding]:
     try:
         await check_tools(mcp, team)
     except ConfigError as error:
-        findings.append(Finding("failure", "tools", str(error)))
+        return [*findings, Finding("failure", "tools", str(error))]
+    if "web_search" not in team.mcp and any("web_search" in agent.tools for agent in team.agents):
+        findings.append(await _search_finding(team))
     return findings
+
+
+async def _search_finding(team: Team) -> Finding:
+    from panelist.core.tools.web.search import SearchService
+
+    service = SearchService.chosen_in(team.web)
+    try:
+        await service.search("weather")
+    except ToolError as error:
+        return Finding("failure", "web search", str(error))
+    return Finding("ok", "web search", f"{service.name} answers")
 
 
 def _server_finding(name: str, catalog: Catalog | ServerDown) -> Finding:

@@ -3,7 +3,7 @@
 import re
 from collections.abc import Awaitable, Callable, Iterable
 from dataclasses import dataclass
-from typing import Any, Protocol
+from typing import TYPE_CHECKING, Any, Protocol
 from zlib import crc32
 
 from panelist.core.chat.messages import Room
@@ -11,6 +11,9 @@ from panelist.core.chat.posts import OutgoingFile
 from panelist.core.files.shared import SharedFiles
 from panelist.core.support.errors import PanelistError
 from panelist.core.team import Agent, Web
+
+if TYPE_CHECKING:
+    from panelist.core.files.queries import QueryResult
 
 _LONGEST_NAME = 64
 
@@ -37,6 +40,12 @@ class TurnAccess(Protocol):
     @property
     def longest_result(self) -> int:
         """The most characters of a result that reach the model."""
+
+    async def known_addresses(self) -> list[str]:
+        """Return the addresses that people wrote in this room, and those that searches gave."""
+
+    async def query(self, sql: str) -> "QueryResult":
+        """Run a SELECT on the tables that this agent may read here."""
 
     async def keep_note(self, text: str) -> int:
         """Store a note, tell the room of it, and return its number."""

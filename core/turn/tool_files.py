@@ -1,14 +1,13 @@
 """Stores the files and pictures of a turn's tool calls, for the room and for the model."""
 
-import asyncio
 from collections.abc import Sequence
 
 from panelist.core.chat.posts import OutgoingFile
-from panelist.core.files.errors import Unreadable
-from panelist.core.files.pictures import read_image
+from panelist.core.files.reading import picture_url
 from panelist.core.store import Store
 from panelist.core.store.tool_calls import ToolCall
 from panelist.core.store.turns import Turn
+from panelist.core.support.errors import PanelistError
 from panelist.core.tools.tool import ToolResult
 
 LARGEST_FILE = 10_000_000
@@ -53,14 +52,14 @@ class TurnFiles:
 
     async def load_pictures(self, calls: Sequence[ToolCall]) -> None:
         """Read these calls' pictures from the store, so that a restart shows the same ones."""
-        files = await self._store.files.of(self._turn.id)
+        files, channel = await self._store.files.of(self._turn.id), self._turn.room.top.key
         for call in calls:
             urls = []
             for file_id in [file.id for file in files if file.id.startswith(f"{call.id}-p")]:
                 if picture := await self._store.files.get(file_id):
                     try:
-                        urls.append(await asyncio.to_thread(read_image, picture.data))
-                    except Unreadable:  # such as an SVG: the room still gets it as a file
+                        urls.append(await picture_url(picture.data, channel=channel))
+                    except PanelistError:  # such as an SVG: the room still gets it as a file
                         continue
             if urls:
                 self.pictures[call.id] = urls

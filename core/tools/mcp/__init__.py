@@ -5,7 +5,7 @@ from importlib import import_module
 from typing import TYPE_CHECKING
 
 from panelist.core.team import McpServer
-from panelist.core.tools.tool import Catalog, Tool
+from panelist.core.tools.tool import Catalog
 
 if TYPE_CHECKING:
     from panelist.core.tools.mcp.connection import Connection
@@ -32,9 +32,6 @@ class McpServers:
             if old:
                 await old.close()
         return await self._connections[name].catalog(patient=patient)
-
-    async def tools(self, name: str, server: McpServer) -> list[Tool]:
-        return (await self.catalog(name, server, patient=True)).tools
 
     def last_listed(self) -> set[str]:
         """Return the names of all the tools that each server had when it last answered."""

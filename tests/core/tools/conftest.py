@@ -1,6 +1,7 @@
 import pytest
 
 from tests.servers.mcp_sessions import SessionServer
+from tests.servers.website import Website
 
 
 @pytest.fixture(autouse=True)
@@ -24,3 +25,9 @@ async def shop():
         server.add("look", readOnlyHint=True)
         server.add("buy")
         yield server
+
+
+@pytest.fixture
+async def site():
+    async with Website() as website:
+        yield website
