@@ -24,7 +24,8 @@ async def mcp(args: argparse.Namespace, settings: Settings) -> int:
     sign_in = browser_sign_in(server, args.port)
     try:
         if args.action == "logout":
-            had_tokens = await sign_in.delete_tokens()
+            had_tokens = await sign_in.get_tokens() is not None
+            await sign_in.delete_tokens()
             print(f"Signed out of {name}." if had_tokens else f"Nobody was signed in to {name}.")
             return 0
         await sign_in.authorize()

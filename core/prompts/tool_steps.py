@@ -7,7 +7,8 @@ from types import MappingProxyType
 from typing import Any
 
 from panelist.core.models.types import ChatTurn
-from panelist.core.prompts.transcript import IMAGE_TOKENS, cue, defuse, shorten, tokens
+from panelist.core.prompts.sizes import IMAGE_TOKENS, shorten, tokens
+from panelist.core.prompts.transcript import cue, defuse
 from panelist.core.store.tool_calls import PastResult, ToolCall
 
 _FEWEST_RESULT_TOKENS = 100

@@ -6,8 +6,9 @@ from dataclasses import replace
 
 from panelist.core.files.shared import SharedFiles
 from panelist.core.models.types import ToolSpec
+from panelist.core.prompts.sizes import shorten
 from panelist.core.prompts.tool_steps import past_results_text
-from panelist.core.prompts.transcript import labelled, shorten
+from panelist.core.prompts.transcript import labelled
 from panelist.core.store import Store
 from panelist.core.store.history import Entry
 from panelist.core.store.turns import Turn

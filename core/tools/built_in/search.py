@@ -6,7 +6,8 @@ from typing import Any
 from zoneinfo import ZoneInfo
 
 from panelist.core.chat.messages import Room
-from panelist.core.prompts.transcript import body, labelled, labels
+from panelist.core.prompts.cuts import body
+from panelist.core.prompts.transcript import labelled, labels
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
 from panelist.core.store.tasks import Task

@@ -35,8 +35,8 @@ TURN_WAIT_SECONDS = 10
 """How long after a start began turns still wait for it."""
 LIST_SECONDS = 5
 """An idle server that takes longer than this to list its tools counts as frozen."""
+CLOSE_SECONDS = 5
 _BUSY_LIST_SECONDS = 1
-_CLOSE_SECONDS = 5
 _MOST_PAGES = 100
 
 
@@ -69,7 +69,11 @@ class _Session:
                 self.client, self.cause = client, "the connection was lost"
                 self.attempt_ended.set()
                 await self.dropped.wait()
+                # A frozen server does not answer the goodbye either.
+                deadline.reschedule(asyncio.get_running_loop().time() + CLOSE_SECONDS)
         except Exception as error:
+            if self.dropped.is_set():
+                return
             self.hung = deadline.expired()
             if self.hung:
                 self.cause = f"it did not answer within {START_SECONDS:g} s"
@@ -124,7 +128,7 @@ class Connection:
     async def close(self) -> None:
         if self._session and self._session.client:
             self._session.dropped.set()
-            await self._tasks.wait(_CLOSE_SECONDS)
+            await self._tasks.wait(CLOSE_SECONDS)
         await self._tasks.close()
 
     async def _connected(self, *, patient: bool) -> tuple[_Session, Client]:

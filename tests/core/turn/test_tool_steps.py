@@ -6,8 +6,8 @@ from itertools import pairwise
 from hypothesis import given
 from hypothesis import strategies as st
 
+from panelist.core.prompts.sizes import size_of
 from panelist.core.prompts.tool_steps import step_messages
-from panelist.core.prompts.transcript import size_of
 from panelist.core.store.tool_calls import ToolCall
 from tests.core.tools.scripts import calling
 

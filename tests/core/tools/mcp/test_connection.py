@@ -73,6 +73,7 @@ async def test_a_frozen_server_is_replaced_within_the_turn(rig, desk, monkeypatc
         await asyncio.Future()
 
     monkeypatch.setattr(connection, "LIST_SECONDS", 0.5)
+    monkeypatch.setattr(connection, "CLOSE_SECONDS", 0.1)
     desk.add("freeze", freeze)
     await start(rig, desk, {"tool_seconds": 1})
     calling(rig, [("freeze", {})], [LOOK])

@@ -58,11 +58,11 @@ async def test_a_site_that_never_answers_is_given_up(site, monkeypatch):
 
 
 async def test_behind_a_proxy_the_host_is_judged_before_the_request(site, monkeypatch):
-    site.pages["/"] = "hello"
+    site.pages["/a"] = "hello"
     async with ProxyServer() as proxy:
         monkeypatch.setenv("HTTP_PROXY", proxy.url)
         with pytest.raises(ToolError, match="private address"):
-            await download(URL(site.url), [])
+            await download(URL(f"{site.url}/a"), [])
         assert proxy.requests == []
-        assert (await download(URL(site.url), ALLOWED)).data == b"hello"
+        assert (await download(URL(f"{site.url}/a"), ALLOWED)).data == b"hello"
         assert len(proxy.requests) == 1
