@@ -43,7 +43,7 @@ def checked_series(kind: str, columns: Sequence[str], rows: Sequence[Sequence[An
     ]
     if kind == "pie":
         shares = values[0][1]
-        if not (all(share >= 0 for share in shares) and sum(shares)):
+        if not (all(share >= 0 for share in shares) and any(shares)):
             raise ToolError("a pie chart needs numbers of 0 or more; use a bar chart")
     return Series(columns[0], x, values)
 
@@ -98,7 +98,8 @@ def _fonts_for(text: str) -> list[str]:
 def _plot(axes: "Axes", kind: str, series: Series) -> None:
     x = None if kind == "bar" else _on_a_scale(series.x)
     places = x or list(range(len(series.x)))
-    width, drawn = 0.8 / len(series.values), []
+    width = 0.8 / len(series.values)
+    drawn: list[Any] = []
     for index, (_, numbers) in enumerate(series.values):
         if kind == "bar":
             offset = (index + 0.5) * width - 0.4

@@ -7,7 +7,7 @@ from tests.servers.model import Reply
 from tests.servers.website import Website, body
 from tests.support import until
 
-pytestmark = [SHARED, pytest.mark.slow]
+pytestmark = SHARED
 CLERK = """
 [[agents]]
 name = "clerk"

@@ -37,7 +37,8 @@ class SearchService:
     def chosen_in(cls, web: Web) -> "SearchService":
         """Return the service that the owner has set up, or raise `ConfigError`."""
         keyed = (name for name, variable in _KEY_VARIABLES.items() if os.environ.get(variable))
-        name = web.search or ("searxng" if web.search_url else next(keyed, None))
+        usual = "searxng" if web.search_url else next(keyed, None)
+        name = web.search or usual
         if name is None:
             raise ConfigError(
                 "web_search needs a search service: set web.search_url to a SearXNG server, "
