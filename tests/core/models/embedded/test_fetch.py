@@ -88,3 +88,27 @@ async def test_a_cache_that_cannot_be_made(cache):
     cache.touch()
     with pytest.raises(PanelistError, match=r"cannot be saved in .*PANELIST_CACHE"):
         await EmbeddedModel(SMALLEST).start()
+
+
+async def test_a_published_gguf_file_is_downloaded_once_and_served(tmp_path, monkeypatch):
+    fetch(resolve(SMALLEST))
+    file, downloads = resolve(SMALLEST).path, []
+
+    async def answer(request):
+        downloads.append(request.method)
+        return web.FileResponse(file, headers={"X-Repo-Commit": "0" * 40})
+
+    app = web.Application()
+    app.router.add_get("/someone/tiny-GGUF/resolve/main/q8/tiny.gguf", answer)
+    monkeypatch.setenv("PANELIST_CACHE", str(tmp_path))
+    async with Server(app) as hub:
+        monkeypatch.setenv("HF_ENDPOINT", str(hub.make_url("")))
+        for _ in range(2):
+            model = EmbeddedModel("local/hf/someone/tiny-GGUF/q8/tiny.gguf")
+            try:
+                await assert_sane(await model.start())
+            finally:
+                await model.close()
+        with pytest.raises(PanelistError, match=r"absent\.gguf cannot be downloaded"):
+            await EmbeddedModel("local/hf/someone/tiny-GGUF/absent.gguf").start()
+    assert downloads.count("GET") == 1 and kept(tmp_path) == ["tiny.gguf"]
