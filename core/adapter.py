@@ -19,7 +19,7 @@ from panelist.core.team import Team
 
 
 class RetryLater(PanelistError):
-    """The platform certainly did nothing (a 429, no connection). The core waits and repeats."""
+    """The platform certainly did nothing, as after a 429. The core waits and tries again."""
 
     def __init__(self, seconds: float = 1.0, *, rate_limited: bool = False) -> None:
         super().__init__(f"the platform asks for a pause of {seconds:g} s")
@@ -54,9 +54,9 @@ class Receipt:
 
     outcome: Literal["task", "history", "command", "duplicate", "refused"]
     task: str = ""
-    """The task's id, when it made one."""
+    """The id of the task that the message started, if it started one."""
     reason: str = ""
-    """Why it made none."""
+    """Why it started none."""
 
 
 class Inbox(Protocol):
@@ -68,9 +68,6 @@ class Inbox(Protocol):
         Call it in the order of arrival within a channel, and acknowledge when it returns.
         `live` is false while catching up. `@panel COMMAND` is handled here too.
         """
-
-    async def edited(self, room: Room, message_id: str, text: str) -> None:
-        """Change a stored message. Unknown ids and unchanged text are ignored."""
 
     async def changed(self, message: Message) -> None:
         """Take the new form of a message that was edited, or that gained a link's preview.
@@ -90,10 +87,10 @@ class Inbox(Protocol):
         """
 
     async def stop_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
-        """Someone put a stop sign on a message. `room` may be the channel of its thread."""
+        """Someone put a stop sign on a message. For one in a thread, `room` may be its channel."""
 
     async def retry_by_reaction(self, room: Room, person: Person, message_id: str) -> None:
-        """Someone put 🔁 on a message. `room` may be the channel of its thread."""
+        """Someone put 🔁 on a message. For one in a thread, `room` may be its channel."""
 
     async def ask_about(self, message: Message, person: Person, question: str) -> CommandReply:
         """Someone chose "Ask the panel" on a message. The question may be empty.
@@ -102,26 +99,26 @@ class Inbox(Protocol):
         """
 
     async def team_in(self, room: Room) -> Team:
-        """The team of the room's workspace, with the agents that were made in chat."""
+        """Return the team of the room's workspace, with the agents that were made in chat."""
 
     def admits(self, room: Room) -> bool:
         """Whether the allow and deny lists let us work in this room."""
 
     def catching_up(self, platform: str) -> AbstractAsyncContextManager[int]:
-        """Gives the time from which to read history and `receive` it with `live=False`.
+        """Give the time from which to read history and `receive` it with `live=False`.
 
         Enter it on every new connection, before its events flow. New discussions wait, for a
         few seconds at most, so that missed tasks keep their place in the order.
         """
 
     async def recent_rooms(self, platform: str) -> list[Room]:
-        """The channels and threads of the last week, most recently active first."""
+        """Return the channels and threads of the last week, most recently active first."""
 
     async def recall(self, key: str) -> str | None:
         """Read what `remember` stored."""
 
     async def remember(self, key: str, value: str) -> None:
-        """Keep a small value across restarts, such as the ids of roles we made. No secrets."""
+        """Keep a small value across restarts, such as a role's id. It must hold no secret."""
 
 
 class Adapter(ABC):
@@ -129,17 +126,17 @@ class Adapter(ABC):
 
     platform: str
     reply_in: Literal["thread", "channel"] = "channel"
-    """Where the platform's habit puts the answer to a task at the top of a channel."""
+    """Where a task at the top of a channel is usually answered on this platform."""
     local: bool = False
-    """The owner is at the keyboard: no access lists, no rate limit, nothing to catch up."""
+    """Whether only the owner uses it, so that access lists, limits and catching up are off."""
     holds_votes: bool = True
     """Whether people stay long enough to vote on a decision."""
     preview_interval: float | None = None
-    """Seconds between previews of a reply being written; None posts replies whole."""
+    """The seconds between previews of a reply. With None, replies are only posted whole."""
     shows_pictures: bool = False
     """Whether a persona's `picture` can be shown as its avatar."""
     settle: float = 1.5
-    """Seconds that a new post may take to show up in `find`."""
+    """The seconds that a new post may take to show up in `find`."""
     inbox: Inbox
 
     @property
@@ -154,7 +151,7 @@ class Adapter(ABC):
     async def listen(self) -> None:
         """Feed the inbox until cancelled, reconnecting for ever. Errors are as for `open`.
 
-        Never called in a worker process, where every other method must work without it.
+        A worker process never calls this, so every other method must work without it.
         """
 
     async def catch_up(self) -> None:
@@ -164,10 +161,10 @@ class Adapter(ABC):
         """
 
     async def close(self) -> None:
-        """Release every socket. Safe after a failed `open`."""
+        """Release every socket. This is also called after a failed `open`."""
 
     async def check(self, team: Team) -> list[Finding]:
-        """Try the tokens, scopes and permissions, changing nothing. Called without `open`."""
+        """Try the tokens, scopes and permissions, and change nothing. `open` has not been called."""
         return []
 
     def is_direct(self, room: Room) -> bool:
@@ -199,13 +196,15 @@ class Adapter(ABC):
         return []
 
     async def team_changed(self) -> None:
-        """Bring autocomplete into step with `inbox.team_in`."""
+        """Update autocomplete to match `inbox.team_in`."""
 
     def render(
         self, markdown: str, room: Room, persona: Persona | None, people: Mapping[str, str]
     ) -> list[Part]:
-        """A reply in the platform's markup, split within its limits. `@name` of one of `people`
-        becomes a real mention; nothing else can notify anybody."""
+        """Return the reply in the platform's markup, split to fit its limits.
+
+        `@name` of one of `people` becomes a real mention. Nothing else may notify anybody.
+        """
         return [Part(markdown)]
 
     @abstractmethod
@@ -213,9 +212,12 @@ class Adapter(ABC):
         """Make the message, with one attempt, and return its id."""
 
     async def find(self, post: Post, since: int, known: frozenset[str]) -> list[str]:
-        """The ids, oldest first, of the messages that earlier attempts at `post` or at its first
-        preview left behind. They began at `since`, by our clock; `known` are the ids of our other
-        recent posts in this room. Only one part in a room is ever in doubt."""
+        """Return the ids of the messages that earlier attempts at `post` left, oldest first.
+
+        An attempt at its first preview counts too. The attempts began at `since`, by our clock.
+        `known` holds the ids of our other recent posts in the channel. In any one room, only one
+        post at a time has an unknown outcome.
+        """
         return []
 
     def can_preview(self, room: Room, started: bool) -> bool:
@@ -249,7 +251,7 @@ class Adapter(ABC):
     async def activity(
         self, room: Room, message_id: str, persona: Persona | None, tool: str = ""
     ) -> None:
-        """Show a sign of life in `room` for the task `message_id`, best effort.
+        """Show in `room` that the task `message_id` is being worked on. A failure is ignored.
 
         It is called with no persona when the task is stored, then at the start of each turn, and
         with `tool` when one starts. The room must be able to see which tool that is. The sign
@@ -257,7 +259,7 @@ class Adapter(ABC):
         """
 
     async def idle(self, room: Room, message_id: str) -> None:
-        """The discussion of that task is over and posted: end the sign of life."""
+        """The discussion of that task is over and posted, so end its sign of activity."""
 
     async def open_thread(self, room: Room, message_id: str) -> None:
         """Make sure that the thread `room` exists under that message. Safe to repeat.
@@ -266,11 +268,13 @@ class Adapter(ABC):
         """
 
     async def earlier(self, room: Room, before: str, limit: int) -> Sequence[Message]:
-        """Up to `limit` messages by others that precede the message `before`, or with none named
-        the latest, in any order. A thread's first message is one of them, in the room `room.top`.
+        """Return up to `limit` messages by others that precede the message `before`, in any order.
+
+        If `before` is empty, return the latest ones. For a thread, include its first message,
+        which belongs to the room `room.top`.
         """
         return ()
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        """The file's bytes. `Refused` if it cannot be had or passes `limit` bytes."""
+        """Return the file's bytes. Raise `Refused` if it is unavailable or larger than `limit`."""
         raise Refused("files cannot be fetched here")

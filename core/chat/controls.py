@@ -47,13 +47,13 @@ class Form:
 @dataclass(frozen=True, slots=True)
 class CommandReply:
     text: str
-    """Markdown. Beside a form or a menu, it says how to do the same by typing."""
+    """The text is Markdown. Beside a form or a menu, it says how to do the same by typing."""
     public: bool = False
     failed: bool = False
     menu: tuple[Select, ...] = ()
     buttons: tuple[Button, ...] = ()
     form: Form | None = None
-    """Open it if the platform can just now; otherwise show `text` and `buttons`."""
+    """An adapter opens this if it can at that moment, and otherwise shows `text` and `buttons`."""
 
 
 @dataclass(frozen=True, slots=True)

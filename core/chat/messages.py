@@ -23,7 +23,7 @@ class Room:
     channel: str
     """For a thread, the channel that holds it."""
     thread: str = ""
-    """Where a thread grows from a message, that message's id."""
+    """The thread's id. If the thread grew from a message, it is that message's id."""
 
     @property
     def key(self) -> str:
@@ -36,7 +36,7 @@ class Room:
 
     @property
     def top(self) -> "Room":
-        """The channel's room: itself, unless this is a thread."""
+        """The room of the channel. That is this room, unless this is a thread."""
         return Room(self.platform, self.workspace, self.channel) if self.thread else self
 
     @property
@@ -96,15 +96,15 @@ class Message:
     """Readable Markdown. A native mention of an agent is `@name`; of the app, `@panel`."""
     sent_at: int = field(default_factory=now)
     typed: str | None = None
-    """Where to look for mentions, if not in `text`: the author's own words, without forwarded
-    text, embeds or native mentions of people."""
+    """The author's own words, without quoted text, cards or native mentions of people. If this is
+    set, mentions are looked for here and not in `text`."""
     mentions_people: bool = False
     direct: bool = False
     """One person is talking to the app, so no mention is needed."""
     reply_to: str = ""
     """The id of the message that this one answers by the platform's reply feature."""
     thread_started_at: int = 0
-    """In a thread: when its first message was sent."""
+    """For a message in a thread, when the thread's first message was sent."""
     attachments: tuple[Attachment, ...] = ()
     options: TaskOptions = field(default_factory=TaskOptions)
     """The options of the task that this message starts, if it starts one."""

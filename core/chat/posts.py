@@ -33,7 +33,7 @@ class Part:
     """As much of a reply as fits in one platform message."""
 
     text: str
-    """In the platform's markup, with pings defused."""
+    """The text in the platform's markup. Nothing in it can notify a group."""
     file: str = ""
     """The whole reply as Markdown, to attach when it is too long to post."""
     file_id: str = ""
@@ -48,19 +48,19 @@ class Post:
 
     room: Room
     key: str
-    """The same on every attempt, unique, opaque, at most 25 characters: a nonce or a marker."""
+    """A unique marker of at most 25 characters. It is the same on every attempt."""
     persona: Persona | None
-    """None for a notice, which comes from the app."""
+    """This is None for a notice, which comes from the app."""
     part: Part
     markdown: str = ""
-    """The whole reply, unrendered; in a preview, the reply so far."""
+    """The whole reply before rendering. In a preview, it is the reply so far."""
     index: int = 0
     count: int = 1
     """How many parts the reply has."""
     asker: str = ""
     """The id of the person whose task this answers."""
     people: Mapping[str, str] = field(default_factory=dict)
-    """Name to id, of those who may be notified by this reply."""
+    """The ids, by name, of the people whom this reply may notify."""
     buttons: tuple[Button, ...] = ()
     file: OutgoingFile | None = None
     """If this is set, the post is this file under the persona, and `part` has no text."""

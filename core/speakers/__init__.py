@@ -59,11 +59,11 @@ def speaker_function(mode: str, team: Team) -> SpeakerFunction:
 
 
 def mode_of(settings: Mapping[str, Any], team: Team) -> str:
-    """A room's mode: the team's, unless it was given one that still exists."""
+    """Return the room's own mode if it has one that still exists, and otherwise the team's."""
     mode = settings.get("speaker")
     return str(mode) if mode in team.modes else team.speaker
 
 
 def state_key(mode: str) -> str:
-    """Where a room's settings keep that mode's state."""
+    """Return the key under which a room's settings keep the mode's state."""
     return f"state:{mode}"

@@ -39,7 +39,7 @@ def custom_speaker(function: Callable[..., Any]) -> SpeakerFunction:
 
 
 def accepted(function: Callable[..., Any], offered: dict[str, Any]) -> dict[str, Any]:
-    """Those of the keyword arguments that the function takes."""
+    """Return those of the keyword arguments that the function takes."""
     parameters = inspect.signature(function).parameters
     if any(p.kind is p.VAR_KEYWORD for p in parameters.values()):
         return offered

@@ -46,7 +46,7 @@ class GroupChatDirective:
         return cls(final_message=final_message)
 
 
-Decision = GroupChatDirective | str | None
+ManagerAnswer = GroupChatDirective | str | None
 """A name is short for `speak`, and None for `finish`."""
 
 
@@ -54,26 +54,26 @@ class GroupChatManager(ABC):
     """A manager as a class. A plain function of the state does as well."""
 
     @abstractmethod
-    def select(self, state: GroupChatState) -> Decision | Awaitable[Decision]:
+    def select(self, state: GroupChatState) -> ManagerAnswer | Awaitable[ManagerAnswer]:
         """Name the next speaker, or finish. May be async."""
 
-    def __call__(self, state: GroupChatState) -> Decision | Awaitable[Decision]:
+    def __call__(self, state: GroupChatState) -> ManagerAnswer | Awaitable[ManagerAnswer]:
         return self.select(state)
 
 
-_KEYS = {
-    "next": "next", "nextspeaker": "next", "nextagent": "next", "speaker": "next",
-    "agent": "next", "agentname": "next", "name": "next", "selectedparticipant": "next",
-    "instruction": "instruction", "instructions": "instruction",
-    "finish": "finish", "finished": "finish", "done": "finish",
-    "answer": "answer", "finalmessage": "answer", "finalanswer": "answer", "closing": "answer",
-}  # fmt: skip
+_SPELLINGS = {
+    "next": "next nextspeaker nextagent speaker agent agentname name selectedparticipant",
+    "instruction": "instruction instructions",
+    "finish": "finish finished done",
+    "answer": "answer finalmessage finalanswer closing",
+}
+_KEYS = {spelling: key for key, spellings in _SPELLINGS.items() for spelling in spellings.split()}
 _STOP_WORDS = {"finish", "finished", "done", "stop", "end", "terminate", "none", "nobody", "null"}
 _PAIR = re.compile(r"""\b(\w{1,30})["']?\s*+[:=]\s*+(?:"([^"]*)"|'([^']*)'|([^\n,}]+))""")
 
 
 def read_directive(text: str, team: Team) -> GroupChatDirective | None:
-    """The decision in a model's answer, be it fenced, chatty or misspelt. None if there is none."""
+    """Return the directive in a model's answer, which may be fenced, chatty or misspelt."""
     text = text[:20_000]
     for fields in _objects(text):
         if "next" not in fields and "finish" not in fields and "answer" not in fields:
@@ -92,7 +92,7 @@ def read_directive(text: str, team: Team) -> GroupChatDirective | None:
 
 
 def _objects(text: str) -> Iterator[dict[str, Any]]:
-    """Each JSON object in the text, then whatever looks like keys and values."""
+    """Yield each JSON object in the text, and then whatever looks like keys and values."""
     for found in json_objects(text):
         yield _known_keys(found)
     yield _known_keys({key: "".join(values) for key, *values in _PAIR.findall(text)})
@@ -113,7 +113,7 @@ def _is_stop(text: str) -> bool:
 
 
 def _agent_named(text: str, team: Team) -> str | None:
-    """The one agent that the text names. Two names are no decision."""
+    """Return the agent that the text names, or None if it names none or several."""
     text = fold(text)
     names = {fold(n): a.name for a in team.agents for n in (a.name, a.persona.display_name)}
     either = "|".join(re.escape(name) for name in sorted(names, key=len, reverse=True))

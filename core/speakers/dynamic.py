@@ -27,7 +27,7 @@ async def dynamic(view: View, state: State) -> Choice:
 
 
 def _called(view: View) -> dict[str, str]:
-    """Who was handed over to and has not spoken since, with the caller; latest calls first."""
+    """Return each agent that was called and has not spoken since, with its caller, latest first."""
     called: dict[str, str] = {}
     for _, group in groupby(view.turns, key=lambda turn: turn.round):
         turns = list(group)

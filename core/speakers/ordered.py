@@ -40,6 +40,6 @@ async def by_priority(view: View, state: State) -> Choice:
 
 
 def weighted_draw(names: Sequence[str], weights: Mapping[str, float]) -> str:
-    """One of the names. The default weight is 1; if all are 0, each is as likely."""
+    """Draw one name. The default weight is 1. If all weights are 0, each name is as likely."""
     chances = [weights.get(name, 1) for name in names]
     return random.choices(names, chances if any(chances) else None)[0]

@@ -20,10 +20,12 @@ def stalled(turns: Sequence[Turn], team: Team, length: int) -> bool:
         return False
     names = {word for a in team.agents for word in _words(f"{a.name} {a.display_name}")}
     said = [(turn.agent, [w for w in _words(turn.text) if w not in names]) for turn in turns]
-    return all(
-        said[index] in said[:index] or all(_COURTESY.fullmatch(word) for word in said[index][1])
-        for index in range(len(turns) - length, len(turns))
-    )
+    for index in range(len(turns) - length, len(turns)):
+        agent, words = said[index]
+        repeats_itself = (agent, words) in said[:index]
+        if not repeats_itself and not all(_COURTESY.fullmatch(word) for word in words):
+            return False
+    return True
 
 
 def _words(text: str) -> list[str]:

@@ -36,11 +36,11 @@ class View:
     addressed: Sequence[str]
     whole_team: bool
     reachable: Sequence[str]
-    """Who may speak now: the entry agents, and those that an edge leads to. Nobody muted."""
+    """The unmuted agents that people may address, or that an earlier speaker may call."""
     turns: Sequence[Turn]
     """The replies, whatever became of them. Consults and notices are left out."""
     remaining: int
-    """Turns left under the cap."""
+    """How many more turns the discussion may have."""
     options: TaskOptions
     history: Callable[[], Awaitable[list[Entry]]]
     """The room's latest messages."""
@@ -58,30 +58,31 @@ class View:
         return [turn.agent for turn in self.turns]
 
     async def call(self, function: Callable[..., Any], /, *args: Any, **kwargs: Any) -> Any:
-        """Call one of the owner's functions. It has as long as the manager has."""
+        """Call one of the owner's functions. The manager's time limit applies."""
         async with asyncio.timeout(self.team.manager.timeout):
             return await call(function, *args, **kwargs)
 
     def waiting(self) -> list[str]:
-        """The addressed agents yet to speak in this pass, or in the next if one is due."""
+        """Return the addressed agents that have yet to speak in this pass, or in the next one."""
         count = len(self.addressed)
-        spoken = self.spoken
-        turns_each = {name: spoken.count(name) for name in self.addressed}
-        done = min(turns_each.values(), default=0)
-        if done >= (self.team.max_loops if count > 1 else 1):
+        turns_each = {name: self.spoken.count(name) for name in self.addressed}
+        passes_done = min(turns_each.values(), default=0)
+        if passes_done >= (self.team.max_loops if count > 1 else 1):
             return []
-        waiting = [name for name in self.addressed if turns_each[name] == done]
-        fruitless = done and all(turn.state != "written" for turn in self.turns[-count:])
-        return [] if fruitless and len(waiting) == count else waiting
+        waiting = [name for name in self.addressed if turns_each[name] == passes_done]
+        pass_just_ended = passes_done > 0 and len(waiting) == count
+        if pass_just_ended and all(turn.state != "written" for turn in self.turns[-count:]):
+            return []  # nobody had anything to say in that pass
+        return waiting
 
 
 State = dict[str, Any]
-"""JSON, kept for each room and mode."""
+"""A JSON object that is kept for each room and mode."""
 
 
 @dataclass(frozen=True, slots=True)
 class Choice:
-    """No agents ends the discussion; several speak in parallel."""
+    """Several agents speak in parallel. If there are none, the discussion ends."""
 
     agents: Sequence[str] = ()
     reason: str = ""

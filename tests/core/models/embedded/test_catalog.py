@@ -29,7 +29,9 @@ def test_a_file_may_be_named_in_any_usual_way(tmp_path, monkeypatch):
         assert describe(name) == "My Model.gguf on this machine"
 
 
-@pytest.mark.parametrize("name", ["local/smollm2-7b", "local/", "local/absent.gguf", "local/hf/a/b/../../c.gguf"])
+@pytest.mark.parametrize(
+    "name", ["local/smollm2-7b", "local/", "local/absent.gguf", "local/hf/a/b/../../c.gguf"]
+)
 @pytest.mark.parametrize("use", [describe, EmbeddedModel])
 def test_a_wrong_name_lists_the_choices(use, name):
     with pytest.raises(ConfigError, match=r"local/smollm2-135m or local/PATH\.gguf"):
