@@ -14,6 +14,7 @@ from panelist.core.inbox.receiving import Receiver
 from panelist.core.inbox.schedules.scheduler import Scheduler
 from panelist.core.models.routes import Models
 from panelist.core.runtime.background import BackgroundCalls
+from panelist.core.runtime.budget_warning import BudgetWarning
 from panelist.core.runtime.catch_up import CatchUpHolds
 from panelist.core.runtime.checks import check_team, prepare_models
 from panelist.core.runtime.local_queue import LocalQueue
@@ -85,6 +86,7 @@ class Engine:
         self.scheduler = Scheduler(
             store, self._rosters, self._adapters, self.inbox.queue, self._wake
         )
+        self.listeners.append(BudgetWarning(store, self._rosters, self._adapters, self._background))
         self._runner_factory = RunnerFactory(
             store=store,
             rosters=self._rosters,
