@@ -16,6 +16,7 @@ from panelist.core.models.chunks import ChunkReader
 from panelist.core.models.connections import Connections
 from panelist.core.models.direct_backend import DirectBackend
 from panelist.core.models.embedded import EmbeddedModel, Endpoint, is_embedded
+from panelist.core.models.embedded.catalog import calls_tools
 from panelist.core.models.endings import conclude
 from panelist.core.models.failures import ModelFailure, without_quotations
 from panelist.core.models.litellm_backend import LitellmBackend
@@ -24,6 +25,8 @@ from panelist.core.support.secrets import protect
 from panelist.core.team import Agent
 
 _EMBEDDED_REPLY_TOKENS = 200
+# The server asks for this much. Only a model that was trained on less gets less.
+_EMBEDDED_WINDOW = 4096
 # This is below llama.cpp's own 0.8, to keep a small model near its prompt. It is above 0 so that
 # a retry can give another answer.
 _EMBEDDED_TEMPERATURE = 0.3
@@ -149,17 +152,15 @@ class Models:
             self._embedded[name] = EmbeddedModel(name)
         endpoint = await self._embedded[name].start()
         protect(endpoint.api_key)
-        traits = Traits(
-            window=endpoint.context,
-            max_tokens=_EMBEDDED_REPLY_TOKENS,
-            tools=endpoint.tools,
-            schemas=True,
-            small=True,
-            temperature=_EMBEDDED_TEMPERATURE,
-            guessed=False,
-        )
+        traits = _embedded_traits(endpoint.context, tools=endpoint.tools)
         backend = await self._embedded_backend(target, endpoint)
         return Route(name, traits, backend, self._turnstile, learnt=learnt)
+
+    async def traits(self, target: Target) -> Traits:
+        """Return the model's traits. An embedded model is neither fetched nor started."""
+        if is_embedded(target.model):
+            return _embedded_traits(_EMBEDDED_WINDOW, tools=calls_tools(target.model))
+        return await backends.describe_model(target)
 
     async def close(self) -> None:
         await self._connections.close()
@@ -184,6 +185,18 @@ class Models:
             connections=self._connections,
         )
         return backends.with_params(backend, target)
+
+
+def _embedded_traits(window: int, *, tools: bool) -> Traits:
+    return Traits(
+        window=window,
+        max_tokens=_EMBEDDED_REPLY_TOKENS,
+        tools=tools,
+        schemas=True,
+        small=True,
+        temperature=_EMBEDDED_TEMPERATURE,
+        guessed=False,
+    )
 
 
 def _bypass_proxy() -> None:

@@ -13,7 +13,7 @@ from panelist.core.models.failures import ModelFailure
 from panelist.core.models.routes import Models, Route
 from panelist.core.models.transcription import transcription_route
 from panelist.core.models.types import Completion, ModelRequest, OnText, Traits, Usage
-from panelist.core.prompts.transcript import size_of, tokens
+from panelist.core.prompts.sizes import size_of, tokens
 from panelist.core.runtime.budgets import OverBudget
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.model_slots import RoomSlots
