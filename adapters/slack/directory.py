@@ -64,9 +64,7 @@ class Directory:
         An old list is not used meanwhile, since somebody may have left the group hours ago.
         """
         self._groups = [id for id in access.people_ids if is_user_group(id)]
-        for id in filter(self._members.is_old, self._groups):
-            self._members.forget(id)
-        await self._members.wait(self._groups, seconds=None)
+        await self._members.wait_until_fresh(self._groups)
 
     def name(self, id: str) -> str:
         """Return the name of a person or of a public channel, or nothing if it is unknown."""

@@ -2,7 +2,7 @@
 
 import asyncio
 import logging
-from collections.abc import Awaitable, Callable, Iterable
+from collections.abc import Awaitable, Callable, Iterable, Sequence
 from time import monotonic
 from typing import Generic, NamedTuple, TypeVar
 
@@ -53,7 +53,7 @@ class Lookups(Generic[Value]):
     def forget(self, id: str) -> None:
         self._entries.pop(id, None)
 
-    def is_old(self, id: str) -> bool:
+    def _is_old(self, id: str) -> bool:
         entry = self._entries.get(id)
         return entry is None or entry.refresh_at <= monotonic()
 
@@ -63,7 +63,7 @@ class Lookups(Generic[Value]):
         Return the lookups of the missing ones. Only those are worth waiting for.
         """
         missing = []
-        for id in filter(self.is_old, ids):
+        for id in filter(self._is_old, ids):
             if id not in self._running:
                 self._running[id] = self._background.start(self._refresh(id))
             if self.get(id) is None:
@@ -74,6 +74,12 @@ class Lookups(Generic[Value]):
         """Start the lookups, and wait for the missing values for at most `seconds`."""
         if missing := self.start(ids):
             await asyncio.wait(missing, timeout=seconds)
+
+    async def wait_until_fresh(self, ids: Sequence[str]) -> None:
+        """Wait for the old values too, however long that takes."""
+        self.start(ids)
+        if running := [self._running[id] for id in ids if id in self._running]:
+            await asyncio.wait(running)
 
     async def _refresh(self, id: str) -> None:
         try:
