@@ -125,3 +125,6 @@ async def test_a_marked_tool_waits_for_an_admins_button(chat, label, result):
     assert (await chat.server.press(request.id, label)).public
     await chat.answered(1)
     assert result in chat.said[0][1]
+    await until(lambda: not any(message.buttons for message in chat.seen))
+    [outcome] = [message.text for message in chat.seen if message.id == request.id]
+    assert "alice" in outcome

@@ -249,3 +249,60 @@ async def test_a_streamed_reply_with_a_link_ends_as_one_post(gateway, model):
         streamed.set()
         await until(lambda: any("today" in seen.text for seen in slack.seen()))
     assert ([seen.name for seen in slack.seen()], slack.fetched_links) == (["critic"], set())
+
+
+async def test_outside_its_channels_the_app_says_why_and_answers_the_inviting_mention(
+    gateway, slack
+):
+    channel = slack.space.channels[slack.add_channel("new", member=False)]
+    async with gateway(slack):
+        for line in ("why", "status", "summary"):
+            assert "/invite @panel" in (await slack.slash(line, channel="new")).text
+        # Slack sends the mention, and no message event, once the person accepts the invitation.
+        wire = {"text": f"{slack.mention('app')} @critic hello", "user": slack.id_of("bob")}
+        mention = slack.space.add_message(channel.id, wire)
+        channel.member = True
+        slack.emit({**mention.wire, "type": "app_mention", "channel": channel.id}, "app_mention")
+        await until(lambda: slack.seen("new"))
+    assert [(seen.name, seen.thread) for seen in slack.seen("new")] == [("critic", mention.ts)]
+
+
+async def test_an_app_from_the_first_manifest_still_answers(gateway, slack):
+    slack.scopes.remove("app_mentions:read")
+    slack.events -= {"app_mention", "agent_session_stopped"}
+    async with gateway(slack):
+        await slack.say(f"{slack.mention('app')} @critic hello")
+        await finished(slack, 1)
+    assert ([seen.name for seen in slack.seen()], slack.refusals) == (["critic"], [])
+
+
+async def test_ask_the_panel_is_answered_under_the_message(gateway, model, slack):
+    old = await slack.say("The launch slips to May.", by="carol")
+    async with gateway(slack):
+        assert not (await slack.ask_the_panel(old, by="bob")).public
+        await until(lambda: any(seen.name for seen in slack.seen()))
+    assert {seen.thread for seen in slack.seen()} == {old}
+    assert "The launch slips to May." in model.requests[0].transcript
+
+
+async def test_a_user_group_in_access_admits_its_members_only(gateway, slack):
+    sre = slack.space.add_group("sre", "SRE", "U1", users=[slack.id_of("bob")])["id"]
+    async with gateway(slack, access={"allow_people": sre}):
+        await slack.say("@writer hello", by="carol")
+        await slack.say("@critic hello", by="bob")
+        await until(lambda: slack.seen() and slack.whispers)
+    assert [seen.name for seen in slack.seen()] == ["critic"]
+    assert [person for person, _ in slack.whispers] == ["carol"]
+
+
+async def test_several_peoples_tasks_in_one_channel_stream_side_by_side(gateway, model, slack):
+    go = asyncio.Event()
+    model.script = lambda _: Reply(["So far", go, ", so good."])
+    async with gateway(slack):
+        tasks = [await slack.say("@critic Q3?", by=name) for name in ("alice", "bob", "carol")]
+        await until(lambda: len(slack.seen()) == 3)
+        go.set()
+        await finished(slack, 3)
+    assert sorted((s.thread, s.name, s.text) for s in slack.seen()) == [
+        (task, "critic", "So far, so good.") for task in tasks
+    ]
