@@ -7,7 +7,7 @@ move backwards.
 import re
 from bisect import bisect_right
 from collections.abc import Iterator, Mapping
-from itertools import accumulate
+from itertools import accumulate, islice
 
 from panelist.adapters.common.markup.dialect import GAP
 from panelist.adapters.common.markup.parser import code_lines, sendable
@@ -25,6 +25,8 @@ _CUT_MARKS = (9000, 9450, 9650, 9800, 9900, _LIMIT)
 _LONGEST_POSTED = 22_000
 """A reply of more bytes is posted as its first part and a file."""
 _LONGEST_FENCE_LINE = 200
+_MOST_MENTIONS = 50
+"""Each one costs a parse of the text before it. Later ones stay plain names."""
 
 # Slack makes a block of each heading, rule, table and fence, and of the text between two of them.
 # It refuses a message of more than 50.
@@ -115,7 +117,7 @@ def _prepared(markdown: str, people: People, end: int | None = None) -> str:
     text = to_standard(markdown)
     end = len(text) if end is None else end
     edits = [(found.start(), found.end(), _defused(found)) for found in _PINGS.finditer(text)]
-    for start, stop, person in people.find(text):
+    for start, stop, person in islice(people.find(text), _MOST_MENTIONS):
         if not ends_in_code(text[: start + 1]):
             edits.append((start, stop, f"<@{person}>"))
     pieces, done = [], 0

@@ -4,12 +4,11 @@ import re
 
 import pytest
 
-from tests.scenarios.stage import AGENTS, SHARED, team_file, team_file
+from tests.scenarios.stage import AGENTS, SHARED, team_file
 from tests.support import until
 
 pytestmark = SHARED
-TEAM = team_file(agents=f"max_tokens = 20_000\n{AGENTS}")
-TEAM = team_file("stream = false")
+TEAM = team_file("stream = false", f"max_tokens = 8000\n{AGENTS}")
 
 
 def words(count):

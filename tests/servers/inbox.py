@@ -50,9 +50,6 @@ class RecordingInbox:
         self.events.append(("received", message.room.thread, message.id))
         return Receipt("history")
 
-    async def edited(self, room, message_id, text):
-        self.events.append(("edited", room.thread, message_id, text))
-
     async def changed(self, message):
         self.events.append(("edited", message.room.thread, message.id, message.text))
         self.changed_messages.append(message)
