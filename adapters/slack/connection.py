@@ -13,7 +13,6 @@ from slack_bolt.adapter.aiohttp import to_aiohttp_response
 from slack_bolt.async_app import AsyncApp, AsyncBoltRequest
 from slack_sdk.signature import SignatureVerifier
 
-from panelist.adapters.common.downloads import TooLarge, read_capped
 from panelist.adapters.slack.api import Api, Json, SlackRefused
 from panelist.core.adapter import RetryLater
 from panelist.core.support.concurrency import BackgroundTasks
@@ -22,7 +21,6 @@ from panelist.core.support.errors import ConfigError, PanelistError
 log = logging.getLogger(__name__)
 
 BeginCatchUp = Callable[[], Awaitable[None]]
-LARGEST_REQUEST = 2**20
 _LONGEST_PAUSE = 30
 _OVERLAP_SECONDS = 1
 _UNHANDLED = 404
@@ -214,10 +212,9 @@ class HttpConnection:
             self._app = None
 
     async def handle(self, request: web.Request) -> web.Response:
+        """The server that calls this limits the size of a request."""
         try:
-            body = await read_capped(request.content, LARGEST_REQUEST)
-        except TooLarge:
-            return web.Response(status=413, text="The request is larger than 1 MiB.")
+            body = await request.read()
         except ConnectionError:
             return web.Response(status=400, text="The request was cut off.")
         signed_at = request.headers.get("X-Slack-Request-Timestamp")

@@ -23,7 +23,8 @@ from about 10,600 bytes."""
 _CUT_MARKS = (9000, 9450, 9650, 9800, 9900, _LIMIT)
 """The marks for `first_cut`, in bytes."""
 _LONGEST_POSTED = 22_000
-"""A reply of more bytes is posted as its first part and a file."""
+_MOST_PARTS = 6
+"""A reply of more bytes, or of more parts, is posted as its first part and a file."""
 _LONGEST_FENCE_LINE = 200
 _MOST_MENTIONS = 50
 """Each one costs a parse of the text before it. Later ones stay plain names."""
@@ -56,10 +57,11 @@ def render_reply(reply: str, people: Mapping[str, str], *, attach: bool = True) 
     Without `attach`, a very long reply is split like any other, with the same first part.
     """
     reply = sendable(reply)
-    if attach and len(reply.encode()) > _LONGEST_POSTED:
-        first = next(_split(_prepared(reply[: 2 * _LIMIT], People(people))), "")
-        return [Part(first + ATTACHED, file=reply, markdown=True)]
-    texts = list(_split(_prepared(reply, People(people)))) or [GAP]
+    too_long = attach and len(reply.encode()) > _LONGEST_POSTED
+    text = _prepared(reply[: 2 * _LIMIT] if too_long else reply, People(people))
+    texts = list(islice(_split(text), _MOST_PARTS + 1 if attach else None)) or [GAP]
+    if too_long or (attach and len(texts) > _MOST_PARTS):
+        return [Part(texts[0] + ATTACHED, file=reply, markdown=True)]
     return [Part(text, markdown=True) for text in texts]
 
 

@@ -6,6 +6,7 @@ set, and it adds credentials from ~/.netrc.
 
 import os
 import ssl
+from functools import lru_cache
 from typing import Any
 from urllib.request import getproxies, proxy_bypass
 
@@ -47,16 +48,23 @@ def proxy_for(url: URL) -> URL | None:
 
 def trusted_certificates() -> ssl.SSLContext | bool:
     """Return a context that also trusts the named files, or True for aiohttp's default one."""
-    variables = [name for name in _CERTIFICATE_FILES if os.environ.get(name)]
-    if not (variables or os.environ.get("SSL_CERT_DIR")):
-        return True
+    files = tuple((name, os.environ[name]) for name in _CERTIFICATE_FILES if os.environ.get(name))
+    folder = os.environ.get("SSL_CERT_DIR", "")
+    return _context_for(files, folder) if files or folder else True
+
+
+@lru_cache(maxsize=1)
+def _context_for(files: tuple[tuple[str, str], ...], folder: str) -> ssl.SSLContext:
+    """This blocks for a tenth of a second. `files` are pairs of a variable and its path."""
     context = ssl.create_default_context()
-    for name in variables:
+    if folder:
+        context.load_verify_locations(capath=folder)
+    for name, path in files:
         try:
-            context.load_verify_locations(os.environ[name])
+            context.load_verify_locations(path)
         except OSError as error:
             raise ConfigError(
-                f"{name}: cannot read certificates from {os.environ[name]} ({error}); "
+                f"{name}: cannot read certificates from {path} ({error}); "
                 "name a PEM file, or unset the variable"
             ) from None
     return context

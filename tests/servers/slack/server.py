@@ -95,7 +95,7 @@ class SlackServer(Interactions, PlatformServer):
         await self._runner.cleanup()
 
     async def _serve_adapter(self, request):
-        return await self._adapter.handle(request)
+        return await self._adapter.handle(request.clone(client_max_size=2**20))
 
     async def _serve_api(self, request):
         method = request.match_info["method"]
