@@ -22,7 +22,7 @@ class SpeakingOrder:
     """`alone`, `first`, `middle`, `last`, or `open` if the mode has not decided who follows."""
     spoken: frozenset[str]
     """The other agents that have replied to this task."""
-    still_to_speak: frozenset[str]
+    may_be_next: frozenset[str]
     hands_over: bool
     """Whether an @mention in this turn gives that teammate the next one."""
 

@@ -49,12 +49,12 @@ class Cleaner:
         teammates: Iterable[str] = (),
         *,
         people: Iterable[str] = (),
-        still_to_speak: Iterable[str] = (),
+        may_be_next: Iterable[str] = (),
         hands_over: bool = False,
         may_pass: bool = False,
     ) -> None:
-        """With `hands_over`, a teammate that the reply mentions counts as still to speak."""
-        self._speakers = Speakers.of(own_names, teammates, people, still_to_speak, hands_over)
+        """With `hands_over`, a teammate that the reply mentions may be next too."""
+        self._speakers = Speakers.of(own_names, teammates, people, may_be_next, hands_over)
         self._may_pass = may_pass
 
     def final(self, raw: str) -> str:

@@ -3,7 +3,7 @@
 Lines that begin with a name are mostly the agent's own: action items, a summary of who said what,
 a story. So a run-on needs all of these signs:
 
-1. The teammate is still to speak, or the reply opened with the agent's own label.
+1. The teammate may speak next, or the reply opened with the agent's own label.
 2. The line does not continue a list, and nothing introduces it.
 3. From there to the end, everything stands under the label of someone else.
 """
@@ -45,7 +45,7 @@ class Speakers:
     own: frozenset[str]
     teammates: frozenset[str]
     people: frozenset[str]
-    still_to_speak: frozenset[str]
+    may_be_next: frozenset[str]
     hands_over: bool
 
     @staticmethod
@@ -53,7 +53,7 @@ class Speakers:
         own_names: Iterable[str],
         teammates: Iterable[str],
         people: Iterable[str],
-        still_to_speak: Iterable[str],
+        may_be_next: Iterable[str],
         hands_over: bool,
     ) -> "Speakers":
         own = _forms((*own_names, "assistant"))
@@ -61,7 +61,7 @@ class Speakers:
             own=own,
             teammates=_forms(teammates) - own,
             people=frozenset(map(fold, (*people, "user"))) - own,
-            still_to_speak=_forms(still_to_speak),
+            may_be_next=_forms(may_be_next),
             hands_over=hands_over,
         )
 
@@ -78,7 +78,7 @@ class Speakers:
 
 def run_on_start(lines: Sequence[str], speakers: Speakers, opened_as_self: bool) -> int:
     """Return the index of the run-on's first line, or the number of lines if there is none."""
-    if not (opened_as_self or speakers.still_to_speak or speakers.hands_over):
+    if not (opened_as_self or speakers.may_be_next or speakers.hands_over):
         return len(lines)
     for index, label in _labels_outside_code(lines):
         if not speakers.is_other(label):
@@ -86,7 +86,7 @@ def run_on_start(lines: Sequence[str], speakers: Speakers, opened_as_self: bool)
         before = lines[:index]
         is_run_on = (
             label.name in speakers.teammates
-            and (opened_as_self or _speaks_later(label.name, before, speakers))
+            and (opened_as_self or _may_speak_next(label.name, before, speakers))
             and _stands_apart(before)
             and _all_under_other_labels(lines[index - 1 :], speakers)
         )
@@ -114,8 +114,8 @@ def _labels_outside_code(lines: Sequence[str]) -> Iterator[tuple[int, Label]]:
             in_code = not in_code
 
 
-def _speaks_later(name: str, before: Sequence[str], speakers: Speakers) -> bool:
-    if name in speakers.still_to_speak:
+def _may_speak_next(name: str, before: Sequence[str], speakers: Speakers) -> bool:
+    if name in speakers.may_be_next:
         return True
     return speakers.hands_over and any(f"@{name}" in fold(line) for line in before)
 

@@ -76,7 +76,7 @@ def part_in_discussion(inputs: PromptInputs, asker: str) -> str:
         sentences.append("You speak last.")
     elif order.standing in _STANDINGS:
         sentences.append(_STANDINGS[order.standing])
-    elif order.still_to_speak:
+    elif order.may_be_next:
         sentences.append("Others speak too.")
     # An agent that concludes, or has an instruction of its own, is expected to say something.
     if order.may_pass and order.standing != "last" and not inputs.turn.instruction:

@@ -120,7 +120,7 @@ def _cleaner_for(round_: Round, agent: Agent, gatherer: InputGatherer) -> Cleane
         _names([agent]),
         _names(round_.team.agents),
         people={entry.name for entry in round_.history.entries if not entry.by_agent},
-        still_to_speak=_names(a for a in round_.team.agents if a.name in order.still_to_speak),
+        may_be_next=_names(a for a in round_.team.agents if a.name in order.may_be_next),
         hands_over=order.hands_over,
         may_pass=order.may_pass,
     )

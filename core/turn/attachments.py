@@ -53,7 +53,10 @@ Transcribe = Callable[[bytes, str], Awaitable[str]]
 class Attachments:
     """A document's text joins the history. A picture is not stored, only fetched again."""
 
-    def __init__(self, lease: RoomLease, feed: OutboxFeed, adapter: Adapter, task: Task) -> None:
+    def __init__(
+        self, lease: RoomLease, feed: OutboxFeed, adapter: Adapter | None, task: Task
+    ) -> None:
+        """Without an adapter, no file can be fetched."""
         self._lease = lease
         self._feed = feed
         self._adapter = adapter
@@ -152,6 +155,8 @@ class Attachments:
             raise Refused("the download kept failing; send it again") from None
 
     async def _download(self, file: Attachment) -> bytes:
+        if self._adapter is None:
+            raise Refused("the platform is not connected")
         async with asyncio.timeout(_DOWNLOAD_SECONDS):
             return await self._adapter.download(file, MAX_BYTES)
 

@@ -172,21 +172,28 @@ def _may_be_cut(entry: Entry) -> bool:
 
 
 def _speaking_order(round_: Round, turn: Turn) -> SpeakingOrder:
-    task, team, history = round_.task, round_.team, round_.history
-    standing = place_of(task, team, history.state, turn)
+    task, history = round_.task, round_.history
+    standing = place_of(task, round_.team, history.state, turn)
     spoken = {entry.author for entry in history.entries if entry.task == task.id}
-    expected = set(task.addressed or history.state.addressable(team))
-    if standing == "open" and task.mode != "debate":
-        expected = set(task.addressed)
-    repeats = (standing == "middle" and team.max_loops > 1) or (
-        task.mode == "debate" and turn.round == 1
-    )
-    still_to_speak = expected if repeats else expected - spoken
-    if standing in ("alone", "last"):
-        still_to_speak = set()
+    is_followed = standing not in ("alone", "last")
     return SpeakingOrder(
         standing=standing,
         spoken=frozenset(spoken - {turn.agent}),
-        still_to_speak=frozenset(still_to_speak - {turn.agent}),
+        may_be_next=frozenset(_may_be_next(round_, turn, spoken) if is_followed else ()),
         hands_over=task.mode == "dynamic" and not turn.caller,
     )
+
+
+def _may_be_next(round_: Round, turn: Turn, spoken: set[str]) -> list[str]:
+    """Return the next speaker or, if the mode decides later, those who are sure to get a turn."""
+    task, team = round_.task, round_.team
+    names = list(task.addressed)
+    if not names and task.mode not in ("dynamic", "manager", *team.managers):
+        names = round_.history.state.addressable(team)
+    own = names.index(turn.agent) if turn.agent in names else -1
+    others = [name for name in names[own + 1 :] + names[: own + 1] if name != turn.agent]
+    waiting = [name for name in others if name not in spoken]
+    if task.mode == "round-robin":
+        return (waiting or others)[:1]
+    is_debates_second_round = task.mode == "debate" and turn.round == 1
+    return others if is_debates_second_round else waiting

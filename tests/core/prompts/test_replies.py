@@ -11,7 +11,7 @@ def cleaner(**turn):
 
 
 ALONE = cleaner()
-BEFORE_OTHERS = cleaner(still_to_speak=["writer", "critic", "Grom"], may_pass=True)
+BEFORE_OTHERS = cleaner(may_be_next=["writer", "critic", "Grom"], may_pass=True)
 REMOVED = [
     ("analyst: Up 4%.", "Up 4%."),
     ("**Data Analyst:** Up 4%.", "Up 4%."),
@@ -75,12 +75,12 @@ def test_only_what_is_not_the_agents_message_is_removed(raw, shown):
 
 
 @pytest.mark.parametrize("raw", RUN_ONS)
-def test_a_teammates_turn_is_trimmed_only_if_that_teammate_is_still_to_speak(raw):
+def test_a_teammates_turn_is_trimmed_only_if_that_teammate_may_be_next(raw):
     assert_shown(BEFORE_OTHERS, raw, "Up 4%.")
     assert_shown(ALONE, raw, raw)
 
 
-def test_a_teammate_that_is_handed_the_turn_is_still_to_speak():
+def test_a_teammate_that_is_handed_the_turn_may_be_next():
     handing = cleaner(hands_over=True)
     assert_shown(handing, "Check it, @Critic.\ncritic: Fine.", "Check it, @Critic.")
     assert handing.final("All done.\ncritic: found one bug").endswith("one bug")
