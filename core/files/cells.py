@@ -29,6 +29,7 @@ _DATE_FORMATS = (
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
 )
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％￥", "0123456789.,-+%¥")
 _SAMPLE = 20
 
 
@@ -47,7 +48,7 @@ def is_number(cell: str) -> bool:
 
 def read_number(cell: str, decimal_mark: str) -> int | float | None:
     """Return the number, or None if the cell holds none. An id such as 007 is not a number."""
-    amount = _AMOUNT.fullmatch(cell)
+    amount = _AMOUNT.fullmatch(cell if cell.isascii() else cell.translate(_FULL_WIDTH))
     if not amount or not _DIGITS[decimal_mark].fullmatch(amount["digits"]):
         return None
     digits = re.sub(rf"[^0-9{decimal_mark}]", "", amount["digits"]).replace(",", ".")
@@ -61,7 +62,7 @@ def decimal_mark_shown_by(cells: Collection[str]) -> str:
     """Return the decimal mark that these cells prove, or "" if they prove none or both."""
     proven = set()
     for cell in cells:
-        if "." in cell or "," in cell:
+        if not cell.isdigit():
             possible = [mark for mark in ".," if read_number(cell, mark) is not None]
             if len(possible) == 1:
                 proven.add(possible[0])

@@ -17,6 +17,7 @@ _DELIMITERS = "\t;|,"  # In a tie the comma loses, because it is also a decimal 
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _SAMPLE_ROWS = 200
 _TITLE_ROWS = 30
+_DATE_NAME = re.compile(r"date|day|datum|fecha|time", re.IGNORECASE)
 _YEAR = re.compile(r"(19|20)\d\d")
 _TOTAL = re.compile(
     r"((grand |sub-?)?total(s|e|en|es)?|sum(me|a|ma)?|gesamt(summe)?"
@@ -39,6 +40,8 @@ class Table:
 
 
 def read_table(text: str, *, from_workbook: bool = False) -> Table:
+    if text.startswith("```"):  # It was copied from a chat.
+        text = text.partition("\n")[2].rstrip().removesuffix("```")
     delimiter = ","
     if declared := _DELIMITER_LINE.match(text):
         delimiter, text = declared[1], text[declared.end() :]
@@ -55,9 +58,12 @@ def read_table(text: str, *, from_workbook: bool = False) -> Table:
     if _is_data(header, body):
         notes.append("It has no header row, so its columns are numbered")
         header, body = [""] * len(header), rows[start:]
+    if _is_units(body):
+        notes.append(f"A row of units under the header is left out: {_shown(body.pop(0))}")
     body = _data_rows(header, body, notes)
     columns = _read_columns(body, len(header), comma_separated=delimiter == ",")
-    return Table(dict(zip(_column_names(header), columns, strict=True)), body, notes)
+    named = zip(_column_names(header), columns, strict=True)
+    return Table({name: _with_date_hint(name, column) for name, column in named}, body, notes)
 
 
 def header_line(text: str) -> str:
@@ -131,6 +137,15 @@ def _is_data(header: Row, body: Sequence[Row]) -> bool:
     return _has_values(header) and any(pattern) and pattern == list(map(cells.is_number, second))
 
 
+def _is_units(body: Sequence[Row]) -> bool:
+    """Whether the first row has no first cell, and short words above the numbers of the second."""
+    if len(body) < 2 or body[0][0] or _has_values(body[0]):
+        return False
+    pairs = [(unit, value) for unit, value in zip(body[0], body[1], strict=True) if unit]
+    is_short = all(len(unit) <= 12 for unit, _ in pairs)
+    return is_short and any(cells.is_number(value) for _, value in pairs)
+
+
 def _data_rows(header: Row, body: list[Row], notes: list[str]) -> list[Row]:
     """Leave out empty rows, repeated headers, totals, and remarks under the table."""
     end = len(body)
@@ -176,6 +191,15 @@ def _read_columns(rows: Sequence[Row], width: int, *, comma_separated: bool) -> 
             mark = "."
         columns.append(cells.read_numbers(column, mark))
     return columns
+
+
+def _with_date_hint(name: str, column: Column) -> Column:
+    """A spreadsheet saves a date that has lost its format as a count of days."""
+    numbers = [value for value in column.values.values() if isinstance(value, int | float)]
+    if numbers and _DATE_NAME.search(name) and all(20_000 < number < 80_000 for number in numbers):
+        note = "may hold a spreadsheet's day numbers; date(column + 2415018.5) gives the dates"
+        return column._replace(note=note)
+    return column
 
 
 def _column_names(header: Row) -> list[str]:

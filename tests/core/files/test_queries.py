@@ -23,6 +23,8 @@ def query(text, sql="SELECT * FROM sales", format="csv", table="sales"):
         "region;amount;day\nEU;1.200,50 €;31/01/2026\nUS;−30,00 €;01/02/2026",
         'region,amount,day\nEU,"$1,200.50",1/31/2026\nUS,($30.00),2/1/2026\n',
         "region\tamount\tday\nEU\t1\u00a0200,5\t31 Jan 2026\nUS\t30-\t1 Feb 2026\n",
+        "```csv\nregion,amount,day\nEU,１２００．５,2026-01-31\nUS,-30,2026-02-01\n```\n",
+        "region,amount,day\n,EUR,\nEU,1200.5,2026-01-31\nUS,-30,2026-02-01\n",
         "sep=|\nregion|amount|day\nEU|1'200.5|2026/01/31\nUS|-30|2026/02/01\n",
         " region , amount , day ,\n\nEU , 1200.5 , 2026-01-31,\n,,,\nUS, -30, 2026-02-01,\n\n",
         "Sales, by region\n\nregion;amount;day\nEU;1200,5;2026-01-31\nUS;-30;2026-02-01\n",
@@ -66,6 +68,11 @@ def test_an_ambiguous_date_is_named():
     result = query("item,day\na,01/02/2026\n")
     assert result.rows == [["a", "01/02/2026"]]
     assert "the day or the month first" in result.notes[0]
+
+
+def test_a_spreadsheets_day_numbers_are_pointed_out():
+    result = query("item,day\na,46053\n", "SELECT date(day + 2415018.5) FROM sales")
+    assert result.rows == [["2026-01-31"]] and "day numbers" in result.notes[0]
 
 
 def test_what_is_left_out_of_a_sum_is_said():

@@ -75,20 +75,23 @@ async def test_the_message_of_a_task_with_a_request_is_outside_text(rig):
     assert lines[-1].endswith("triage this")
 
 
-async def test_nine_tenths_of_the_prompts_bytes_repeat_an_earlier_prompts_beginning(rig, clock):
+async def test_nine_tenths_of_each_prompt_begin_the_agents_next_one(rig, clock):
     await rig.start()
     rig.model.script = lambda request: "An answer of a usual length. " * 5
     for number in range(15):
         clock.advance(minutes=0.1)
         await rig.ask(f"@analyst @writer question {number}", by=BOB if number % 2 else ALICE)
     prompts = [request.system + request.whole for request in rig.model.by("writer")]
-    repeated = sum(len(os.path.commonprefix(pair)) for pair in pairwise(prompts))
-    assert repeated >= 0.9 * sum(map(len, prompts[1:]))
+    assert len(prompts) == 15
+    for earlier, later in pairwise(prompts):
+        assert len(os.path.commonprefix([earlier, later])) >= 0.9 * len(earlier)
 
 
 async def test_the_built_in_teams_first_request_is_under_four_kilobytes(rig):
     table = tomllib.loads(template("general"))
     table["defaults"] = {"model": "openai/scripted", "api_base": rig.model.url}
+    for agent in table["agents"]:
+        agent.setdefault("tools", ["web_fetch", "remember"])
     await rig.boot(Team(**table))
     await rig.ask("@panel what should we build next?")
     first = rig.model.requests[0]
