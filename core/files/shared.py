@@ -170,10 +170,3 @@ async def _read(name: str, file: Path) -> SharedFile:
         log.warning("The shared file %s: %s", name, document.left_out)
     text = await asyncio.to_thread(storable, document.text)
     return SharedFile(file.resolve(), name, text, document.format)
-
-
-async def load_shared_files(store: Store, paths: Sequence[Path]) -> SharedFiles:
-    """Read and index files that no `FileLibrary` holds."""
-    files = await _read_all(paths, "shared_files")
-    await index_files(store, files)
-    return _with_files(SharedFiles(), files)
