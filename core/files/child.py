@@ -7,11 +7,9 @@ from contextlib import redirect_stdout, suppress
 
 from panelist.core.support.errors import PanelistError, describe_error
 
-MAX_MEMORY = 640 * 2**20
-
 
 def main() -> None:
-    _limit_resources(seconds=float(sys.argv[1]))
+    _limit_resources(seconds=float(sys.argv[1]), memory=int(sys.argv[2]))
     function, arguments = pickle.load(sys.stdin.buffer)
     try:
         with redirect_stdout(sys.stderr):
@@ -25,7 +23,7 @@ def main() -> None:
     pickle.dump(result, sys.stdout.buffer)
 
 
-def _limit_resources(seconds: float) -> None:
+def _limit_resources(seconds: float, memory: int) -> None:
     with suppress(ImportError, ValueError, OSError):  # Not every system has or allows these.
         import resource
 
@@ -34,7 +32,7 @@ def _limit_resources(seconds: float) -> None:
         # The parent keeps the time. This limit ends a child whose parent was killed.
         cpu_seconds = int(seconds) + 5
         resource.setrlimit(resource.RLIMIT_CPU, (cpu_seconds, cpu_seconds))
-        resource.setrlimit(resource.RLIMIT_DATA, (MAX_MEMORY, MAX_MEMORY))
+        resource.setrlimit(resource.RLIMIT_DATA, (memory, memory))
 
 
 if __name__ == "__main__":

@@ -19,9 +19,13 @@ T = TypeVar("T")
 
 MAX_CHILDREN = 2
 MAX_SECONDS = 30
+_MAX_MEMORY = 640 * 2**20
+# While those children are busy, one more takes the jobs that turn out to be light.
+_LIGHT_SECONDS = 3
+_LIGHT_MEMORY = 160 * 2**20
 
 # An entry lasts while someone holds or awaits it. Each event loop has its own.
-_slots: WeakValueDictionary[tuple[int, str | None], asyncio.Semaphore] = WeakValueDictionary()
+_semaphores: WeakValueDictionary[tuple[int, str], asyncio.Semaphore] = WeakValueDictionary()
 
 
 async def run_in_child(
@@ -31,23 +35,38 @@ async def run_in_child(
 
     A `PanelistError` that it raises is raised here, and passing a limit raises `TooHeavy`.
     Cancelling kills the process. Each channel runs one job at a time, so channels take turns.
+    The function may be started twice, so it must have no side effects.
     """
-    async with _semaphore(channel, 1), _semaphore(None, MAX_CHILDREN):
-        output = await _run(pickle.dumps((function, arguments)), seconds or MAX_SECONDS)
+    async with _semaphore(f"channel {channel}", 1):
+        output = await _run_in_turn(pickle.dumps((function, arguments)), seconds or MAX_SECONDS)
     result = pickle.loads(output)
     if isinstance(result, Exception):
         raise result
     return cast(T, result)
 
 
-def _semaphore(channel: str | None, size: int) -> asyncio.Semaphore:
-    key = id(asyncio.get_running_loop()), channel
-    return _slots.setdefault(key, asyncio.Semaphore(size))
+def _semaphore(name: str, size: int) -> asyncio.Semaphore:
+    key = id(asyncio.get_running_loop()), name
+    return _semaphores.setdefault(key, asyncio.Semaphore(size))
 
 
-async def _run(job: bytes, seconds: float) -> bytes:
+async def _run_in_turn(job: bytes, seconds: float) -> bytes:
+    children = _semaphore("children", MAX_CHILDREN)
+    if children.locked():
+        async with _semaphore("light child", 1):
+            if children.locked():
+                # A job that fails under tight limits is run again, so every failure is ignored.
+                with suppress(TooHeavy):
+                    output = await _run(job, min(seconds, _LIGHT_SECONDS), _LIGHT_MEMORY)
+                    if not isinstance(pickle.loads(output), Exception):
+                        return output
+    async with children:
+        return await _run(job, seconds, _MAX_MEMORY)
+
+
+async def _run(job: bytes, seconds: float, memory: int) -> bytes:
     child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "panelist.core.files.child", str(seconds)),
+        *(sys.executable, "-P", "-m", "panelist.core.files.child", str(seconds), str(memory)),
         stdin=asyncio.subprocess.PIPE,
         stdout=asyncio.subprocess.PIPE,
         stderr=asyncio.subprocess.DEVNULL,

@@ -41,7 +41,7 @@ def describe_cuts(
     for entry in entries:
         text = shown.get(entry.id, "")
         if text and entry.text.strip() not in text:
-            kept = min(len(text), len(entry.text)) - len(write_notes(read_notes(text)))
+            kept = len(text) - len(write_notes(read_notes(text)))
             lines.append(
                 f"- The message: its middle was left out. About {max(kept, 0):,} of its "
                 f"{len(entry.text):,} characters were read."
@@ -50,7 +50,7 @@ def describe_cuts(
         whole_sizes = {file.number: file.size for file in stored if file.message == entry.id}
         for number, note in enumerate(read_notes(entry.file_text)):
             kept = kept_sizes[number] if number < len(kept_sizes) else 0
-            whole = whole_sizes.get(number, len(note.text))
+            whole = whole_sizes.get(number, len(note.text.rstrip()))
             if kept < whole:
                 lines.append(f"- `{note.name}`: only its first {kept:,} of {whole:,} characters")
     return lines

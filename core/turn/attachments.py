@@ -139,7 +139,7 @@ class Attachments:
             raise Unreadable(_UNSUPPORTED)
         data = await self._fetch(file)
         document = await text_of(file.name, file.media_type, data, channel=self._task.room.top.key)
-        return document._replace(text=storable(document.text).rstrip("\n"))
+        return document._replace(text=storable(document.text).rstrip())
 
     async def _fetch(self, file: Attachment) -> bytes:
         if file.size > MAX_BYTES:

@@ -66,9 +66,24 @@ async def test_a_busy_channel_leaves_room_for_another_and_cancelling_ends_its_re
     assert not children()
 
 
-async def test_small_text_is_read_while_every_child_is_busy():
-    jobs = [busy(channel) for channel in "abcdef"]
-    await until(lambda: len(children()) == pool.MAX_CHILDREN)
+async def test_light_work_goes_on_while_every_child_is_busy(monkeypatch):
+    monkeypatch.setattr(pool, "_LIGHT_SECONDS", 600)
+    jobs = [busy(channel) for channel in "ab"]
+    await until(lambda: len(children()) == 2)
+    assert (await picture_url(saved(Image.new("RGB", (1900, 1200)), "PNG"), channel="c")).isascii()
+    jobs += [busy(channel) for channel in "cdef"]
+    await until(lambda: len(children()) == 3)
     assert (await text_of("a.txt", "", b"Hello", channel="g")).text == "Hello"
-    assert len(children()) == pool.MAX_CHILDREN
+    assert len(children()) == 3
     await cancel(jobs)
+
+
+async def test_a_job_that_is_not_light_waits_for_its_turn(monkeypatch):
+    monkeypatch.setattr(pool, "_LIGHT_SECONDS", 600)
+    jobs = [busy(channel) for channel in "ab"]
+    await until(lambda: len(children()) == 2)
+    heavy = asyncio.create_task(run_in_child(eval, "len(bytes(300 * 2**20))", channel="c"))
+    await run_in_child(os.getpid, channel="d")
+    assert not heavy.done()
+    await cancel(jobs)
+    assert await heavy == 300 * 2**20

@@ -45,6 +45,15 @@ async def test_the_place_and_the_notes_are_quoted_as_outside_text(rig):
     assert '1. "we deploy on Tuesdays" (by "Alice"' in system
 
 
+async def test_notes_leave_room_for_the_task_in_a_small_window(rig):
+    await rig.start(defaults={"max_prompt_tokens": 1000})
+    for number in range(10):
+        await rig.command(f"remember fact{number} " + "word " * 90)
+    await rig.ask("@analyst hi")
+    system = rig.model.requests[0].system
+    assert "7 older notes do not fit" in system and "fact9" in system and "fact6" not in system
+
+
 async def test_each_agent_knows_its_part_and_only_one_in_the_middle_may_pass(rig):
     await rig.start()
     await rig.ask("@analyst @critic @writer go")
