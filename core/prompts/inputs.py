@@ -61,7 +61,7 @@ class PromptInputs:
     pictures: Mapping[str, Sequence[str]] = field(default_factory=dict)
     """Data URLs, by message id."""
     unseen_pictures: bool = False
-    """The task came with pictures, but this model cannot see."""
+    """Whether this model cannot see, or a picture can no longer be fetched."""
     tools: Sequence[ToolSpec] = ()
     missing_tools: Sequence[str] = ()
     """The reasons why some of the agent's tools are unavailable."""

@@ -101,7 +101,8 @@ def _closing_cues(inputs: PromptInputs) -> list[str]:
     else:
         cues += [*_about_the_task(inputs), turn.instruction]
     if inputs.unseen_pictures:
-        cues.append("You cannot see the picture.")
+        sees_some = any(inputs.pictures.values())
+        cues.append(f"You cannot see the {'earlier ' if sees_some else ''}picture.")
     if not inputs.agent.function and inputs.order.standing != "alone":
         cues.append(part_in_discussion(inputs, _asker(inputs)))
     return [text for text in cues if text]

@@ -112,7 +112,7 @@ class Attachments:
             try:
                 found.append(await self._picture(file))
             except (Unreadable, Refused) as error:
-                log.warning("A picture could not be fetched again: %s", error)
+                log.info("A picture could not be fetched again: %s", error)
         return found
 
     async def tell_of_cuts(self, text: str) -> None:

@@ -140,7 +140,7 @@ class InputGatherer:
         if not self._sees(inputs.traits):
             return replace(inputs, unseen_pictures=bool(chosen))
         pictures = {id_: await round_.attachments.pictures(files) for id_, files in chosen.items()}
-        return replace(inputs, pictures=pictures)
+        return replace(inputs, pictures=pictures, unseen_pictures=not all(pictures.values()))
 
     def _sees(self, traits: Traits) -> bool:
         return traits.vision if self._agent.vision is None else self._agent.vision
