@@ -1,7 +1,6 @@
 """Agents know when and where they are, and prompts stay cacheable."""
 
 import json
-import os
 import tomllib
 from itertools import pairwise
 
@@ -93,7 +92,7 @@ async def test_nine_tenths_of_each_prompt_begin_the_agents_next_one(rig, clock):
     prompts = [request.system + request.whole for request in rig.model.by("writer")]
     assert len(prompts) == 15
     for earlier, later in pairwise(prompts):
-        assert len(os.path.commonprefix([earlier, later])) >= 0.9 * len(earlier)
+        assert later.startswith(earlier[: len(earlier) * 9 // 10])
 
 
 async def test_the_built_in_teams_first_request_is_under_four_kilobytes(rig):
