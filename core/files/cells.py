@@ -23,14 +23,17 @@ _DIGITS = {
     ".": re.compile(r"(0?|[1-9]\d{0,14}|[1-9]\d{0,2}(,\d\d)*([,'’\s]\d{3})+)(\.\d+)?"),
     ",": re.compile(r"(0?|[1-9]\d{0,14}|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d+)?"),
 }
+_PLAIN_NUMBER = {mark: re.compile(rf"-?(?:0|[1-9][0-9]{{0,14}})([{mark}][0-9]+)?") for mark in ".,"}
+_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
 _DATE_FORMATS = (
     *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y"),
     *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"),
     *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
 )
 _TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
+_IDENTIFIER = re.compile(r"0\d+|\d{16,}")
 _FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％￥", "0123456789.,-+%¥")
-_SAMPLE = 20
+_TYPE_SAMPLE = 2000
 
 
 class Column(NamedTuple):
@@ -48,6 +51,8 @@ def is_number(cell: str) -> bool:
 
 def read_number(cell: str, decimal_mark: str) -> int | float | None:
     """Return the number, or None if the cell holds none. An id such as 007 is not a number."""
+    if plain := _PLAIN_NUMBER[decimal_mark].fullmatch(cell):  # This is only for speed.
+        return float(cell.replace(",", ".")) if plain[1] else int(cell)
     amount = _AMOUNT.fullmatch(cell if cell.isascii() else cell.translate(_FULL_WIDTH))
     if not amount or not _DIGITS[decimal_mark].fullmatch(amount["digits"]):
         return None
@@ -71,9 +76,10 @@ def decimal_mark_shown_by(cells: Collection[str]) -> str:
 
 def is_mostly_numbers(cells: Collection[str]) -> bool:
     present = [cell for cell in cells if cell.lower() not in _MISSING]
-    if any(re.fullmatch(r"0\d+|\d{16,}", cell) for cell in present):
+    if any(map(_IDENTIFIER.fullmatch, present)):
         return False
-    return sum(map(is_number, present)) * 2 > len(present)
+    sample = present[:: len(present) // _TYPE_SAMPLE + 1]
+    return sum(map(is_number, sample)) * 2 > len(sample)
 
 
 def read_numbers(cells: Collection[str], decimal_mark: str) -> Column:
@@ -109,7 +115,9 @@ def read_dates_or_text(cells: Collection[str]) -> Column:
     """Rewrite a column of dates as YYYY-MM-DD, which sorts, and which SQLite's functions take."""
     present = [cell for cell in cells if cell.lower() not in _MISSING]
     readings: list[dict[str, Value]] = []
-    if present and all(re.search(r"\d", cell) for cell in present[:_SAMPLE]):
+    if present and all(map(_ISO_DATE.fullmatch, present)):
+        readings.append({cell: cell for cell in present})
+    else:
         for date_format in _DATE_FORMATS:
             reading = _as_dates(present, date_format)
             if reading and reading not in readings:

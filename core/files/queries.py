@@ -7,8 +7,9 @@ import re
 import sqlite3
 from collections.abc import Sequence
 from contextlib import closing
+from decimal import Decimal
 from pathlib import Path
-from typing import Any, NamedTuple
+from typing import Any, NamedTuple, cast
 
 from panelist.core.files.cells import Value, read_number
 from panelist.core.files.documents import read_document
@@ -19,6 +20,7 @@ from panelist.core.support.errors import PanelistError
 MAX_ROWS = 1000
 _MAX_CELL_CHARACTERS = 2000
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
+_NOT_A_NUMBER = "sum() met text that is not a number; look at the column's values first"
 _QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^\]]*\]|--.*|"((?:[^"]|"")*)\"""")
 
 
@@ -44,6 +46,30 @@ class QueryResult(NamedTuple):
     """Whether no shared file, and no file of one agent, was open to the query."""
 
 
+class _ExactSum:
+    """SQLite adds binary floats, so over many rows its own `sum` is off by some cents."""
+
+    def __init__(self) -> None:
+        self._total = Decimal(0)
+        self._count = 0
+
+    def step(self, value: Value, sign: int = 1) -> None:
+        if value is not None:
+            self._total += sign * Decimal(str(value))
+            self._count += sign
+
+    def inverse(self, value: Value) -> None:
+        self.step(value, sign=-1)
+
+    def value(self) -> Value:
+        if not self._count:
+            return None
+        is_integer = self._total.as_tuple().exponent == 0 and abs(self._total) < 2**63
+        return int(self._total) if is_integer else float(self._total)
+
+    finalize = value
+
+
 def run_query(files: Sequence[TableFile], sql: str) -> QueryResult:
     tables = {name: table for file in files for name, table in _tables_in(file).items()}
     read: set[tuple[str, str]] = set()
@@ -58,6 +84,7 @@ def run_query(files: Sequence[TableFile], sql: str) -> QueryResult:
     with closing(sqlite3.connect(":memory:")) as database:
         database.execute("PRAGMA temp_store = MEMORY")
         database.create_function("number", 2, _number, deterministic=True)
+        database.create_window_function("sum", 1, cast(Any, _ExactSum))
         for name, table in tables.items():
             _create(database, name, table)
         database.set_authorizer(authorize)
@@ -65,7 +92,11 @@ def run_query(files: Sequence[TableFile], sql: str) -> QueryResult:
             cursor = database.execute(_QUOTED.sub(_as_identifier, sql))
             rows = cursor.fetchmany(MAX_ROWS + 1)
         except sqlite3.Error as error:
-            raise QueryError(f"{error}. Give one SELECT. The tables: {_schema(tables)}") from None
+            cause = _NOT_A_NUMBER if "'step' method" in str(error) else error
+            notes = " ".join(_notes(tables, read, sql))
+            raise QueryError(
+                f"{cause}. {notes} Give one SELECT. The tables: {_schema(tables)}"
+            ) from None
         if cursor.description is None:
             raise QueryError(f"Give one SELECT. The tables: {_schema(tables)}")
         columns = [column[0] for column in cursor.description]

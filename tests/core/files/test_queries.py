@@ -75,6 +75,15 @@ def test_a_spreadsheets_day_numbers_are_pointed_out():
     assert result.rows == [["2026-01-31"]] and "day numbers" in result.notes[0]
 
 
+def test_a_sum_is_exact_and_takes_no_text():
+    text = "item,n\na,1000000000.01\n" + "b,0.07\n" * 5000
+    assert query(text, "SELECT sum(n) FROM sales").rows == [[1000000350.01]]
+    running = "SELECT sum(n) OVER (ROWS 1 PRECEDING) FROM sales"
+    assert query("n\n1\n2\n4\n", running).rows == [[1], [3], [6]]
+    with pytest.raises(QueryError, match="not a number"):
+        query(text, "SELECT sum(item) FROM sales")
+
+
 def test_what_is_left_out_of_a_sum_is_said():
     text = "item,n\na,1\nb,n/a\nc,2\nd,ask Bob\ne,4\nTotal,7\n"
     result = query(text, "SELECT sum(n), count(*) FROM sales")
