@@ -17,23 +17,10 @@ from typing import NamedTuple
 from panelist.core.models.types import ChatTurn
 from panelist.core.prompts.cuts import body, fit
 from panelist.core.prompts.replies import CUE
-from panelist.core.prompts.sizes import IMAGE_TOKENS, shorten, size_of, tokens
+from panelist.core.prompts.sizes import IMAGE_TOKENS, shorten, tokens
 from panelist.core.store.history import Entry
 from panelist.core.support.clock import SECOND
 from panelist.core.team import APP_NAME, Team, fold
-
-__all__ = [
-    "IMAGE_TOKENS",
-    "Transcript",
-    "body",
-    "cue",
-    "defuse",
-    "labelled",
-    "labels",
-    "shorten",
-    "size_of",
-    "tokens",
-]
 
 _CONTROL_TOKEN = re.compile(r"<\|(?=\w+\|>)")
 _LIKE_ANOTHER_SPEAKER = re.compile(r"\W*\[|.*\bsaid\b", re.IGNORECASE)

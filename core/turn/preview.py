@@ -2,13 +2,14 @@
 
 import asyncio
 from collections.abc import Callable
-from typing import NoReturn
+from typing import NamedTuple, NoReturn
 
 from panelist.core.files.shared import SharedFiles
 from panelist.core.models import sizes
 from panelist.core.models.choice import targets
 from panelist.core.models.types import ModelRequest
 from panelist.core.prompts.request import build_request
+from panelist.core.prompts.system import system_sections
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.speakers import mode_of
@@ -31,6 +32,12 @@ from panelist.core.turn.toolbox import Toolbox
 _PLACEHOLDER = "(the next message)"
 
 
+class Preview(NamedTuple):
+    request: ModelRequest
+    system_sections: dict[str, str]
+    """The parts of its system prompt, by name."""
+
+
 async def preview_request(
     lease: RoomLease,
     new_caller: Callable[[Task, Team, RoomState], ModelCaller],
@@ -38,7 +45,7 @@ async def preview_request(
     files: SharedFiles,
     team: Team,
     agent_name: str,
-) -> ModelRequest:
+) -> Preview:
     """Return what the agent would be sent if it alone were asked something in the room."""
     store, room = lease.store, lease.room
     agent = _model_agent(team, agent_name)
@@ -58,7 +65,8 @@ async def preview_request(
     traits = await caller.models.traits(targets(agent, team)[0])
     budget = sizes.prompt_budget(agent, traits, sizes.thinking_tokens(agent, traits))
     gatherer = InputGatherer(store, files, round_, turn, agent)
-    return build_request(await gatherer.gather(toolbox, traits, budget, traits.tools, free=True))
+    inputs = await gatherer.gather(toolbox, traits, budget, traits.tools, free=True)
+    return Preview(build_request(inputs), system_sections(inputs))
 
 
 def _model_agent(team: Team, name: str) -> Agent:
