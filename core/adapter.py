@@ -164,7 +164,7 @@ class Adapter(ABC):
         """Release every socket. This is also called after a failed `open`."""
 
     async def check(self, team: Team) -> list[Finding]:
-        """Try the tokens, scopes and permissions, and change nothing. `open` has not been called."""
+        """Try the tokens, scopes and permissions, changing nothing. `open` has not been called."""
         return []
 
     def is_direct(self, room: Room) -> bool:

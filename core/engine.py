@@ -31,6 +31,7 @@ from panelist.core.support.secrets import protect_environment
 from panelist.core.team import Team
 from panelist.core.tools.checks import check_tools
 from panelist.core.tools.mcp import McpServers
+from panelist.core.turn.preview import Preview
 from panelist.core.wiring import RunnerFactory
 
 log = logging.getLogger(__name__)
@@ -183,6 +184,11 @@ class Engine:
             return task is None
         turns = await self.store.turns.of(task_id)
         return all(turn.delivery != "pending" or turn.caller for turn in turns)
+
+    async def prompt_for(self, agent: str, room: Room) -> Preview:
+        """Return the request that the agent would get in the room. No model is called."""
+        await self._files.use(await read_team_files(self.team))
+        return await self._runner_factory.prompt_for(agent, room)
 
     async def queue_depth(self) -> int:
         return await self.store.tasks.count_open()

@@ -33,6 +33,7 @@ from panelist.core.store.turns import Turn
 from panelist.core.team import Team
 from panelist.core.tools.mcp import McpServers
 from panelist.core.turn.model_calls import ModelCaller
+from panelist.core.turn.preview import Preview, preview_request
 from panelist.core.turn.round import RoundLoader
 from panelist.core.turn.writer import TurnWriter
 
@@ -102,6 +103,12 @@ class RunnerFactory:
         )
         feed.on_question = runner.look_again
         return runner
+
+    async def prompt_for(self, agent: str, room: Room) -> Preview:
+        lease = RoomLease(self.store, room)
+        team = await self.rosters.team_at(await self.store.rooms.get(room))
+        new_caller = self._callers_for(lease)
+        return await preview_request(lease, new_caller, self.mcp, self.shared_files(), team, agent)
 
     def _callers_for(self, lease: RoomLease) -> Callable[[Task, Team, RoomState], ModelCaller]:
         slots = RoomSlots(self.model_slots, lease.room)

@@ -1,6 +1,5 @@
 """Agents hand back files, open links and remember other threads, on each platform and database."""
 
-
 from tests.scenarios.stage import AGENTS, SHARED, team_file
 from tests.servers.model import Reply
 from tests.servers.website import Website, body
