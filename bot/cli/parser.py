@@ -32,6 +32,7 @@ def build_parser() -> argparse.ArgumentParser:
     _add_running_commands(add_command)
     _add_init_options(add_command("init", "init", "write .env and a team file"))
     add_command("check", "check", "try the tokens, models, MCP servers and database")
+    _add_prompt_options(add_command("prompt", "prompt", "show what an agent would be sent"))
     _add_usage_options(add_command("usage", "usage", "show what the models have cost"))
     _add_mcp_options(add_command("mcp", "mcp", "sign in to an MCP server with OAuth, or sign out"))
     _add_data_commands(add_command)
@@ -72,6 +73,13 @@ def _add_init_options(init: argparse.ArgumentParser) -> None:
     for platform in PLATFORMS:
         platform.add_init_options(init)
     init.add_argument("-y", "--yes", action="store_true", help="ask nothing")
+
+
+def _add_prompt_options(prompt: argparse.ArgumentParser) -> None:
+    prompt.add_argument("agent", metavar="AGENT")
+    prompt.add_argument(
+        "--room", type=_room, metavar="NAME", help="a room as for export (default: chat's main)"
+    )
 
 
 def _add_usage_options(usage: argparse.ArgumentParser) -> None:

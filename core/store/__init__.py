@@ -27,6 +27,7 @@ from panelist.core.store.spend import Spend
 from panelist.core.store.tasks import Tasks
 from panelist.core.store.tool_calls import ToolCalls
 from panelist.core.store.transcripts import Transcripts
+from panelist.core.store.trigger_events import TriggerEvents
 from panelist.core.store.turns import Turns
 from panelist.core.store.uploads import Uploads
 from panelist.core.store.usage import UsageLedger
@@ -58,6 +59,7 @@ class Store:
         self.attachments = AttachmentTexts(db)
         self.notes = Notes(db)
         self.uploads = Uploads(db)
+        self.trigger_events = TriggerEvents(db)
         self.key_values = KeyValues(db)
 
         self.people = People(db)

@@ -37,7 +37,7 @@ async def fill(rig):
 
     rig.model.script = script
     await rig.start(AGENTS, stream=False)
-    await rig.store.passages.index_file("handbook.md", "digest", ["Refunds take ten days."])
+    await rig.store.passages.add("handbook.md", "digest", [(0, "Refunds take ten days.")])
     await rig.command('agent add poet prompt="You rhyme."')
     await rig.command("instructions Answer in euros.")
     await rig.command("speaker priority")

@@ -236,3 +236,8 @@ async def test_an_agents_files_and_card_are_beside_the_team_file_and_a_card_is_w
     await until(lambda: applied)
     watching.cancel()
     assert "A retired sailor." in applied[0]
+
+
+def test_only_a_missing_team_file_gets_the_built_in_tools():
+    assert TeamFile(Settings()).load().agents[0].tools == ("web_fetch", "remember")
+    assert loaded("max_turns = 2").agents[0].tools == ()
