@@ -97,6 +97,9 @@ class ModelAnswer:
                 if cut:
                     words = self._marked_as_cut(words)
                 return Answer(self._after_earlier_steps(words) or PASS, cut)
+            # A model often has nothing more to say after it has made a file.
+            if not completion.calls and (names := await self._calls.file_names()):
+                return Answer(self._after_earlier_steps(f"Attached: {', '.join(names)}"))
             empty_answers += 1
             if empty_answers == _EMPTY_TRIES or completion.calls or _out_of_tokens(completion):
                 raise ModelFailure(_why_empty(completion))
