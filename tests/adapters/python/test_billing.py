@@ -37,7 +37,7 @@ def calls_in_ledger():
 
 def used(requests):
     """The tokens that the model reported, if each reply was `Done.`"""
-    return sum(len(r.system + r.transcript) // 4 + 2 for r in requests)
+    return sum(len(r.system + r.whole) // 4 + 2 for r in requests)
 
 
 def by_function():

@@ -16,7 +16,7 @@ from panelist.core.team import Team
         ("/p", ["/panel "]),
         ("/panel st", ["strategy ", "status ", "stop "]),
         ("@panel speaker d", ["dynamic ", "debate ", "decide "]),
-        ("/panel agent ", ["add ", "edit ", "remove "]),
+        ("/panel agent ", ["add ", "edit ", "remove ", "import "]),
         ("/panel priority analyst=2 h", ["hidden="]),
     ],
 )

@@ -5,9 +5,13 @@ from playwright.async_api import expect
 
 SCREENS = {
     "desktop-light": {"viewport": {"width": 1200, "height": 800}, "color_scheme": "light"},
+    "desktop-dark": {"viewport": {"width": 1200, "height": 800}, "color_scheme": "dark"},
+    "phone-light": {"viewport": {"width": 360, "height": 700}, "color_scheme": "light"},
     "phone-dark": {"viewport": {"width": 360, "height": 700}, "color_scheme": "dark"},
 }
-on_each_screen = pytest.mark.parametrize("screen", SCREENS)
+on_each_screen = pytest.mark.parametrize("screen", ["desktop-light", "phone-dark"])
+"""Each width and each colour scheme once. The two do not depend on each other."""
+on_all_screens = pytest.mark.parametrize("screen", SCREENS)
 CRITIC = "The <b>Critic</b>"
 
 

@@ -9,6 +9,7 @@ from tests.adapters.web.driving import (
     articles,
     fits,
     is_legible,
+    on_all_screens,
     on_each_screen,
     press,
     quiet,
@@ -128,7 +129,7 @@ async def test_a_selection_survives_while_the_reply_grows(page, model):
     assert await page.evaluate("getSelection().toString()") == "rose"
 
 
-@on_each_screen
+@on_all_screens
 async def test_long_names_wide_tables_and_arabic_lists_are_readable(page, model):
     name = "a" * 64
     table = "|" + "heading|" * 12 + "\n|" + "-|" * 12 + "\n|" + "value|" * 12

@@ -10,6 +10,7 @@ from tests.adapters.web.driving import (
     articles,
     fits,
     is_legible,
+    on_all_screens,
     on_each_screen,
     press,
     quiet,
@@ -174,7 +175,7 @@ async def test_notes_are_listed_added_and_removed(page, model):
     await fits(page)
 
 
-@on_each_screen
+@on_all_screens
 async def test_the_owner_votes_and_the_verdict_is_a_card_with_its_tally(
     page, model, clock, monkeypatch
 ):
