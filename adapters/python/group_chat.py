@@ -8,7 +8,7 @@ from pathlib import Path
 from typing import Any
 
 from panelist.adapters.python.checks import agent_list, require_text
-from panelist.adapters.python.local import LocalEngine, log_notices, require_reply
+from panelist.adapters.python.local import LocalEngine, require_reply
 from panelist.adapters.python.managers import agent_as_manager, parse_directive
 from panelist.adapters.python.participants import Participant, build_team, fields_of, name_of
 from panelist.adapters.python.session import run_once
@@ -104,7 +104,6 @@ class GroupChat:
             await engine.load_history(said)
             turns = await engine.discuss(text, Assignment(team.names), author=self.admin_name)
             self.files += engine.saved_files
-            log_notices(turns)
             return turns
 
         replies = require_reply(await run_once(team, work))

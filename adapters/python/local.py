@@ -46,6 +46,8 @@ class PythonAdapter(Adapter):
     def __init__(self) -> None:
         self.files: dict[str, bytes] = {}
         """The current task's attachments, by their `ref`."""
+        self.earlier_files: dict[str, bytes] = {}
+        """Those of the last task that had any, since a follow-up is shown its pictures again."""
         self.saved_files: list[Path] = []
 
     async def post(self, post: Post) -> str:
@@ -59,9 +61,10 @@ class PythonAdapter(Adapter):
         return post.key
 
     async def download(self, attachment: Attachment, limit: int) -> bytes:
-        if attachment.ref not in self.files:
+        data = {**self.earlier_files, **self.files}.get(attachment.ref)
+        if data is None:
             raise Refused("it came with an earlier task; pass it again")
-        return self.files[attachment.ref]
+        return data
 
 
 class _SharedModels(Models):
@@ -131,6 +134,7 @@ class LocalEngine(Engine):
         self, text: str, address: Assignment, files: Sequence[File] = (), author: str = USER
     ) -> list[Turn]:
         """Run a task, and return the turns that a room would see: replies, failures and notices."""
+        self._adapter.earlier_files = self._adapter.files or self._adapter.earlier_files
         self._adapter.files = {file.attachment.ref: file.data for file in files}
         message = Message(
             self.room,

@@ -66,11 +66,9 @@ def test_a_run_goes_round_to_max_round_from_the_messages_so_far(model):
     chat.messages += [{"role": "Chair", "content": "Hello"}, {"role": "P", "content": "Present"}]
     assert [m["role"] for m in chat.run("Begin")] == ["Chair", "P", "Chair", "P", "Q", "P"]
     assert speakers(model) == ["P", "Q", "P"]
-    assert [(m["role"], m["content"]) for m in model.requests[0].messages[1:]] == [
-        ("user", "Chair: Hello"),
-        ("assistant", "Present"),
-        ("user", "Chair: Begin"),
-    ]
+    first = model.requests[0]
+    assert [message["role"] for message in first.messages[1:]] == ["user", "assistant", "user"]
+    assert first.transcript == "Chair: Hello\nPresent\nChair: Begin"
     chat.reset()
     chat.run("Anew")
     assert model.requests[3].transcript == "Chair: Anew"

@@ -232,7 +232,8 @@ async def test_pictures_reach_the_model_from_a_path_a_url_and_a_data_url(model):
     await chat.arun("@seer thanks")
     seer, blind, later = model.requests
     assert [url[:11] for url in pictures_in(seer)] == ["data:image/"] * 3
-    assert pictures_in(blind) == pictures_in(later) == []
+    assert pictures_in(blind) == []
+    assert len(pictures_in(later)) == 3  # A follow-up is shown the pictures again.
     assert "plot.png" in blind.transcript
 
 
