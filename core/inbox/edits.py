@@ -31,7 +31,7 @@ class Edits:
             old = await self._store.history.get(room, message.id)
             if old is None or not _is_changed(old, text):
                 return
-            await self._store.history.set_text(room, message.id, text)
+            await self._store.history.edit(message)
             await self._store.rooms.drop_summaries(room.top.key, old.position)
             if may_ask:
                 await self._answer_new_mention(message, old)

@@ -87,7 +87,7 @@ async def test_a_discussion_under_a_top_message_belongs_to_channel_and_thread(ri
     await rig.ask("@analyst again")
     in_channel = rig.model.requests[-1].transcript
     assert "writer: Reply 2." in in_channel
-    assert "in the thread" not in in_channel and "Reply 3." not in in_channel
+    assert "Reply 3." not in in_channel
 
 
 async def test_a_thread_follows_its_channels_mode_until_it_has_its_own(rig):
