@@ -1,5 +1,7 @@
 """Follows the edits and deletions of stored messages."""
 
+from dataclasses import replace
+
 from panelist.core.chat.messages import Message, Room
 from panelist.core.inbox.addressing import address, words_by_author
 from panelist.core.inbox.recording import Recorder
@@ -24,15 +26,22 @@ class Edits:
 
     async def change(self, message: Message, *, may_ask: bool) -> None:
         """Store the new text. If its author `may_ask`, a new mention in it starts a task."""
-        room, text = message.room, storable(message.text)
-        if not _is_changed(await self._store.history.get(room, message.id), text):
+        room, store = message.room, self._store
+        if not _is_changed(await store.history.get(room, message.id), message):
             return
-        async with self._store.db.transaction(room.top.key, durable=True):
-            old = await self._store.history.get(room, message.id)
-            if old is None or not _is_changed(old, text):
+        async with store.db.transaction(room.top.key, durable=True):
+            old = await store.history.get(room, message.id)
+            if old is None or not _is_changed(old, message):
                 return
-            await self._store.history.edit(message)
-            await self._store.rooms.drop_summaries(room.top.key, old.position)
+            await store.history.edit(message)
+            if _has_new_transcript(old, message):
+                # With no text stored for them, the files are read again.
+                files = [
+                    replace(file, name=storable(file.name), transcript=storable(file.transcript))
+                    for file in message.attachments
+                ]
+                await store.history.set_files(room, message.id, files, "")
+            await store.rooms.drop_summaries(room.top.key, old.position)
             if may_ask:
                 await self._answer_new_mention(message, old)
 
@@ -75,5 +84,14 @@ class Edits:
         return False
 
 
-def _is_changed(entry: Entry | None, text: str) -> bool:
-    return entry is not None and entry.kind in ("person", "context") and entry.text != text
+def _is_changed(old: Entry | None, new: Message) -> bool:
+    if old is None or old.kind not in ("person", "context"):
+        return False
+    return old.text != storable(new.text) or _has_new_transcript(old, new)
+
+
+def _has_new_transcript(old: Entry, new: Message) -> bool:
+    """Whether the platform has transcribed a voice clip since the message was stored."""
+    known = {file.transcript for file in old.attachments}
+    transcripts = (storable(file.transcript) for file in new.attachments if file.transcript)
+    return any(text not in known and text not in old.file_text for text in transcripts)

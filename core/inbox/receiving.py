@@ -20,6 +20,7 @@ from panelist.core.inbox.enqueue import TaskQueue
 from panelist.core.inbox.gate import explain, why_barred
 from panelist.core.inbox.recording import Recorder
 from panelist.core.inbox.reposts import UNMATCHED, Reposts
+from panelist.core.inbox.triggers import Triggers, triggers_for
 from panelist.core.inbox.whispers import Whispers
 from panelist.core.runtime.background import BackgroundCalls
 from panelist.core.runtime.catch_up import CatchUpHolds
@@ -62,6 +63,7 @@ class Receiver:
         self._listeners = listeners
         self.queue = TaskQueue(store, adapters, wake, background)
         self.commands = CommandRunner(store, rosters, adapters, self.queue, wake, background)
+        self.triggers = Triggers(store, rosters, adapters, self.queue, wake)
         self._whispers = Whispers(store, adapters, background)
         self._recorder = Recorder(store, self.queue, self._whispers)
         self._reposts = Reposts(store)
@@ -93,11 +95,13 @@ class Receiver:
                 self._whispers.send(room, author, self._refuse(refusal, author), message.id)
             return Receipt("refused", reason=str(refusal))
 
-        to = None
+        to, triggers = None, []
         if not live and message.sent_at < self._oldest_answered(room.platform):
             to, line = Address(ignored="it was sent before the catch-up limit"), None
         elif addressed is not None:
             to = Address(tuple(addressed))
+        elif triggers := triggers_for(message, team, asks=bool(line or mentions.anyone)):
+            to, line = Address(ignored="it was an event for a trigger"), None
         elif may_command and not line:
             hint = misspelt_command(words, team, direct=message.direct)
             to = Address.refused(hint) if hint else None
@@ -115,7 +119,10 @@ class Receiver:
                 if message.reposted:
                     message = await self._reposts.as_by_its_author(message)
                 to = to or await self._address(message, mentions, team, state, live)
-                return await self._recorder.record(message, state, team, to, live)
+                receipt = await self._recorder.record(message, state, team, to, live)
+                if triggers:
+                    return await self.triggers.receive_message(triggers, message)
+                return receipt
         except StoreError:
             self._listeners.emit(ErrorOccurred("store"))
             raise
@@ -165,9 +172,6 @@ class Receiver:
             await self._store.rooms.ensure(room)
             await add_notice(self._store, room, reply.text, buttons=reply.buttons)
             await self._wake(room)
-
-    async def edited(self, room: Room, message_id: str, text: str) -> None:
-        await self._edits.change(Message(room, message_id, Person("", ""), text), may_ask=False)
 
     async def changed(self, message: Message) -> None:
         author = message.author

@@ -2,6 +2,7 @@ from dataclasses import replace
 
 import pytest
 
+from panelist.core.chat.messages import Attachment
 from tests.core.rig import BOB
 
 
@@ -33,3 +34,16 @@ async def test_an_edit_starts_nothing_without_a_new_mention_or_after_a_reset(rig
     await edit(rig, plain, "@writer plain")
     await edit(rig, rig.message("never stored"), "@writer now")
     assert rig.speakers == []
+
+
+@pytest.mark.parametrize("read_before", [False, True])
+async def test_a_transcript_that_comes_later_reaches_the_agents(rig, read_before):
+    await rig.start()
+    clip = Attachment("clip.m4a", "audio/mp4", 10, "F1")
+    message = await rig.say("listen", attachments=(clip,))
+    if read_before:
+        await rig.ask("@critic well?")
+    transcribed = replace(clip, transcript="We launch on 9 May.")
+    await rig.engine.inbox.changed(replace(message, attachments=(transcribed,)))
+    await rig.ask("@analyst when?")
+    assert "We launch on 9 May." in rig.model.requests[-1].transcript
