@@ -12,6 +12,7 @@ from aiohttp import web
 from aiohttp.typedefs import Handler
 from prometheus_client import CONTENT_TYPE_PLAIN_0_0_4, generate_latest
 
+from panelist.bot.gateway import webhooks
 from panelist.bot.gateway.connections import Connection
 from panelist.bot.gateway.metrics import Metrics
 from panelist.bot.gateway.store_watch import StoreWatch
@@ -64,6 +65,7 @@ class Endpoints:
         self._app.router.add_get("/healthz", self._health)
         self._app.router.add_get("/readyz", self._readiness)
         self._app.router.add_get("/metrics", self._series)
+        self._app.router.add_post(webhooks.ROUTE, partial(webhooks.serve_webhook, engine))
         for connection in connections:
             if connection.events_path:
                 self._app.router.add_post(connection.events_path, partial(self._event, connection))

@@ -9,6 +9,7 @@ from typing import Any
 from panelist.bot.config.platforms import PLATFORMS
 from panelist.bot.config.settings import Settings
 from panelist.bot.config.team_file import TeamFile
+from panelist.bot.gateway import webhooks
 from panelist.bot.gateway.connections import Connection, connections_for
 from panelist.bot.gateway.endpoints import Endpoints
 from panelist.bot.gateway.housekeeping import run_housekeeping
@@ -51,6 +52,9 @@ async def run_gateway(
             f"the role {settings.role} needs a postgresql:// URL in PANELIST_DATABASE"
         )
     port = settings.listening_port
+    if listen and webhooks.has_webhooks(team):
+        webhooks.require_secrets(team)
+        port = webhooks.DEFAULT_PORT if port is None else port
 
     # The adapters and the listener close after the engine. While it drains, it still has replies
     # to post, and health probes still need an answer.
@@ -76,6 +80,8 @@ async def run_gateway(
                 ]
                 jobs += [_log_when_ready(team, connections), run_housekeeping(engine)]
                 jobs.append(endpoints.store_watch.run())
+                if listen:
+                    jobs.append(engine.inbox.triggers.run())
                 if not settings.uses_postgres:
                     platforms = [connection.name for connection in connections]
                     jobs.append(engine.scheduler.run(platforms))
