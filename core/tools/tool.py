@@ -94,7 +94,7 @@ class Tool:
     repeatable: bool = False
     """It is safe to run again when a restart leaves its outcome unknown."""
     optional: bool = False
-    """The owner did not ask for it, so it is left out for a model that takes no tools."""
+    """The owner may not have chosen it, so it is left out for a model that takes no tools."""
     time_limited: bool = True
     """`limits.tool_seconds` applies. A consult is bound by the other agent's limits instead."""
     read_only: bool = False

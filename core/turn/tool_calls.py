@@ -82,6 +82,10 @@ class ToolCalls:
         """The pictures that the calls returned, as data URLs by call id."""
         return self._files.pictures
 
+    async def file_names(self) -> list[str]:
+        """Return the names of the files that will be posted with the reply."""
+        return [file.name for file in await self.lease.store.files.of(self.turn.id)]
+
     @property
     def may_continue(self) -> bool:
         """Whether the agent has tools and has not used up its steps."""

@@ -100,7 +100,7 @@ class Toolbox:
     def withdraw_optional(self) -> bool:
         """After a refused request, return whether it is worth trying again without any tools.
 
-        That is so if the owner gave the agent none, because its model may not take tools at all.
+        That is so if all of them are optional, because the model may not take tools at all.
         """
         if self.optional_withdrawn or not self.tools or self.specs(with_optional=False):
             return False

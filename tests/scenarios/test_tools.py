@@ -1,5 +1,7 @@
 """Agents hand back files, open links and remember other threads, on each platform and database."""
 
+import pytest
+
 from tests.scenarios.stage import AGENTS, SHARED, team_file
 from tests.servers.model import Reply
 from tests.servers.website import Website, body
@@ -70,3 +72,12 @@ async def test_a_search_reaches_other_threads_but_no_other_audience(chat):
     [found] = chat.model.by("analyst")[-1].tool_results
     assert "we chose walrus storage" in found
     assert "secret" not in found
+
+
+@pytest.mark.parametrize("ending", ["", Reply(status=401)], ids=["silence", "failure"])
+async def test_a_file_is_posted_even_if_no_words_follow_it(chat, ending):
+    send = Reply(calls=[("send_file", {"name": "plan.md", "text": "# Plan"})])
+    chat.model.script = lambda request: ending if request.tool_results else send
+    await chat.say("@clerk send the plan")
+    [file] = await until(lambda: [message for message in chat.seen if message.files])
+    assert file.files == [("plan.md", b"# Plan")]

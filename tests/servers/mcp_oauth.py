@@ -1,4 +1,4 @@
-"""A real MCP server that wants OAuth, and is its own sign-in service. Run it with a port.
+"""A real MCP server that wants OAuth, and is its own sign-in service. Give it a port and a path.
 
 The SDK's handlers check the registration, the redirect address and PKCE. Everyone is let in.
 """
@@ -53,10 +53,10 @@ class SignIns:
 
 
 if __name__ == "__main__":
-    port = int(sys.argv[1])
+    port, path = int(sys.argv[1]), sys.argv[2]
     settings = AuthSettings(
         issuer_url=f"http://127.0.0.1:{port}",
-        resource_server_url=f"http://127.0.0.1:{port}/mcp",
+        resource_server_url=f"http://127.0.0.1:{port}/{path}",
         client_registration_options=ClientRegistrationOptions(enabled=True),
     )
     server = MCPServer("wiki", auth_server_provider=SignIns(), auth=settings)
@@ -66,4 +66,4 @@ if __name__ == "__main__":
         """Read the front page."""
         return "Welcome."
 
-    server.run("streamable-http", host="127.0.0.1", port=port)
+    server.run("sse" if path == "sse" else "streamable-http", host="127.0.0.1", port=port)

@@ -14,6 +14,7 @@ def remember(team: Team) -> Tool:
         run=_run,
         built_in=True,
         repeatable=True,  # the same text makes no second note
+        optional=True,
     )
 
 

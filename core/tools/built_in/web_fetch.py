@@ -1,6 +1,7 @@
 """`web_fetch`, which reads a page or a document that someone in the room has pointed to."""
 
 import re
+from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
 from panelist.core.files.pool import run_in_child
@@ -36,6 +37,7 @@ def web_fetch(team: Team) -> Tool:
         run=_run,
         built_in=True,
         repeatable=True,
+        optional=True,
     )
 
 
@@ -86,7 +88,11 @@ async def _read(page: "Page", channel: str) -> tuple[str, str]:
         return await run_in_child(page_text, page.data, page.charset, channel=channel)
     # The ending of an address, such as .php, says less about its content than the type does.
     name = page.url.name if page.media_type == "application/octet-stream" else "page"
-    document = await text_of(name, page.media_type, page.data, channel=channel)
+    data = page.data
+    if page.charset and page.media_type.startswith("text/"):
+        with suppress(LookupError, ValueError):
+            data = data.decode(page.charset).encode()
+    document = await text_of(name, page.media_type, data, channel=channel)
     return "", document.text
 
 

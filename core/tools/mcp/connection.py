@@ -156,7 +156,7 @@ class Connection:
         return Tool(
             name=tool_name(tool.name),
             description=tool.description or tool.name,
-            parameters=tool.input_schema,
+            parameters={"properties": {}, **tool.input_schema},  # some providers require the key
             run=partial(self._call, tool.name),
             server=self.name,
             read_only=read_only,

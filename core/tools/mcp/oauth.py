@@ -25,12 +25,16 @@ def token_folder() -> Path:
     return cache_folder() / "mcp"
 
 
-def stored_sign_in(server: McpServer) -> UserAuth | None:
-    """Return what adds the stored token to requests, if anyone has ever signed in here."""
+async def stored_sign_in(server: McpServer) -> UserAuth | None:
+    """Return what adds the stored token to requests, if the owner has signed in to this server."""
     has_own_token = any(name.lower() == "authorization" for name in server.headers)
     if has_own_token or not token_folder().exists():
         return None
-    return _auth(server)
+    try:
+        sign_in = _auth(server)
+    except ValueError:  # OAuth cannot be used with this address, which may hold a password
+        return None
+    return sign_in if await sign_in.get_tokens() else None
 
 
 def browser_sign_in(server: McpServer, port: int, open_url: OpenUrl | None = None) -> UserAuth:

@@ -31,6 +31,7 @@ class Transport:
         self._server = server
         self._output = b""
         self._reader: threading.Thread | None = None
+        self._sign_in: httpx2.Auth | None = None
         self._status = 0
         """The HTTP status of the latest answer."""
         self.session_lost = False
@@ -43,6 +44,7 @@ class Transport:
         url = expand(self._server.url)
         if not url.startswith(("http://", "https://")):
             raise ToolError(f"{self._server.url} does not give an https:// or http:// address")
+        self._sign_in = await stored_sign_in(self._server)
         if self._server.type != "sse":
             try:
                 return await self._open_http(stack, url)
@@ -86,7 +88,7 @@ class Transport:
     def _http_client(self, *_: Any, **__: Any) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
             headers=expand_values(self._server.headers),
-            auth=stored_sign_in(self._server),
+            auth=self._sign_in,
             timeout=httpx2.Timeout(_HTTP_SECONDS, read=None),
             event_hooks={"response": [self._note_status]},
         )

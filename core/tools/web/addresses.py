@@ -44,7 +44,9 @@ def written_address(wanted: str, written: Iterable[str]) -> URL | None:
     url = parse(wanted)
     if url is None:
         return None
-    for text in sorted(written, key=lambda text: text != wanted):
+    hosts = (url.host or "", url.raw_host or "")
+    at_that_host = [text for text in written if any(host in text.lower() for host in hosts)]
+    for text in sorted(at_that_host, key=lambda text: text != wanted):
         for reading in _readings(text):
             candidate = parse(reading)
             if candidate is None or _identity(candidate) != _identity(url):

@@ -6,6 +6,7 @@ from panelist.core.chat.messages import Person, Room
 from tests.core.files.samples import pdf
 from tests.core.rig import BOB
 from tests.core.tools.scripts import calling
+from tests.servers.model import Reply
 from tests.servers.website import body
 
 REFUSED = "no person in this room wrote it"
@@ -132,3 +133,28 @@ async def test_teammates_see_a_fetched_page(reader, site):
     reader.model.script = lambda request: "Read." if request.tool_results else script(request)
     await reader.ask(f"@analyst @writer read {url}")
     assert "nine days" in reader.model.by("writer")[0].transcript
+
+
+@pytest.mark.parametrize(
+    ("media_type", "data", "text"),
+    [
+        ("application/json", b'{"days": 9}', '{"days": 9}'),
+        ("application/rss+xml", b"<rss><title>Nine days</title></rss>", "Nine days"),
+        ("text/markdown", b"# Nine days", "# Nine days"),
+        ("text/csv", b"a,b\n1,2", "a,b\n1,2"),
+        ("text/plain; charset=koi8-r", "Девять".encode("koi8-r"), "Девять"),
+        ("application/octet-stream", b"Nine days", "Nine days"),
+        ("application/zip", b"PK\3\4\0\0", "cannot be read"),
+    ],
+)
+async def test_what_is_not_a_page_is_read_by_its_type(reader, site, media_type, data, text):
+    site.pages["/x"] = body(data, media_type)
+    assert text in await fetch(reader, f"{site.url}/x", f"{site.url}/x")
+
+
+async def test_a_model_that_refuses_tools_still_answers_with_the_default_ones(rig):
+    await rig.start([{"name": "analyst", "tools": ["web_fetch", "remember"]}])
+    refusal = Reply(status=400, error="this model does not support tools")
+    rig.model.script = lambda request: refusal if request.tools else "Hello."
+    await rig.ask("@analyst hello")
+    assert rig.replies == ["Hello."]
