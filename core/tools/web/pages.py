@@ -14,7 +14,8 @@ _PAGE_FOOTER = "body > footer, [role=contentinfo]"
 
 def page_text(data: bytes, charset: str | None) -> tuple[str, str]:
     """Return the page's title and its text. `charset` is the one that the server named."""
-    page = BeautifulSoup(data, "html.parser", from_encoding=charset)
+    # Python's own parser does not close a <li> or a <td> that the page leaves open.
+    page = BeautifulSoup(data, "lxml", from_encoding=charset)
     title = " ".join(page.title.get_text().split()) if page.title else ""
     for element in page.select(f"{_NOT_CONTENT}, {_PAGE_FOOTER}"):
         element.extract()
@@ -26,5 +27,9 @@ def page_text(data: bytes, charset: str | None) -> tuple[str, str]:
         escape_underscores=False,
         table_infer_header=True,
     )
-    text = converter.convert_soup(main if main and main.get_text(strip=True) else page)
+    content = main if main and main.get_text(strip=True) else page
+    try:
+        text = converter.convert_soup(content)
+    except RecursionError:  # hundreds of tags were never closed
+        text = content.get_text("\n")
     return title, re.sub(r"\n\s*\n", "\n\n", text).strip()

@@ -31,3 +31,15 @@ def test_the_content_keeps_its_shape_and_the_rest_is_left_out():
 )
 def test_pages_as_sites_send_them_give_the_same_text(data, charset):
     assert page_text(data, charset)[1] == "Grüße"
+
+
+@pytest.mark.parametrize("tag", ["li", "p", "font"])
+def test_tags_that_are_never_closed_lose_no_word(tag):
+    words = [f"word{number}" for number in range(1500)]
+    _, text = page_text("".join(f"<{tag}>{word} " for word in words).encode(), None)
+    assert [word for word in text.split() if word != "*"] == words
+
+
+def test_a_table_without_closing_tags_keeps_its_cells():
+    _, text = page_text(b"<table><tr><th>a<th>b<tr><td>1<td>2</table>", None)
+    assert text == "| a | b |\n| --- | --- |\n| 1 | 2 |"
