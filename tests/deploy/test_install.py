@@ -56,7 +56,7 @@ class Host:
         (store / "schema.py").write_text(re.sub(r"(?m)^VERSION = .*", f"VERSION = {version}", code))
 
     def break_gateway(self):
-        (self.source / "bot/gateway.py").write_text("raise RuntimeError('a bad release')\n")
+        (self.source / "bot/gateway/run.py").write_text("raise RuntimeError('a bad release')\n")
 
 
 def version_of(database):
