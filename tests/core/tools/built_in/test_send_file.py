@@ -7,6 +7,7 @@ from python_calamine import CalamineWorkbook
 
 from panelist.core.tools.built_in.send_file import safe_csv, workbook
 from tests.core.tools.scripts import calling, files_of
+from tests.servers.model import Reply
 
 
 async def send(rig, *files):
@@ -66,3 +67,11 @@ def test_text_in_a_workbook_stays_text():
     sheet = zipfile.ZipFile(io.BytesIO(data)).read("xl/worksheets/sheet1.xml")
     assert b"<f>" not in sheet
     assert b"hyperlink" not in sheet
+
+
+async def test_a_file_with_no_words_after_it_is_a_reply(rig):
+    await rig.start([{"name": "analyst", "tools": "send_file"}])
+    call = Reply(calls=[("send_file", {"name": "plan.md", "text": "# Plan"})])
+    rig.model.script = lambda request: "" if request.tool_results else call
+    await rig.ask("@analyst go")
+    assert (rig.replies[0], rig.notices, len(rig.model.requests)) == ("Attached: plan.md", [], 2)

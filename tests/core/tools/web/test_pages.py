@@ -37,7 +37,7 @@ def test_pages_as_sites_send_them_give_the_same_text(data, charset):
 def test_tags_that_are_never_closed_lose_no_word(tag):
     words = [f"word{number}" for number in range(1500)]
     _, text = page_text("".join(f"<{tag}>{word} " for word in words).encode(), None)
-    assert [word for word in text.split() if word != "*"] == words
+    assert [word for word in text.split() if word != "-"] == words
 
 
 def test_a_table_without_closing_tags_keeps_its_cells():
