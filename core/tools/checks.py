@@ -14,6 +14,7 @@ from panelist.core.tools.tool import Catalog, ServerDown, ToolError, listed_name
 
 log = logging.getLogger(__name__)
 
+APPROVABLE_BUILT_INS = ("SendMessage", *BUILT_IN_TOOLS)
 DESTRUCTIVE = "destructive"
 """In `approve`, this stands for every MCP tool that may delete or overwrite something."""
 
@@ -23,7 +24,7 @@ def known_names(team: Team, mcp: McpServers) -> set[str]:
     sources = {source for agent in team.agents for source in agent.tools}
     functions = {function_tool(source).name for source in sources if not isinstance(source, str)}
     servers = {tool_name(name) for name in team.mcp}
-    return {"SendMessage", DESTRUCTIVE, *BUILT_IN_TOOLS, *functions, *servers, *mcp.last_listed()}
+    return {DESTRUCTIVE, *APPROVABLE_BUILT_INS, *functions, *servers, *mcp.last_listed()}
 
 
 async def check_tools(mcp: McpServers, team: Team) -> None:

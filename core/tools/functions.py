@@ -39,7 +39,7 @@ def function_tool(function: Callable[..., Any]) -> Tool:
         positional = [values.pop(p.name) for p in parameters if p.kind is p.POSITIONAL_ONLY]
         return _as_result(await call(function, *positional, **values), name)
 
-    return Tool(name, inspect.getdoc(named) or name, schema, run)
+    return Tool(name, inspect.getdoc(named) or name, schema, run, has_effects=True)
 
 
 def _as_result(returned: Any, tool: str) -> ToolResult:

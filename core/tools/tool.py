@@ -97,8 +97,8 @@ class Tool:
     """The owner may not have chosen it, so it is left out for a model that takes no tools."""
     time_limited: bool = True
     """`limits.tool_seconds` applies. A consult is bound by the other agent's limits instead."""
-    read_only: bool = False
-    """Its MCP server says that it changes nothing."""
+    has_effects: bool = False
+    """It may change something that outlasts its reply, so a retry asks before repeating it."""
     destructive: bool = False
     """Its MCP server does not rule out that it deletes or overwrites something."""
 

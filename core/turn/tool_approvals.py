@@ -14,7 +14,7 @@ from panelist.core.store.turns import Turn
 from panelist.core.support.clock import SECOND, now
 from panelist.core.support.concurrency import wait
 from panelist.core.team import Agent
-from panelist.core.tools.checks import DESTRUCTIVE
+from panelist.core.tools.checks import APPROVABLE_BUILT_INS, DESTRUCTIVE
 from panelist.core.tools.tool import Tool, approval_names, is_listed
 from panelist.core.turn.toolbox import Toolbox
 
@@ -59,14 +59,13 @@ class Approvals:
             return ""
         if tool.destructive and DESTRUCTIVE in approval_names(self.agent):
             return ""
-        if tool.built_in:
-            return None
-        if unchecked := sorted(self.toolbox.unchecked_approvals):
+        unchecked = sorted(self.toolbox.unchecked_approvals)
+        if unchecked and (not tool.built_in or tool.name in APPROVABLE_BUILT_INS):
             return (
                 f"The list of tools that need approval names `{unchecked[0]}`, which cannot be "
                 "found just now, so every tool needs it. "
             )
-        if not tool.read_only and call.name in await self._ran_before_retry():
+        if tool.has_effects and call.name in await self._ran_before_retry():
             return "This is a retry, and the earlier answer has already run this tool. "
         return None
 

@@ -15,6 +15,7 @@ def remember(team: Team) -> Tool:
         built_in=True,
         repeatable=True,  # the same text makes no second note
         optional=True,
+        has_effects=True,
     )
 
 

@@ -159,7 +159,7 @@ class Connection:
             parameters={"properties": {}, **tool.input_schema},  # some providers require the key
             run=partial(self._call, tool.name),
             server=self.name,
-            read_only=read_only,
+            has_effects=not read_only,
             destructive=not (read_only or harmless),
         )
 

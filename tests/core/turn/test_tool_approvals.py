@@ -27,15 +27,16 @@ async def requests_shown(rig, count=1):
 async def test_a_misspelt_name_fails_closed_while_a_server_is_down(rig, desk):
     async with SessionServer() as other:
         other.status = 503
-        agent = {"name": "analyst", "tools": ["desk", "other", price], "approve": "wype"}
+        tools = ["desk", "other", price, "remember"]
+        agent = {"name": "analyst", "tools": tools, "approve": "wype"}
         await rig.start([agent], mcp={"desk": desk.settings, "other": other.settings})
-        calling(rig, [("wipe", {}), ("price", {"item": "tea"})])
+        calling(rig, [("wipe", {}), ("price", {"item": "tea"}), ("remember", {"text": "Tea."})])
         await rig.say("@analyst go")
-        for request in await requests_shown(rig, 2):
+        for request in await requests_shown(rig, 3):
             assert "`wype`" in request.text
             await rig.command(request.buttons[1].command)
         await rig.settled()
-    assert (rig.replies, desk.calls) == (["Error: denied. | Error: denied."], [])
+    assert (rig.replies, desk.calls) == ([" | ".join(["Error: denied."] * 3)], [])
 
 
 async def test_a_name_that_turns_out_right_holds_up_only_its_tool(rig, desk):
