@@ -123,7 +123,7 @@ def _shared_files(inputs: PromptInputs) -> str:
 
 
 def _tool_instructions(inputs: PromptInputs) -> str:
-    return _paragraphs(*inputs.tool_instructions)
+    return _paragraphs(*inputs.tool_instructions) if inputs.tools else ""
 
 
 def _briefs(inputs: PromptInputs) -> str:

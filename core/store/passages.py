@@ -42,9 +42,6 @@ class Passages(Queries):
             )
         return bool(rows)
 
-    async def index_file(self, path: str, digest: str, passages: Sequence[str]) -> None:
-        await self.add(path, digest, list(enumerate(passages)))
-
     async def forget_file(self, path: str) -> None:
         await self._db.query("DELETE FROM passages WHERE path = :path", path=path)
 
