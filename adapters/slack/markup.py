@@ -4,16 +4,19 @@ Agents' replies are sent as standard Markdown instead: see `markdown`.
 """
 
 import re
-from collections.abc import Mapping
+from collections.abc import Iterator, Mapping, Sequence
 from itertools import islice
 from types import MappingProxyType
 
 from panelist.adapters.common.markup.blocks import layout
-from panelist.adapters.common.markup.dialect import GAP, Dialect, Style
+from panelist.adapters.common.markup.dialect import GAP, Dialect, Span, Style
 from panelist.adapters.common.markup.parser import sendable
 from panelist.adapters.common.markup.people import People
 from panelist.adapters.common.markup.split import ATTACHED, is_plain, split
 from panelist.core.chat.posts import Part
+
+_OPENING_MARK = re.compile(r"(?<![^\W_])[*_~](?=\S)")
+_CLOSING_MARK = re.compile(r"(?<=\S)[*_~](?![^\W_])")
 
 
 class _Slack(Dialect):
@@ -35,6 +38,13 @@ class _Slack(Dialect):
     def escape(self, text: str) -> str:
         return text.replace("&", "&amp;").replace("<", "&lt;").replace(">", "&gt;")
 
+    def escape_line_start(self, line: str) -> str:
+        # Slack reads even an escaped `>` as a quote.
+        return GAP + line if line.startswith("&gt;") else line
+
+    def write(self, spans: Sequence[Span], *, verbatim: bool = False) -> str:
+        return super().write(spans if verbatim else _with_symbols_as_code(spans), verbatim=verbatim)
+
     def link(self, label: str, url: str) -> str:
         return f"<{self.escape(url)}|{label}>" if label else f"<{self.escape(url)}>"
 
@@ -49,6 +59,27 @@ class _Slack(Dialect):
         if after.isalnum():
             wrapped += GAP
         return wrapped
+
+
+def _with_symbols_as_code(spans: Sequence[Span]) -> list[Span]:
+    """mrkdwn has no escapes, so a word such as `__init__.py` keeps its symbols by being code."""
+    closing: set[str] = set()
+    words: list[Span] = []
+    for word in reversed([word for span in spans for word in _words(span)]):
+        if not (word.rendered or "code" in word.styles or "://" in word.text):
+            closing.update(_CLOSING_MARK.findall(word.text))
+            closing.update(_Slack.marks[style] for style in word.styles)
+            if "`" not in word.text and closing.intersection(_OPENING_MARK.findall(word.text)):
+                word = word._replace(styles=(*word.styles, "code"))
+        words.append(word)
+    return words[::-1]
+
+
+def _words(span: Span) -> Iterator[Span]:
+    if span.rendered or not _OPENING_MARK.search(span.text):
+        yield span
+    else:
+        yield from (span._replace(text=word) for word in re.findall(r"\s+|\S+", span.text))
 
 
 _SLACK = _Slack()

@@ -76,11 +76,14 @@ def is_escape(text: str, position: int) -> bool:
 def _stars(text: str, start: int) -> Run:
     length, before, after = _surroundings(text, start)
     _, can_open, can_close = standard_run(text, start)
+    ends_operand = before.isalnum() or before in ")]）"
+    between_operands = ends_operand and (after.isalnum() or after in "([（")
     if _EAST_ASIAN.match(before) or _EAST_ASIAN.match(after):
         can_open, can_close = not after.isspace(), not before.isspace()
-        if before in "/\\":
+        # `长*宽*高` looks just like italics inside a sentence. Stars that stay lose no meaning.
+        if before in "/\\" or (between_operands and length == 1):
             can_open = False
-    elif (before.isalnum() or before in ")]") and (after.isalnum() or after in "(["):
+    elif between_operands:
         # This is a product or a power, unless it is bold that touches a word's other letters.
         can_open = bool(_BOLD_LETTERS.match(text, start))
         can_close = length > 1 and not after.isdigit()

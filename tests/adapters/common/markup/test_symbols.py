@@ -23,6 +23,9 @@ AS_WRITTEN = [
     "x**2 + y**2",
     "x**n + y**n",
     "α*β*γ",
+    "体积=长*宽*高",
+    "가로*세로*높이",
+    "单价*数量*（1-折扣）*2",
     "__init__.py",
     "Define __repr__ and __post_init__",
     "obj.__weird__ and pkg/__custom__/a",
@@ -56,6 +59,7 @@ EMPHASIS = {
     "请看**“标题”**部分": "请看<strong>“标题”</strong>部分",
     "**결론(요약)**은": "<strong>결론(요약)</strong>은",
     "**A**と**B**": "<strong>A</strong>と<strong>B</strong>",
+    "*叹气*你好，*そうですね*": "<em>叹气</em>你好，<em>そうですね</em>",
     "**Note:**text": "<strong>Note:</strong>text",
     "**10**km, un**believ**able": "<strong>10</strong>km, un<strong>believ</strong>able",
     "**and**/**or**": "<strong>and</strong>/<strong>or</strong>",
@@ -83,7 +87,12 @@ def body(html):
 
 def check_as_written(text):
     assert ours(text) == commonmark(text) == text
-    assert unescape(shown(slack, text)) == text
+    in_mrkdwn = shown(slack, text)
+    assert re.sub("[`\u200b]", "", unescape(in_mrkdwn)) == text
+    outside_code = re.sub("`.*?`", "x", in_mrkdwn)
+    assert not re.search(
+        r"(?<![^\W_])([*_~])\S(.*\S)?\1(?![^\W_])|^&gt;", outside_code, re.MULTILINE
+    )
     on_discord = shown(discord, text)
     assert as_read_on_discord(on_discord) == text
     unescaped = re.sub(r"\\[^0-9A-Za-z\s]", "x", on_discord)
@@ -114,6 +123,11 @@ def test_the_standard_form_of_a_stream_only_grows(text):
     assert f"\n```\n{text}\n```" in to_standard(reply)
     for space in re.finditer(r"\s", reply):
         assert to_standard(reply).startswith(to_standard(reply[: space.end()]))
+
+
+def test_mrkdwn_makes_code_only_of_words_whose_symbols_it_would_swallow():
+    text = "max_turns is 2*3*4 or ~5, in __init__.py and *.md, so **stop**"
+    assert shown(slack, text) == "max_turns is 2*3*4 or ~5, in `__init__.py` and `*.md,` so *stop*"
 
 
 def test_list_markers_that_carry_meaning_stay():
