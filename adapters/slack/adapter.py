@@ -112,7 +112,7 @@ class SlackAdapter(Adapter):
     async def _warn_of_unknown_ids(self) -> None:
         team = await self.inbox.team_in(self._incoming.room(""))
         async for problem in id_problems(self._api, team):
-            log.warning("Slack: %s", problem)
+            log.warning("Slack: %s", problem.detail)
 
     async def handle(self, request: web.Request) -> web.Response:
         """Serve `/slack/events`: events, slash commands and interactions."""
@@ -159,13 +159,18 @@ class SlackAdapter(Adapter):
     def render(
         self, markdown: str, room: Room, persona: Persona | None, people: Mapping[str, str]
     ) -> list[Part]:
-        return render_reply(markdown, people) if persona else render(markdown, people)
+        if persona is None:
+            return render(markdown, people)
+        return render_reply(markdown, people, streamed=self._streams.has_open_in(room))
 
     async def open_thread(self, room: Room, message_id: str) -> None:
         if (await self._channels.get(room.channel)).forbids_threads:
             raise Refused("the channel does not allow threads")
 
     async def post(self, post: Post) -> str:
+        if post.buttons:
+            # The agents now wait for a person.
+            await self._status.end(post.room)
         ts = await self._posts.post(post)
         self._status.note_post(post.room)
         return ts

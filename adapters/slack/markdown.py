@@ -17,14 +17,16 @@ from panelist.adapters.common.markup.split import ATTACHED
 from panelist.adapters.common.markup.standard import to_standard
 from panelist.core.chat.posts import Part
 
+_LONGEST_WHOLE = 11_800
+"""Slack takes 12,000 characters in a post. This leaves room for an agent's name."""
 _LIMIT = 10_000
-"""Bytes in one part. Slack takes 12,000 characters in a post, but is reported to refuse a stream
-from about 10,600 bytes."""
+"""Bytes in a stream, and in each part of a split reply. Slack is reported to refuse a stream from
+about 10,600 bytes."""
 _CUT_MARKS = (9000, 9450, 9650, 9800, 9900, _LIMIT)
 """The marks for `first_cut`, in bytes."""
 _LONGEST_POSTED = 22_000
 _MOST_PARTS = 6
-"""A reply of more bytes, or of more parts, is posted as its first part and a file."""
+"""A reply of more characters, or of more parts, is posted as its first part and a file."""
 _LONGEST_FENCE_LINE = 200
 _MOST_MENTIONS = 50
 """Each one costs a parse of the text before it. Later ones stay plain names."""
@@ -51,14 +53,18 @@ _LINK = re.compile(
 )
 
 
-def render_reply(reply: str, people: Mapping[str, str], *, attach: bool = True) -> list[Part]:
-    """Split a reply into one or more parts.
+def render_reply(
+    reply: str, people: Mapping[str, str], *, streamed: bool = False, attach: bool = True
+) -> list[Part]:
+    """Split a reply into one or more parts. If it was `streamed`, the first must fit its stream.
 
     Without `attach`, a very long reply is split like any other, with the same first part.
     """
     reply = sendable(reply)
-    too_long = attach and len(reply.encode()) > _LONGEST_POSTED
+    too_long = attach and len(reply) > _LONGEST_POSTED
     text = _prepared(reply[: 2 * _LIMIT] if too_long else reply, People(people))
+    if text.strip() and not (streamed or too_long) and _fits_one_post(text):
+        return [Part(_closed(text.rstrip()), markdown=True)]
     texts = list(islice(_split(text), _MOST_PARTS + 1 if attach else None)) or [GAP]
     if too_long or (attach and len(texts) > _MOST_PARTS):
         return [Part(texts[0] + ATTACHED, file=reply, markdown=True)]
@@ -130,14 +136,24 @@ def _prepared(markdown: str, people: People, end: int | None = None) -> str:
     return "".join(pieces) + text[done:end]
 
 
+def _fits_one_post(text: str) -> bool:
+    # Slack may count an emoji as two characters.
+    length = len(text.encode("utf-16-le")) // 2
+    return length <= _LONGEST_WHOLE and _block_limit(text) == len(text)
+
+
+def _closed(text: str) -> str:
+    fence = closing_fence(text)
+    return text + fence if len(fence) < _LONGEST_FENCE_LINE else text
+
+
 def _split(text: str) -> Iterator[str]:
     """Yield the parts. Each closes the fence that it opens, and the next one reopens it."""
     while text.strip():
         cut = _cut(text)
         head = text[:cut].rstrip()
-        fence = closing_fence(head)
         if head:
-            yield head + fence if len(fence) < _LONGEST_FENCE_LINE else head
+            yield _closed(head)
         if cut == len(text):
             return
         rest = remainder(text, cut)

@@ -31,6 +31,7 @@ _RESERVATION_SECONDS = 10
 
 @dataclass(slots=True)
 class _Stream:
+    room: Room
     sent: str
     expiry: asyncio.TimerHandle
     intact: bool = True
@@ -101,7 +102,7 @@ class Streams:
         ts = str(made["ts"])
         key = (room.channel, ts)
         expiry = asyncio.get_running_loop().call_later(self.lifetime, self._expire, key)
-        self._open[key] = _Stream(text, expiry)
+        self._open[key] = _Stream(room, text, expiry)
         return ts
 
     async def extend(self, post: Post, ts: str) -> None:
@@ -157,6 +158,9 @@ class Streams:
 
     def is_open(self, channel: str, ts: str) -> bool:
         return (channel, ts) in self._open
+
+    def has_open_in(self, room: Room) -> bool:
+        return any(stream.room == room for stream in self._open.values())
 
     async def stop(self, channel: str, ts: str) -> None:
         """Close the stream as it stands, if the message is one."""

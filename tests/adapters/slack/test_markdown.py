@@ -23,13 +23,13 @@ _TEXTS = st.lists(st.sampled_from(_PIECES), max_size=20).map("".join)
 
 
 @settings(max_examples=40)
-@given(_TEXTS, st.sampled_from([1, 60, 200]))
-def test_every_word_is_posted_within_the_limits_and_nobody_is_pinged(text, times):
+@given(_TEXTS, st.sampled_from([1, 60, 200]), st.booleans())
+def test_every_word_is_posted_within_the_limits_and_nobody_is_pinged(text, times, streamed):
     reply = numbered(text * times)
-    parts = render_reply(reply, PEOPLE)
+    parts = render_reply(reply, PEOPLE, streamed=streamed)
     check_words(reply, parts)
     for part in parts:
-        assert len(part.text.encode()) <= 10_600
+        assert len(part.text.encode()) <= 10_600 or (len(parts) == 1 and not streamed)
         assert not _PING.search(part.text)
         check_markdown(signed("Analyst", part.text))
 
@@ -40,7 +40,7 @@ def test_a_stream_only_grows_into_the_first_part(text, times):
     reply, sent = numbered(text * times), ""
     for length in range(0, len(reply), len(reply) // (40 if times == 1 else 4) + 1):
         sent += continuation(sent, streamable(reply[:length], PEOPLE)) or ""
-    more = continuation(sent, render_reply(reply, PEOPLE)[0].text)
+    more = continuation(sent, render_reply(reply, PEOPLE, streamed=True)[0].text)
     assert more is not None
     assert not _PING.search(sent + more)
 
@@ -49,6 +49,13 @@ def test_a_stream_only_grows_into_the_first_part(text, times):
 def test_symbols_show_as_they_were_written(text):
     [part] = render_reply(f"See {text} now", {})
     assert MarkdownIt().renderInline(part.text) == f"See {text} now"
+
+
+@pytest.mark.parametrize("sentence", ["Sales rose. ", "Продажи выросли. ", "売上は増えた。"])
+def test_a_reply_that_fits_one_post_is_one_part_in_any_script(sentence):
+    reply = (sentence * 2000)[:11_500].strip()
+    assert [(part.text, part.file) for part in render_reply(reply, {})] == [(reply, "")]
+    assert not any(part.file for part in render_reply(reply, {}, streamed=True))
 
 
 def test_people_are_mentioned_except_in_code():

@@ -5,6 +5,7 @@ from dataclasses import replace
 import pytest
 
 from panelist.adapters.slack.status import ThreadStatus
+from panelist.core.chat.controls import Button
 from tests.adapters.slack.harness import ANALYST, opened, post_of, room_of
 from tests.support import until
 
@@ -30,6 +31,16 @@ async def test_the_status_names_the_agent_outlasts_posts_and_timeouts_and_ends(s
         await shows("Writer is using search…")
         await adapter.idle(room, task)
     assert slack.statuses == {}
+
+
+async def test_nobody_is_thinking_while_a_person_is_asked(slack):
+    task = await slack.say("@analyst hi")
+    async with opened(slack) as adapter:
+        await adapter.activity(room_of(slack, task), task, ANALYST)
+        await until(lambda: slack.statuses)
+        buttons = (Button("Approve", "approve 1"),)
+        await adapter.post(post_of(slack, adapter, "May I?", task, persona=None, buttons=buttons))
+    assert slack.called("assistant.threads.setStatus")[-1]["status"] == ""
 
 
 async def test_there_is_no_status_outside_a_thread(slack):

@@ -67,8 +67,9 @@ async def test_a_long_streamed_reply_shows_each_word_once_under_its_persona(shap
         post, id = post_of(slack, adapter, markdown, await slack.say("task")), None
         for length in range(333, len(markdown), len(markdown) // 12):
             id = await preview(adapter, post, length, id)
-        await adapter.finish(post, id)
-        for index, part in enumerate(adapter.render(markdown, post.room, post.persona, {})[1:], 1):
+        first, *rest = adapter.render(markdown, post.room, post.persona, {})
+        await adapter.finish(replace(post, part=first), id)
+        for index, part in enumerate(rest, 1):
             await adapter.post(replace(post, key=f"k{index}", part=part, index=index))
     text = " ".join(seen.text for seen in slack.seen())
     files = [data.decode() for seen in slack.seen() for _, data in seen.files]
