@@ -17,7 +17,7 @@ PUBLIC_BOT = (
     f"access.allow_workspaces, or at {PORTAL} set Install Link to None on the Installation page "
     "and then switch off Public Bot on the Bot page"
 )
-_SLACK_ID = re.compile(r"[BCDEGSTUW][A-Z0-9]+")
+_SLACK_ID = re.compile(r"[ABCDEGSTUW][A-Z0-9]+")
 _NO_ACCESS = 403
 
 
@@ -92,6 +92,14 @@ async def unknown_ids(rest: Rest, directory: Directory, team: Team) -> list[str]
                     f"access.{key} lists {id}, which is no person and no role in the bot's "
                     "servers; use Copy User ID or Copy Role ID in Developer Mode"
                 )
+    senders = {f"trigger {trigger.name}": trigger.senders for trigger in team.triggers}
+    for key, ids in {"access.allow_bots": access.allow_bots, **senders}.items():
+        for id in _without_slack_ids(ids):
+            if await _why_unknown(rest, "users", id) and not await _may_be_webhook(rest, id):
+                problems.append(
+                    f"{key} lists {id}, which is no bot, person or webhook; "
+                    "use Copy User ID on the author of one of its messages"
+                )
     return problems
 
 
@@ -109,6 +117,16 @@ async def _why_unknown(rest: Rest, kind: str, id: str) -> str | None:
     except FAILURES as error:
         return str(error) if isinstance(error, Rejected) else None
     return None
+
+
+async def _may_be_webhook(rest: Rest, id: str) -> bool:
+    if not (id.isascii() and id.isdigit()):
+        return False
+    try:
+        await rest.get(f"/webhooks/{id}")
+    except FAILURES as error:
+        return not isinstance(error, Rejected) or error.status == _NO_ACCESS
+    return True
 
 
 async def _may_be_role(directory: Directory, id: str) -> bool:

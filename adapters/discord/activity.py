@@ -84,7 +84,6 @@ class Activity:
                 return
         extra: Json = {"components": rows} if rows else {}
         if room.workspace:
-            parts = parts[:1]
             extra["message_reference"] = {"message_id": about, "fail_if_not_exists": False}
         try:
             await self._say(api_channel(room), parts, extra)

@@ -5,6 +5,7 @@ from collections.abc import Iterator
 
 import discord
 
+from panelist.adapters.common.errors import Unreachable
 from panelist.adapters.discord import access, internals
 from panelist.adapters.discord.autocomplete import wanted_roles
 from panelist.adapters.discord.directory import NO_INTENT, PLATFORM, PORTAL, Directory
@@ -27,6 +28,8 @@ async def check(rest: Rest, directory: Directory, team: Team) -> list[Finding]:
         user = await directory.sign_in()
     except ConfigError as error:
         return [*findings, Finding("failure", "Discord token", str(error))]
+    except Unreachable as error:
+        return [*findings, Finding("failure", "Discord", str(error))]
     except FAILURES as error:
         fix = "check the network and PANELIST_DISCORD_API_URL"
         return [*findings, Finding("failure", "Discord", f"{error}; {fix}")]

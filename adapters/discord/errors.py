@@ -5,7 +5,6 @@ from typing import Any
 from panelist.adapters.common.errors import OutcomeUnknown
 from panelist.core.adapter import RetryLater
 from panelist.core.support.errors import PanelistError
-from panelist.core.support.secrets import redact
 
 
 class Rejected(PanelistError):
@@ -17,14 +16,6 @@ class Rejected(PanelistError):
         self.code: int = body.get("code", 0)
         self.detail = f"{body.get('message', '')} {body.get('errors', '')}".lower()
         super().__init__(f"{body.get('message', 'refused')} (HTTP {status}, code {self.code})")
-
-
-class Unreachable(RetryLater):
-    """No connection was made, so nothing was sent."""
-
-    def __init__(self, address: str) -> None:
-        super().__init__(2.0)
-        self.args = (redact(f"cannot connect to {address}"),)
 
 
 class BadToken(RetryLater):

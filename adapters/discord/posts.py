@@ -6,13 +6,14 @@ from dataclasses import dataclass, replace
 
 from cachetools import LRUCache
 
+from panelist.adapters.common.avatars import avatar_url
 from panelist.adapters.discord import markup
 from panelist.adapters.discord.bodies import body_of_post, mentioned_ids
 from panelist.adapters.discord.directory import api_channel, id_at
 from panelist.adapters.discord.errors import FAILURES, Rejected
 from panelist.adapters.discord.history import history
 from panelist.adapters.discord.matching import CURSOR, comparable, shows_post
-from panelist.adapters.discord.personas import avatar_url, refused_word
+from panelist.adapters.discord.personas import refused_word
 from panelist.adapters.discord.pictures import Pictures
 from panelist.adapters.discord.rate_limits import RateLimits
 from panelist.adapters.discord.rest import Json, Rest

@@ -19,9 +19,9 @@ import aiohttp
 import discord
 from tenacity import AsyncRetrying, RetryCallState, retry_if_exception, stop_after_attempt
 
-from panelist.adapters.common.errors import OutcomeUnknown
+from panelist.adapters.common.errors import NOT_CONNECTED, OutcomeUnknown, Unreachable
 from panelist.adapters.discord.buckets import PATH_WITH_TOKEN, Buckets
-from panelist.adapters.discord.errors import FAILURES, BadToken, Rejected, Unreachable
+from panelist.adapters.discord.errors import FAILURES, BadToken, Rejected
 from panelist.adapters.discord.retries import error_of
 from panelist.core.adapter import RetryLater
 from panelist.core.chat.posts import OutgoingFile
@@ -37,11 +37,6 @@ _LONGEST_WAIT = 5.5
 """Seconds. A longer wait for a rate limit is left to the caller."""
 _CROWDED = 35
 """Discord allows 50 requests a second. Optional requests are dropped from this many on."""
-_NOT_CONNECTED = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
-)
 _RETRY_PAUSES = (0.2, 1.0)
 
 
@@ -188,8 +183,8 @@ class Rest:
             ) as response:
                 raw = await response.read()
         # The cause is dropped, since its text may hold an address with a webhook's token.
-        except _NOT_CONNECTED:
-            raise Unreachable(self.api_url) from None
+        except NOT_CONNECTED as error:
+            raise Unreachable("Discord", error) from None
         except (aiohttp.ClientError, OSError) as error:
             raise OutcomeUnknown(f"Discord did not answer ({type(error).__name__})") from None
         with suppress(KeyError, ValueError):

@@ -24,7 +24,8 @@ _DIRECT = (
     *("usage", "menu", "mute", "unmute", "only", "instructions", "budget", "approve", "deny"),
     *("erase", "help", "remember", "schedule", "decide"),
 )
-"""Discord allows 25 subcommands and groups. All other commands are in the group `more`."""
+"""Discord allows 25 subcommands and groups, and released ones never move. All other commands are in
+the group `more`."""
 _COMPARED = ("type", "name", "description", "required", "autocomplete")
 
 

@@ -18,7 +18,7 @@ from tenacity import (
     wait_incrementing,
 )
 
-from panelist.adapters.common.errors import OutcomeUnknown
+from panelist.adapters.common.errors import NOT_CONNECTED, OutcomeUnknown, Unreachable
 from panelist.adapters.slack.rate_limits import RateLimits
 from panelist.core.adapter import Refused, RetryLater
 from panelist.core.support.errors import ConfigError, PanelistError
@@ -70,25 +70,6 @@ class SlackRefused(Refused):
         return self.code in _BAD_TOKEN
 
 
-class Unreachable(RetryLater):
-    """No connection was made, so nothing was sent."""
-
-    def __init__(self, cause: Exception) -> None:
-        super().__init__(2)
-        if isinstance(cause, aiohttp.ClientConnectorCertificateError):
-            fix = "its certificate is not trusted; name your company's authority in SSL_CERT_FILE"
-        elif isinstance(cause, aiohttp.ClientProxyConnectionError | aiohttp.ClientHttpProxyError):
-            fix = "the proxy did not let us through; check HTTPS_PROXY"
-        else:
-            fix = "check the network and PANELIST_SLACK_API_URL"
-        self.args = (f"cannot connect to Slack: {fix}",)
-
-
-_NOT_SENT = (
-    aiohttp.ClientConnectorError,
-    aiohttp.ConnectionTimeoutError,
-    aiohttp.ClientHttpProxyError,
-)
 FAILURES = (Refused, RetryLater, OutcomeUnknown)
 """A call fails with one of these."""
 
@@ -233,8 +214,8 @@ class Api:
             answer = await self.client.api_call(method, json=args if as_json else None, data=form)
         except SlackApiError as error:
             raise self._failure(method, channel, error.response) from None
-        except _NOT_SENT as error:
-            raise Unreachable(error) from None
+        except NOT_CONNECTED as error:
+            raise Unreachable("Slack", error) from None
         except (aiohttp.ClientError, TimeoutError) as error:
             raise OutcomeUnknown(
                 f"Slack did not answer {method} ({type(error).__name__})"

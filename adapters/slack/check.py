@@ -2,7 +2,8 @@
 
 from collections.abc import AsyncIterator
 
-from panelist.adapters.slack.api import FAILURES, Api, Unreachable
+from panelist.adapters.common.errors import Unreachable
+from panelist.adapters.slack.api import FAILURES, Api
 from panelist.adapters.slack.autocomplete import entries_of, list_groups
 from panelist.adapters.slack.connection import HttpConnection, SocketConnection
 from panelist.adapters.slack.history import joined_channels
@@ -38,7 +39,7 @@ async def check(
         *_scopes(api),
     ]
     findings += [finding async for finding in _channels(api)]
-    findings += [Finding("failure", "Slack ids", fault) async for fault in id_problems(api, team)]
+    findings += [finding async for finding in id_problems(api, team)]
     if team.autocomplete:
         findings.append(await _autocomplete(api, team))
     return findings

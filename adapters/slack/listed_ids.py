@@ -5,16 +5,18 @@ from collections.abc import AsyncIterator
 
 from panelist.adapters.slack.api import FAILURES, Api, SlackRefused
 from panelist.adapters.slack.directory import is_user_group
+from panelist.core.adapter import Finding
 from panelist.core.team import Team
 
 CHANNEL_ID = re.compile(r"[CDG][A-Z0-9]+")
 _MEMBER_ID = re.compile(r"[UW][A-Z0-9]+")
 _BOT_OR_APP_ID = re.compile(r"[AB][A-Z0-9]+")
 _DISCORD_OR_THREAD_ID = re.compile(r"[\d.]+")
+_UNSEEN = "which is mistyped, unless it is a private channel that the app is not in"
 
 
-async def id_problems(api: Api, team: Team) -> AsyncIterator[str]:
-    """Yield a sentence for each id that cannot work, with its fix."""
+async def id_problems(api: Api, team: Team) -> AsyncIterator[Finding]:
+    """Yield a finding for each id that cannot work, with its fix."""
     access = team.access
     channels = {
         "access.allow_channels": access.allow_channels,
@@ -50,18 +52,29 @@ async def id_problems(api: Api, team: Team) -> AsyncIterator[str]:
                 except FAILURES as error:
                     fault = f"but {error}"
                 if fault:
-                    yield f"{key} has {id}, {fault}"
+                    # A person may have left, and the rest of their list still works.
+                    fails = lists is channels and fault != _UNSEEN
+                    detail = f"{key} has {id}, {fault}"
+                    yield Finding("failure" if fails else "warning", "Slack ids", detail)
 
 
 async def _channel_fault(api: Api, key: str, id: str) -> str:
     if not CHANNEL_ID.fullmatch(id):
         return "which is no channel id; copy the id from the bottom of the channel's details"
     if key == "access.deny_channels":
-        return ""  # Slack does not show the app a private channel that it is not in.
+        return _UNSEEN if await _is_unseen(api, id) else ""
     channel = (await api.call_with_retries("conversations.info", channel=id)).get("channel") or {}
     if channel.get("is_member") is False and not channel.get("is_im"):
         return "but the app is not in it; write /invite @panel there"
     return ""
+
+
+async def _is_unseen(api: Api, channel: str) -> bool:
+    try:
+        await api.call_with_retries("conversations.info", channel=channel)
+    except FAILURES as error:
+        return isinstance(error, SlackRefused) and error.code == "channel_not_found"
+    return False
 
 
 async def _person_fault(api: Api, key: str, id: str) -> str:

@@ -3,6 +3,7 @@
 import re
 from functools import lru_cache
 
+from panelist.adapters.common.avatars import avatar_url
 from panelist.core.chat.posts import Persona
 
 _VARIATION_SELECTOR = "\ufe0f"
@@ -13,18 +14,20 @@ def persona_arguments(persona: Persona | None) -> dict[str, str]:
     if persona is None:
         return {}
     arguments = {"username": persona.display_name}
-    if persona.avatar.startswith(("http://", "https://")):
-        arguments["icon_url"] = persona.avatar
-    elif persona.avatar:
-        arguments["icon_emoji"] = shortcode(persona.avatar)
+    if name := shortcode(persona.avatar):
+        arguments["icon_emoji"] = name
+    elif url := avatar_url(persona.avatar):
+        arguments["icon_url"] = url
     return arguments
 
 
 @lru_cache(maxsize=256)
-def shortcode(avatar: str) -> str:
-    """Return the emoji's name in Slack, which takes an avatar only by name."""
+def shortcode(avatar: str) -> str | None:
+    """Return Slack's name for the emoji, or None if it has none or the avatar is no emoji."""
     if avatar.startswith(":"):
         return avatar
+    if not avatar or avatar.startswith(("http://", "https://")):
+        return None
 
     # These are the tables that Slack takes its names from. They load when first needed.
     from emoji_data_python import emoji_data
@@ -36,4 +39,4 @@ def shortcode(avatar: str) -> str:
             forms += emoji.skin_variations.values()
         if any(form.char.replace(_VARIATION_SELECTOR, "") == wanted for form in forms):
             return f":{emoji.short_name}:"
-    return ":robot_face:"
+    return None

@@ -6,12 +6,14 @@ hold something that people do not see.
 
 import re
 from collections.abc import Iterator
+from datetime import UTC, datetime
 from typing import Any
 
 from panelist.adapters.slack.api import Json
 from panelist.adapters.slack.mrkdwn import Mrkdwn, fenced, link, spaced
 
 _REFERENCE = re.compile(r"<(?:[@#]|!subteam\^)(\w+)[|>]")
+_ADDRESS = re.compile(r"<(https?://[^<>|\s]+)[|>]")
 _MARKS = (("strike", "~~"), ("italic", "_"), ("bold", "**"))
 _UNSEEN_KEY = re.compile(
     r"type|style|format|align|color|confirm|source|range|fallback|files|mrkdwn_in|team|channel"
@@ -44,7 +46,9 @@ class Reader:
         blocks = _objects(message, "blocks")
         shown = self._paragraphs(blocks)
         if shown and any(block.get("type") == "rich_text" for block in blocks):
-            return shown
+            # An element may name a canvas or a file by its id, while `text` has its address.
+            urls = map(self._mrkdwn.line, _ADDRESS.findall(message.get("text") or ""))
+            return "\n".join([shown, *(url for url in urls if url not in shown)])
         # An app's `text` often repeats its blocks, but it may also be their only headline.
         text = self._mrkdwn.read(message.get("text") or "")
         return shown if text in shown else "\n\n".join(filter(None, (text, shown)))
@@ -166,7 +170,8 @@ class Reader:
             return self._mrkdwn.token(f"{prefix}{element.get(key, '')}")
         if kind == "emoji":
             return f":{element.get('name', '')}:"
-        parts = [str(element.get("fallback") or ""), *self._read_block(element)]
+        label = element.get("fallback") or (_date(element) if kind == "date" else "")
+        parts = [str(label), *self._read_block(element)]
         return " ".join(filter(None, parts))
 
 
@@ -178,6 +183,13 @@ def _objects(node: Json, key: str) -> list[Json]:
 def _number(block: Json, key: str) -> int:
     value = block.get(key)
     return value if isinstance(value, int) else 0
+
+
+def _date(element: Json) -> str:
+    try:
+        return f"{datetime.fromtimestamp(int(element['timestamp']), UTC):%Y-%m-%d %H:%M} UTC"
+    except (KeyError, TypeError, ValueError, OverflowError, OSError):
+        return ""
 
 
 def _quoted(text: str) -> str:

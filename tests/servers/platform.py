@@ -101,6 +101,10 @@ class PlatformServer(ABC):
         """Press a button on one of our messages and return the `Answer`."""
 
     @abstractmethod
+    async def ask_the_panel(self, message_id, *, by="alice"):
+        """Choose "Ask the panel" in a message's menu and return the `Answer`."""
+
+    @abstractmethod
     def seen(self, channel="general"):
         """Our messages in that channel and its threads, oldest first, as `Seen`."""
 

@@ -72,6 +72,12 @@ async def test_an_id_that_matches_nothing_is_reported(server):
     ]
 
 
+async def test_a_listed_bot_is_a_user_or_a_webhook(server):
+    known = [server.id_of("monitor"), server.add_webhook()["id"], "A0SLACK"]
+    found = await warnings(server, allow_bots=[*known, "44", "jenkins"])
+    assert [line.split()[2] for line in found] == ["44,", "jenkins,"]
+
+
 async def test_a_public_bot_needs_an_allow_list(rig, server, caplog):
     server.world.public_bot = True
     assert await warnings(server, allow_workspaces=server.world.guild_id) == []

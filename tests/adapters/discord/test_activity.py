@@ -22,6 +22,14 @@ async def test_a_whisper_is_a_direct_message_or_else_a_reply(rig, server):
     assert server.pings == []
 
 
+async def test_a_long_whisper_that_must_be_a_reply_comes_whole(rig, server):
+    adapter, about = await rig.open(), await server.say("@panel help", by="bob")
+    server.closed_dms.add("bob")
+    text = "\n".join(f"Command number {n}." for n in range(150))
+    await adapter.whisper(rig.room(), Person(server.id_of("bob"), "bob"), CommandReply(text), about)
+    assert "\n".join(message.text for message in server.seen()) == text
+
+
 async def test_a_whispered_control_stays_in_its_room_and_bots_get_none(rig, server):
     adapter, about = await rig.open(), await server.say("@panel menu")
     reply = CommandReply("menu", buttons=(Button("Stop", "stop"),))

@@ -26,8 +26,9 @@ class Gateway:
         self._running = AsyncExitStack()
         self.ended = []
 
-    async def start(self, **settings):
+    async def start(self, max_tokens=None, **settings):
         defaults = {"model": "openai/scripted", "api_base": self._model.url, "retries": 0}
+        defaults["max_tokens"] = max_tokens
         team = team_of("analyst", "critic", "writer", defaults=defaults, **settings)
         engine, adapter = Engine(self.store, team), self._server.adapter()
         engine.listeners.append(lambda e: isinstance(e, DiscussionEnded) and self.ended.append(e))
@@ -173,7 +174,7 @@ async def test_a_very_long_reply_is_never_lost(gateway, server, model, may_attac
     server.limits.enabled = False
     if not may_attach:
         server.deny("attach_files")
-    await gateway.start()
+    await gateway.start(max_tokens=8000)
     await gateway.ask("@writer go")
     files = [data.decode() for message in server.seen() for _, data in message.files]
     assert (files or ["\n\n".join(message.text for message in server.seen())]) == [text]
@@ -287,7 +288,7 @@ async def test_status_says_why_the_app_cannot_work_in_a_private_thread(gateway, 
 async def test_ask_the_panel_answers_about_an_old_message(gateway, server, model):
     old = await server.say("Q3 fell by a tenth", by="bob")
     await gateway.start()
-    assert not (await server.ask_about(old, "@critic is that true?")).public
+    assert not (await server.ask_the_panel(old, "@critic is that true?")).public
     await until(lambda: gateway.ended)
     assert speakers(server)[-1] == "critic"
     assert "Q3 fell by a tenth" in model.requests[0].transcript

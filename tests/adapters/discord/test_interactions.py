@@ -102,8 +102,8 @@ async def test_ask_the_panel_works_on_any_message(rig, server):
     adapter = await rig.listen()
     rig.inbox.reply = CommandReply("Asked.", public=True)
     theirs = await server.say("Q3 fell", by="bob", files=[("q.csv", "text/csv", b"1")])
-    answer = await server.ask_about(theirs, "Is it true?", by="carol")
-    await server.ask_about(await adapter.post(rig.post("It rose")))
+    answer = await server.ask_the_panel(theirs, "Is it true?", by="carol")
+    await server.ask_the_panel(await adapter.post(rig.post("It rose")))
     assert (answer.text, answer.public) == ("Asked.", False)
     assert [
         (message.author.name, message.text, len(message.attachments), person.name, question)

@@ -2,7 +2,7 @@
 
 import pytest
 
-from panelist.adapters.discord.personas import avatar_url
+from panelist.adapters.common.avatars import avatar_url
 from panelist.core.chat.posts import Persona
 from panelist.core.support.errors import ConfigError
 from panelist.core.team import Agent, Team

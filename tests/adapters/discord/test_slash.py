@@ -1,5 +1,8 @@
 """The definition of `/panel`, and the completion of its options."""
 
+import re
+from pathlib import Path
+
 import pytest
 
 from panelist.adapters.discord.slash import definitions
@@ -71,3 +74,12 @@ def test_the_released_subcommands_stay_where_they_were():
         unmute only instructions agent budget approve deny erase help"""
     panel, _ = definitions()
     assert set(released.split()) <= {option["name"] for option in panel["options"]}
+
+
+def test_the_guide_lists_the_commands_that_do_not_fit_in_discords_25():
+    panel, _ = definitions()
+    [more] = [option for option in panel["options"] if option["name"] == "more"]
+    guide = (Path(__file__).parents[3] / "docs" / "discord.md").read_text("utf-8")
+    listed = re.findall(r"`(\w+)`", guide.partition("`/panel more`:")[2].partition(".")[0])
+    assert len(panel["options"]) == 25
+    assert sorted(listed) == sorted(option["name"] for option in more["options"])

@@ -10,6 +10,7 @@ from panelist.core.engine import Engine
 from panelist.core.store import Store
 from panelist.core.team import Agent, Defaults, Team
 from tests.adapters.slack.harness import running
+from tests.release import recorded
 from tests.servers.model import Reply
 from tests.servers.slack import SlackServer
 from tests.servers.slack.workspace import TEAM
@@ -267,13 +268,17 @@ async def test_outside_its_channels_the_app_says_why_and_answers_the_inviting_me
     assert [(seen.name, seen.thread) for seen in slack.seen("new")] == [("critic", mention.ts)]
 
 
-async def test_an_app_from_the_first_manifest_still_answers(gateway, slack):
-    slack.scopes.remove("app_mentions:read")
-    slack.events -= {"app_mention", "agent_session_stopped"}
-    async with gateway(slack):
+@pytest.mark.parametrize("http", [False, True])
+async def test_an_app_from_the_first_manifest_still_answers(gateway, http):
+    manifest = recorded("apps.json")["slack"]["manifest"]
+    slack = SlackServer(http=http)
+    slack.scopes = set(manifest["oauth_config"]["scopes"]["bot"])
+    slack.events = set(manifest["settings"]["event_subscriptions"]["bot_events"])
+    async with slack, gateway(slack):
         await slack.say(f"{slack.mention('app')} @critic hello")
         await finished(slack, 1)
-    assert ([seen.name for seen in slack.seen()], slack.refusals) == (["critic"], [])
+        assert (await slack.slash("remember We launch in May.")).public
+    assert ([seen.name for seen in slack.seen()], slack.refusals) == (["critic", ""], [])
 
 
 async def test_ask_the_panel_is_answered_under_the_message(gateway, model, slack):

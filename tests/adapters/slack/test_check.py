@@ -54,6 +54,13 @@ async def test_check_names_listed_channels_that_cannot_work(slack):
     assert [line.split()[3] for line in found] == [f"{id}," for id in listed[2:]]
 
 
+async def test_a_denied_channel_that_slack_does_not_show_is_a_warning(slack):
+    listed = [slack.add_channel("outside", member=False), "C0NONE"]
+    team = team_of("analyst", autocomplete=False, access=Access(deny_channels=listed))
+    [found] = await problems(slack.adapter(), team)
+    assert found.startswith("warning: access.deny_channels has C0NONE")
+
+
 async def test_check_says_why_names_are_not_completed(slack):
     slack.space.add_group("analyst", "Analysts", slack.id_of("alice"))
     assert "somebody else's" in (await problems(slack.adapter(), team_of("analyst")))[0]

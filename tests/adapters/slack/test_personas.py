@@ -1,8 +1,9 @@
 """A post shows its agent's name and avatar."""
 
+import emoji
 import pytest
 
-from panelist.adapters.slack.personas import shortcode
+from panelist.adapters.slack.personas import persona_arguments, shortcode
 from panelist.core.chat.posts import Persona
 from tests.adapters.slack.harness import opened, post_of
 
@@ -34,9 +35,15 @@ def test_emoji_have_slacks_names():
         "👩‍🔬": "female-scientist",
         "👩🏽‍🔬": "female-scientist",
         "🇩🇪": "de",
-        "é": "robot_face",
     }
-    assert {emoji: shortcode(emoji).strip(":") for emoji in names} == names
+    assert {face: shortcode(face).strip(":") for face in names} == names
+
+
+@pytest.mark.slow
+def test_an_emoji_that_slack_has_no_name_for_is_an_image():
+    newest = max(emoji.EMOJI_DATA, key=lambda face: emoji.EMOJI_DATA[face]["E"])
+    shown = persona_arguments(Persona("analyst", "Analyst", newest))
+    assert ("icon_emoji" in shown, f"{ord(newest[0]):x}" in shown["icon_url"]) == (False, True)
 
 
 async def test_without_the_customize_scope_the_name_goes_in_front(slack):

@@ -144,6 +144,21 @@ def test_an_element_with_only_an_address_gives_it(kind):
     assert read_alone({"blocks": blocks}) == "review https://a.example/1 please"
 
 
+def test_an_address_that_only_the_plain_text_has_is_read_once():
+    link = {"type": "link", "url": "https://a.example/?a=1&b=2"}
+    blocks = rich(container("section", link, " and ", {"type": "canvas", "file_id": "F1"}))
+    text = "<https://a.example/?a=1&amp;b=2> and <https://a.example/docs/F1|Plan>"
+    shown = read_alone({"text": text, "blocks": blocks})
+    assert shown.split() == [link["url"], "and", "https://a.example/docs/F1"]
+
+
+def test_a_date_without_a_fallback_is_spelt_out():
+    date = {"type": "date", "timestamp": 1_800_000_000, "format": "{date_short}"}
+    assert read_alone({"blocks": rich(container("section", "by ", date))}).startswith(
+        "by 2027-01-15"
+    )
+
+
 @pytest.mark.parametrize("kind", ["table", "data_table"])
 def test_a_tables_cells_stay_in_their_columns(kind):
     def cell(text):

@@ -210,6 +210,13 @@ def _posted_by(channel, webhook, message_id):
     return channel.messages[message_id]
 
 
+@route("GET", "/webhooks/{webhook}")
+def get_webhook(server, call, webhook):
+    if webhook not in server.world.webhooks:
+        raise Refusal(404, 10015, "Unknown Webhook")
+    return {key: value for key, value in server.world.webhooks[webhook].items() if key != "token"}
+
+
 @route("POST", "/webhooks/{webhook}/{token}", "webhook", token=False, posts=True)
 def execute(server, call, webhook, token):
     world = server.world

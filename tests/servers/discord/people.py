@@ -77,7 +77,7 @@ class PeopleActions:
         more = {"webhook_id": hook["id"], "application_id": application_id}
         return await self.say(text, by=name, bot=True, channel=channel, **more)
 
-    async def ask_about(self, message_id, question="", *, by="alice"):
+    async def ask_the_panel(self, message_id, question="", *, by="alice"):
         """Choose "Ask the panel" on a message, and send its form."""
         await until(lambda: self.world.commands)
         (command,) = [c for c in self.world.commands if c.get("type") == rules.MESSAGE_COMMAND]

@@ -205,8 +205,11 @@ class DiscordServer(PeopleActions, PlatformServer):
         return sorted(found, key=lambda message: int(message.id))
 
     def fail_next(self, fault, times=1, *, on=None):
-        """`on`, such as "GET /channels/*/messages", aims the fault at other calls than posts."""
-        assert fault in FAULTS
+        """`on`, such as "GET /channels/*/messages", aims the fault at other calls than posts.
+
+        A `fault` of None lets a call pass, so that a later one can be failed.
+        """
+        assert fault in (None, *FAULTS)
         self._faults += [(fault, on)] * times
 
     def next_fault(self, call, posts):
