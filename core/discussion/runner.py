@@ -139,7 +139,9 @@ class Runner:
         # The channel's runner has the thread until it has posted its discussion there.
         if room.thread and await tasks.channel_is_posting_in(room):
             return
-        waiting = await tasks.waiting_for_person(room) if len(open_tasks) > 1 else set()
+        # A local chat has one reader, whose messages are always answered in order.
+        may_overtake = self.has_threads and len(open_tasks) > 1
+        waiting = await tasks.waiting_for_person(room) if may_overtake else set()
         for task in idle:
             has_room = len(self._running.keys() - waiting) < self.most_at_once
             if task.state == "running" or (has_room and not tasks_ahead(task, open_tasks, waiting)):

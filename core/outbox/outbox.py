@@ -86,8 +86,7 @@ class Outbox:
             by_place[turn.reply_room].append(turn)
         for place in {*by_place, *self._senders}:
             turns = by_place[place]
-            being_written = next((turn for turn in turns if turn.state == "planned"), None)
-            ready = [turn for turn in turns if _may_go_before(turn, being_written)]
+            ready, being_written = _ready_and_next(turns)
             if place in busy:
                 self._senders[place].keep_previewing(None if ready else being_written)
             elif not turns:
@@ -115,6 +114,18 @@ class Outbox:
             self._feed.changed.fire()
 
 
-def _may_go_before(turn: Turn, being_written: Turn | None) -> bool:
-    """A notice, such as a request for approval, cannot wait for the turn that it is about."""
-    return being_written is None or turn.position < being_written.position or turn.kind != "reply"
+def _ready_and_next(turns: Sequence[Turn]) -> tuple[list[Turn], Turn | None]:
+    """Return those of one place's turns that can be posted now, and the one to preview.
+
+    A reply waits for the earlier replies of its own discussion. Another discussion is unfinished
+    in the same place only if it was passed while it waited for a person. A notice, such as a
+    request for approval, cannot wait for the turn that it is about.
+    """
+    ready = []
+    unwritten: dict[str, Turn] = {}
+    for turn in turns:
+        if turn.state == "planned":
+            unwritten.setdefault(turn.task, turn)
+        elif turn.kind != "reply" or turn.task not in unwritten:
+            ready.append(turn)
+    return ready, next(reversed(unwritten.values()), None)

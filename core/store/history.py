@@ -67,8 +67,8 @@ SOURCES = (
 """
 
 _UNFINISHED_TASKS = "SELECT id FROM tasks WHERE channel = :channel AND state <> 'done'"
-_SETTLED = f"(task IN ('', :task) OR also_in = :room OR task NOT IN ({_UNFINISHED_TASKS}))"
-"""It leaves out the turns of other discussions that are still running."""
+_SETTLED = f"(also_in IN ('', :room) OR task = :task OR task NOT IN ({_UNFINISHED_TASKS}))"
+"""It leaves out the turns of discussions that are still running in other threads."""
 
 
 def _latest_query(condition: str) -> str:
@@ -118,8 +118,8 @@ class History(Queries):
         """Return the last `limit` messages that the room sees, oldest first.
 
         Their positions are above `after` and at most `cutoff`. `hears` is the thread in which a
-        channel's running discussion is posted. With `for_task`, the turns of other discussions
-        are left out until those have ended.
+        channel's running discussion is posted. With `for_task`, the turns that other discussions
+        post in other threads are left out until those discussions have ended.
         """
         values = visibility(state, cutoff, hears) | {"floor": max(state.floor, after)}
         if for_task:

@@ -3,6 +3,7 @@
 import asyncio
 from dataclasses import replace
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -58,17 +59,59 @@ async def test_the_opener_moves_on_once_for_each_discussion(rig):
     release.set()
 
 
-async def test_a_waiting_approval_holds_up_nobody(rig):
+async def start_with_a_clerk(rig, **settings):
     def refund() -> str:
         return "refunded"
 
-    agents = [{"name": "clerk", "tools": [refund], "approve": ["refund"]}, "writer"]
-    await rig.start(agents, reply_in="thread")
-    rig.model.script = lambda r: Reply(calls=[("refund", {})]) if r.agent == "clerk" else "Hello."
+    def script(request):
+        if request.agent == "clerk" and not request.tool_results:
+            return Reply(calls=[("refund", {})])
+        return f"A view from {request.agent}."
+
+    rig.model.script = script
+    clerk = {"name": "clerk", "tools": [refund], "approve": ["refund"]}
+    await rig.start([clerk, "analyst", "writer"], **settings)
+
+
+async def approve(rig):
+    [request] = await until(lambda: [shown for shown in rig.board.shown if shown.buttons])
+    await rig.command(request.buttons[0].command)
+    await rig.settled()
+
+
+@pytest.mark.parametrize("reply_in", ["thread", "channel"])
+@pytest.mark.parametrize("restart", [False, True])
+async def test_a_waiting_approval_does_not_hold_up_the_channel(rig, reply_in, restart):
+    await start_with_a_clerk(rig, reply_in=reply_in)
     await rig.say("@clerk refund it")
+    if restart:
+        await until(lambda: rig.notices)
+        await rig.restart()
     await rig.say("@writer meanwhile?")
     await rig.say("@writer and for me?", by=BOB)
     await until(lambda: rig.speakers == ["writer", "writer"])
+    await approve(rig)
+    assert rig.speakers == ["writer", "writer", "clerk"]
+
+
+async def test_a_task_that_passes_another_sees_what_the_channel_shows_of_it(rig):
+    await start_with_a_clerk(rig)
+    await rig.say("@analyst @clerk refund it")
+    await rig.say("@writer put that in other words", by=BOB)
+    await until(lambda: rig.speakers == ["analyst", "writer"])
+    assert "A view from analyst." in rig.model.by("writer")[0].transcript
+
+
+async def test_a_thread_keeps_its_order_behind_an_approval(rig, monkeypatch):
+    monkeypatch.setattr("panelist.core.runtime.waiting.WAIT_BEFORE_TELLING", 0)
+    thread = replace(GENERAL, thread="t")
+    await start_with_a_clerk(rig)
+    await rig.say("@clerk refund it", room=thread)
+    await until(lambda: rig.notices)
+    await rig.say("@writer and then?", room=thread)
+    await until(lambda: any("approve a tool call" in text for _, text in rig.board.whispers))
+    await approve(rig)
+    assert rig.speakers == ["clerk", "writer"]
 
 
 async def test_a_slow_post_in_one_thread_delays_no_other(rig):
