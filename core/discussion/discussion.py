@@ -12,9 +12,11 @@ from panelist.core.discussion.choosing import choose, view_of
 from panelist.core.discussion.deciding import record_decision
 from panelist.core.discussion.opening import open_task
 from panelist.core.discussion.side_work import SideWork
+from panelist.core.events import Listeners
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.notices import NOTHING_SAID
 from panelist.core.runtime.outbox_feed import OutboxFeed
+from panelist.core.runtime.store_retries import until_stored
 from panelist.core.speakers import keeps_state, state_key_of
 from panelist.core.speakers.view import Choice, View
 from panelist.core.store.history import END
@@ -36,6 +38,7 @@ class Discussion:
     lease: RoomLease
     feed: OutboxFeed
     adapter: Adapter
+    listeners: Listeners
     rounds: RoundLoader
     writer: TurnWriter
     side_work: SideWork
@@ -82,6 +85,16 @@ class Discussion:
         self._attachments = self._attachments or self.rounds.attachments_for(self.task)
         return await self.rounds.load(self.task, self.team, state, cutoff, self._attachments)
 
+    async def write_turn(self, round_: Round, turn: Turn, *, resumed: bool) -> bool:
+        """A failure of the store delays this turn alone, and not those that are written with it."""
+
+        async def attempt() -> bool:
+            nonlocal resumed
+            was_begun, resumed = resumed, True
+            return await self.writer.write(round_, turn, resumed=was_begun)
+
+        return await until_stored(attempt, self.listeners)
+
     async def end(self, ending: str, notice: str = "") -> None:
         async with self.lease.write():
             await self._mark_running()
@@ -92,7 +105,11 @@ class Discussion:
     async def _end_if_nothing_to_discuss(self) -> bool:
         store, task = self.lease.store, self.task
         if task.options.get("summary"):
-            if not await store.history.latest(await store.rooms.get(task.room), 1):
+            state = await store.rooms.get(task.room)
+            in_threads = self.team.share_threads and not task.room.thread
+            if not await store.history.latest(state, 1) and not (
+                in_threads and await store.search.has_shared_history(state)
+            ):
                 await self.end("there was nothing to sum up", NOTHING_SAID)
                 return True
         elif await is_only_files(store, task):
@@ -106,7 +123,7 @@ class Discussion:
         """Return False if a budget has run out for every agent."""
         round_ = await self.load_round(state, turns[0].cutoff)
         affordable = await together(
-            *(self.writer.write(round_, turn, resumed=resumed) for turn in turns)
+            *(self.write_turn(round_, turn, resumed=resumed) for turn in turns)
         )
         if not all(affordable):
             return False
@@ -210,7 +227,7 @@ class Discussion:
         if self.task.options.get("told_of_cap"):
             return ""
         return (
-            f"The discussion reached its limit of {self.team.max_turns} turns (max_turns). "
+            f"The discussion reached its limit of {self.team.max_turns} turns. "
             "Mention an agent to go on."
         )
 

@@ -13,6 +13,7 @@ from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.runtime.payers import Payer, current_payer
 from panelist.core.runtime.rosters import Rosters
+from panelist.core.runtime.store_retries import until_stored
 from panelist.core.store.rooms import Fenced
 from panelist.core.store.tasks import Task
 from panelist.core.support import log_context
@@ -37,8 +38,17 @@ class Discussions:
 
     async def run(self, task: Task) -> None:
         """Return once the task is done. Call it in an asyncio task of its own."""
-        discussion = await self._enter(task)
         self.listeners.emit(DiscussionStarted(task.room, task.id))
+
+        async def attempt() -> None:
+            current = await self.lease.store.tasks.get(task.id)
+            if current and current.state != "done":
+                await self._run(current)
+
+        await until_stored(attempt, self.listeners)
+
+    async def _run(self, task: Task) -> None:
+        discussion = await self._enter(task)
         if task.stopped:
             await discussion.end(STOPPED)
             return
@@ -62,7 +72,7 @@ class Discussions:
         if task := await store.tasks.get(turn.task):
             discussion = await self._enter(task)
             round_ = await discussion.load_round(await store.rooms.get(task.room), turn.cutoff)
-            await self.writer.write(round_, turn, resumed=True)
+            await discussion.write_turn(round_, turn, resumed=True)
 
     async def _enter(self, task: Task) -> Discussion:
         """Mark the current asyncio task as working for this one, and return its discussion."""
@@ -74,6 +84,7 @@ class Discussions:
             lease=self.lease,
             feed=self.feed,
             adapter=self.adapter,
+            listeners=self.listeners,
             rounds=self.rounds,
             writer=self.writer,
             side_work=self.side_work,

@@ -1,13 +1,17 @@
 """Work that belongs to the room and may outlast the discussion that started it."""
 
 import asyncio
+import logging
 from collections.abc import Callable, Coroutine
 from typing import Any
 
 from panelist.core.discussion.room_work import RoomWork
 from panelist.core.store.tasks import Task
 from panelist.core.store.turns import Turn
+from panelist.core.support.errors import StoreError
 from panelist.core.turn.history import HistoryWindow
+
+log = logging.getLogger(__name__)
 
 
 class SideWork:
@@ -43,4 +47,12 @@ class SideWork:
 
     def summarise_if_due(self, history: HistoryWindow) -> None:
         if history.summary_due and not self._work.is_running(self._summary):
-            self._summary = self._work.start(history.summarise(*history.summary_due))
+            self._summary = self._work.start(_summarise(history))
+
+
+async def _summarise(history: HistoryWindow) -> None:
+    assert history.summary_due
+    try:
+        await history.summarise(*history.summary_due)
+    except StoreError as error:
+        log.warning("The summary will be renewed after a later turn: %s", error)

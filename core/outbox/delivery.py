@@ -33,6 +33,10 @@ _MOST_ATTEMPTS = 25
 _SUCCESSOR_SECONDS = 60
 
 
+class Erased(Exception):
+    """The turn was erased while it waited to be posted."""
+
+
 class Delivery:
     def __init__(
         self,
@@ -73,7 +77,7 @@ class Delivery:
                 if self.part.platform_id or create:
                     await self._attempt(later)
                 break
-            except (StoreError, Fenced, Refused):
+            except (StoreError, Fenced, Refused, Erased):
                 raise
             except Gone:
                 await remove_messages(self._adapter, self._post.room, [self.part.platform_id])
@@ -128,6 +132,8 @@ class Delivery:
             await asyncio.sleep(0.5)
 
     async def _attempt(self, later: Sequence[StoredPart]) -> None:
+        if self._turn.text and await self._lease.store.turns.is_emptied(self._turn):
+            raise Erased
         await self.record(
             replace(self.part, state="posting", since=self.part.since or now()), later
         )

@@ -16,7 +16,7 @@ from panelist.core.store.parts import StoredPart
 from panelist.core.store.turns import Turn
 from panelist.core.support.clock import now
 from panelist.core.support.concurrency import wait
-from panelist.core.support.errors import describe_error
+from panelist.core.support.errors import StoreError, describe_error
 
 log = logging.getLogger(__name__)
 
@@ -77,7 +77,11 @@ class Previews:
         if not self._adapter.can_preview(turn.reply_room, started):
             return False
         self.posting = not started
-        await self._show(turn, preview, text)
+        try:
+            await self._show(turn, preview, text)
+        except StoreError as error:  # the reply itself must go on being written
+            log.info("A preview was given up: %s", error)
+            preview.abandoned = True
         self.posting = False
         return True
 

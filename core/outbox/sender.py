@@ -3,19 +3,22 @@
 import asyncio
 import logging
 from collections.abc import Coroutine, Sequence
+from contextlib import suppress
 from dataclasses import replace
+from functools import partial
 from typing import Any
 
 from panelist.core.adapter import Adapter, Refused
 from panelist.core.chat.posts import Part, Post
 from panelist.core.events import ErrorOccurred, Listeners
-from panelist.core.outbox.delivery import Delivery, remove_messages
+from panelist.core.outbox.delivery import Delivery, Erased, remove_messages
 from panelist.core.outbox.posts import PostMaker
 from panelist.core.outbox.previews import Previews
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.notices import failure_cause
 from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.runtime.rosters import Rosters
+from panelist.core.runtime.store_retries import until_stored
 from panelist.core.store.parts import StoredPart
 from panelist.core.store.turns import Turn
 
@@ -68,7 +71,8 @@ class Sender:
     async def deliver(self, turns: Sequence[Turn]) -> None:
         self._delivering = True
         for turn in turns:
-            await self._deliver(turn)
+            with suppress(Erased):  # the outbox finds what is left of the turn at its next look
+                await until_stored(partial(self._deliver, turn), self._listeners)
         self._delivering = False
 
     async def _deliver(self, turn: Turn) -> None:
@@ -189,9 +193,10 @@ class Sender:
         A refused notice is only logged, because a notice about it would be refused in turn.
         """
         self._listeners.emit(ErrorOccurred(self._adapter.platform))
-        if (turn.task, str(refusal)) in self._reported:
+        cause = turn.task, str(refusal)
+        if cause in self._reported:
             return
-        self._reported.add((turn.task, str(refusal)))
+        self._store.db.after_commit(lambda: self._reported.add(cause))
         log.error("The platform refused a post: %s", refusal)
         if turn.kind == "reply" and turn.state in ("written", "passed"):
             notice = f"The reply of {turn.agent} could not be posted: {refusal}"

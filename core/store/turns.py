@@ -158,6 +158,10 @@ class Turns(Queries):
         )
         return bool(rows)
 
+    async def is_emptied(self, turn: Turn) -> bool:
+        rows = await self._db.quick("SELECT 1 FROM turns WHERE id = :id AND text = ''", id=turn.id)
+        return bool(rows)
+
     async def mark_replaced(self, turn: Turn) -> None:
         await self._db.quick(
             "UPDATE turns SET state = 'replaced', text = '', delivery = 'done' WHERE id = :id",

@@ -9,6 +9,7 @@ discussions for seconds.
 import asyncio
 import os
 import sqlite3
+import time
 from collections.abc import AsyncIterator, Callable, Sequence
 from contextlib import asynccontextmanager, suppress
 from pathlib import Path
@@ -24,6 +25,7 @@ SQLITE_ENDINGS = ("", "-wal", "-shm", "-journal")
 """What SQLite adds to a database's name for each of its files."""
 # On a locked database, a slash command must fail within the three seconds that it is given.
 _BUSY_SECONDS = 2
+_BUSY_PAUSE = 0.02
 # We run the checkpoints, because SQLite's automatic ones would run in a commit, on the event loop.
 _COMMITS_PER_CHECKPOINT = 400
 
@@ -35,6 +37,10 @@ def sqlite_error_name(error: BaseException | None) -> str:
 
 def is_damage(error: BaseException | None) -> bool:
     return sqlite_error_name(error).startswith("SQLITE_CORRUPT")
+
+
+def _is_busy(error: BaseException) -> bool:
+    return sqlite_error_name(error).startswith("SQLITE_BUSY")
 
 
 class Sqlite(Database):
@@ -95,21 +101,20 @@ class Sqlite(Database):
         if self._owner is asyncio.current_task():
             yield
             return
-        async with self._lock:
-            await self._configure_or_checkpoint()
-            self._owner = asyncio.current_task()
-            actions = self._after_commit = []
-            try:
-                await self._on_loop("BEGIN IMMEDIATE", {})
-                yield
-                await self._on_loop("COMMIT", {})
-            except BaseException:
-                with suppress(StoreError):  # SQLite may have rolled back already.
-                    await self._on_loop("ROLLBACK", {})
-                raise
-            finally:
-                self._owner = None
+        await self._begin()
+        self._owner = asyncio.current_task()
+        actions = self._after_commit = []
+        try:
+            yield
+            await self._on_loop("COMMIT", {})
             self._commits += 1
+        except BaseException:
+            with suppress(StoreError):  # SQLite may have rolled back already.
+                await self._on_loop("ROLLBACK", {})
+            raise
+        finally:
+            self._owner = None
+            self._lock.release()
         for action in actions:
             action()
         if durable and self._wal:
@@ -143,6 +148,31 @@ class Sqlite(Database):
         )
         return self.damage
 
+    async def _begin(self) -> None:
+        """Take our lock, and open a transaction.
+
+        While another program is writing, our lock is let go between tries. Reads then go on, and
+        our writers wait at the same time instead of one after another.
+        """
+        assert self._direct is not None
+        deadline = None
+        while True:
+            await self._lock.acquire()
+            try:
+                await self._configure_or_checkpoint()
+                self._direct.execute("BEGIN IMMEDIATE")
+            except sqlite3.Error as error:
+                self._lock.release()
+                deadline = deadline or time.monotonic() + _BUSY_SECONDS
+                if not _is_busy(error) or time.monotonic() > deadline:
+                    raise self._failure(error) from error
+            except BaseException:
+                self._lock.release()
+                raise
+            else:
+                return
+            await asyncio.sleep(_BUSY_PAUSE)
+
     async def _configure_or_checkpoint(self) -> None:
         if not self._commits:
             await self._on_loop("PRAGMA synchronous=NORMAL", {})
@@ -156,7 +186,7 @@ class Sqlite(Database):
             try:
                 return self._direct.execute(sql, values).fetchall()
             except sqlite3.Error as error:
-                if not sqlite_error_name(error).startswith("SQLITE_BUSY"):
+                if not _is_busy(error):
                     raise self._failure(error) from error
         return await self._on_thread(sql, values)
 

@@ -14,7 +14,7 @@ from panelist.core.runtime.notices import add_notice
 from panelist.core.runtime.revisions import revise_notice
 from panelist.core.store import Store
 from panelist.core.support.errors import StoreError
-from tests.core.rig import GENERAL, Rig
+from tests.core.rig import BOB, GENERAL, Rig
 from tests.servers.model import Reply
 from tests.support import until
 
@@ -186,7 +186,8 @@ async def test_a_full_disk_keeps_nothing_of_a_message(sqlite_rig):
         await rig.engine.inbox.receive(message)
     assert await rig.store.history.get(GENERAL, message.id) is None
     await rig.store.db.query("PRAGMA max_page_count = 100000")
-    assert [turn.agent for turn in await rig.engine.ask(message)] == ["analyst"]
+    await rig.engine.ask(message)
+    assert rig.speakers == ["analyst"]
 
 
 async def test_a_revised_notice_is_edited_in_place_even_while_it_is_being_posted(rig):
@@ -231,3 +232,28 @@ async def test_a_finished_reply_is_not_paid_for_again_after_a_store_failure(rig)
     rig.store.history.add_turn = fail_once
     assert await rig.ask("@analyst go") == ["analyst"]
     assert not failures and len(rig.model.requests) == 1
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("mode", ["round-robin", "debate"])
+async def test_replies_that_are_being_written_outlast_a_database_that_takes_no_writes(
+    sqlite_rig, mode, caplog
+):
+    rig, quick, slow = sqlite_rig, asyncio.Event(), asyncio.Event()
+    rig.board.preview_interval = 0.02
+    await rig.start(reply_in="thread", speaker=mode, max_turns=2)
+    rig.model.script = lambda r: Reply(
+        [quick, "The first half of it ", slow if r.agent == "writer" else 0, "and the rest."]
+    )
+    await rig.say("@analyst @writer go" if mode == "debate" else "@analyst go")
+    await rig.say("@writer go", by=BOB)
+    calls = 3 if mode == "debate" else 2
+    await until(lambda: len(rig.model.requests) == calls)
+    await rig.store.db.query("PRAGMA query_only = ON")
+    quick.set()
+    await until(lambda: caplog.text.count("will be tried again") >= 2)
+    await rig.store.db.query("PRAGMA query_only = OFF")
+    slow.set()
+    await rig.settled()
+    assert rig.replies == ["The first half of it and the rest."] * calls
+    assert len(rig.model.requests) == calls

@@ -1,7 +1,9 @@
 import asyncio
 import shutil
+import sqlite3
 import threading
 from concurrent.futures import ThreadPoolExecutor
+from contextlib import closing
 
 import pytest
 
@@ -48,3 +50,19 @@ async def test_a_durable_commit_does_not_wait_for_the_shared_threads(store):
     await store.key_values.set("key", "value")
     assert not occupied.done()
     released.set()
+
+
+@pytest.mark.slow
+async def test_while_another_program_writes_reads_go_on_and_writers_give_up_together(tmp_path):
+    store = await Store.open(tmp_path / "own.db")
+    with closing(sqlite3.connect(tmp_path / "own.db", isolation_level=None)) as other:
+        other.execute("BEGIN IMMEDIATE")
+        writers = [asyncio.create_task(store.health.try_writing()) for _ in range(5)]
+        await asyncio.sleep(0)
+        assert await store.tasks.count_open() == 0
+        assert not any(writer.done() for writer in writers)
+        await asyncio.wait(writers[:1])
+        await asyncio.wait(writers, timeout=1.5)  # Each of them waits for 2 seconds.
+        assert all("close the other program" in str(writer.exception()) for writer in writers)
+    await store.health.try_writing()
+    await store.close()

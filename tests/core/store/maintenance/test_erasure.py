@@ -106,6 +106,25 @@ async def test_open_tasks_stop_and_their_preview_is_not_kept(rig, store, databas
     assert await traces(store, database, "xdraftx", "xonex", "xtwox") == []
 
 
+async def test_a_reply_that_is_erased_between_two_attempts_is_not_posted(rig, store, database):
+    rig.model.script = lambda request: "xreplyx"
+    refused = asyncio.Event()
+
+    async def post(_):
+        await rig.command("erase room confirm")
+        del rig.board.post
+        refused.set()
+        raise RetryLater(0, rate_limited=True)
+
+    rig.board.post = post
+    await rig.start()
+    await rig.say("@analyst go")
+    await refused.wait()
+    await rig.settled()
+    await store.scrub.if_due()
+    assert (rig.replies, await traces(store, database, "xreplyx")) == ([], [])
+
+
 async def test_a_reply_that_was_waiting_for_the_platform_is_dropped(rig, store, database):
     rig.model.script = lambda request: "xreplyx"
     rig.board.faults = [(RetryLater(600), False)]
