@@ -1,4 +1,4 @@
-"""The gateway's periodic work on the store: retention, and scrubs that are still due."""
+"""Periodic work on the store: retention, and scrubs that are still due."""
 
 import asyncio
 import logging

@@ -12,10 +12,11 @@ from typing import Any, TypeVar
 
 from panelist.bot.config.settings import Settings
 from panelist.bot.config.team_file import TeamFile
-from panelist.bot.gateway.housekeeping import expire_requests
+from panelist.bot.gateway.housekeeping import expire_requests, run_housekeeping
 from panelist.bot.gateway.tracing import tracing
 from panelist.core.engine import Engine
 from panelist.core.store import Store
+from panelist.core.support.concurrency import cancel
 from panelist.core.support.errors import StoreError
 from panelist.core.support.secrets import redact
 from panelist.core.team import Team
@@ -49,16 +50,19 @@ async def prepare(engine: Engine, team: Team) -> None:
 
 @asynccontextmanager
 async def local_engine(settings: Settings) -> AsyncIterator[Engine]:
-    """Yield a prepared engine for `chat` or `web`. It follows edits to the team file."""
+    """Yield a prepared engine for `chat` or `web`. It follows the team file and its limits."""
     team_file = TeamFile(settings)
     team = team_file.load()
     async with opened_engine(team, settings.database) as engine:
         await prepare(engine, team)
-        watching = asyncio.create_task(follow_team_file(engine, team_file))
+        jobs = [
+            asyncio.create_task(follow_team_file(engine, team_file)),
+            asyncio.create_task(run_housekeeping(engine)),
+        ]
         try:
             yield engine
         finally:
-            watching.cancel()
+            await cancel(jobs)
 
 
 async def follow_team_file(engine: Engine, team_file: TeamFile) -> None:

@@ -97,9 +97,9 @@ class Decisions(Queries):
         return [_stored(row) for row in rows]
 
     async def due(self, moment: int) -> list[StoredDecision]:
+        """Return those of every platform, including any that no process is serving."""
         rows = await self._db.quick(
-            f"{_SELECT} WHERE due_at > 0 AND due_at <= :moment ORDER BY due_at LIMIT 100",
-            moment=moment,
+            f"{_SELECT} WHERE due_at > 0 AND due_at <= :moment ORDER BY due_at", moment=moment
         )
         return [_stored(row) for row in rows]
 

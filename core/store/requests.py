@@ -37,9 +37,16 @@ class Requests(Queries):
         )
         return [KeptRequest._make(row) for row in rows]
 
-    async def drop(self, channel: str) -> None:
-        """Delete all of a channel's requests. Any of them may quote any of its messages."""
-        await self._db.query("DELETE FROM requests WHERE channel = :channel", channel=channel)
+    async def latest(self, channel: str, agent: str, limit: int) -> list[KeptRequest]:
+        """Return an agent's last requests in a channel and its threads, the newest first."""
+        rows = await self._db.query(
+            f"""SELECT {_COLUMNS} FROM requests WHERE channel = :channel AND agent = :agent
+                ORDER BY created_at DESC LIMIT :limit""",
+            channel=channel,
+            agent=agent,
+            limit=limit,
+        )
+        return [KeptRequest._make(row) for row in rows]
 
     async def expire(self, before: int) -> None:
         """Delete the requests made before this time, a few at once."""
