@@ -8,12 +8,14 @@ from contextlib import closing
 
 import pytest
 
-from panelist.core.store import Store
+from panelist.core.store import Store, schema
+from panelist.core.store.connecting import open_database
 from panelist.core.store.schema import VERSION
 from panelist.core.store.tables import KEYS
 from panelist.core.support.errors import ConfigError
 from tests.core.rig import Rig
 from tests.data.sample import FORMATS, everything, goes_on, run_sql
+from tests.servers.postgres import shared_server
 
 
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
@@ -38,6 +40,37 @@ async def test_each_format_opens_whole(version, tmp_path, panelist, model):
         await rig.close()
         await store.close()
         await fresh.close()
+
+
+@pytest.mark.slow
+async def test_format_1_is_upgraded_on_postgres_too(model, monkeypatch):
+    with shared_server().database() as url:
+        with monkeypatch.context() as released:
+            released.setattr(schema, "VERSION", 1)
+            db = await open_database(url)
+        await copy_rows(FORMATS / "1.sqlite", db)
+        await db.close()
+
+        store = await Store.open(url)
+        rig = Rig(store, model)
+        try:
+            upgraded = await everything(store)
+            for table, rows in table_sizes(FORMATS / "1.sqlite").items():
+                assert len(upgraded[table]) == rows
+            await goes_on(rig)
+        finally:
+            await rig.close()
+            await store.close()
+
+
+async def copy_rows(path, db):
+    with closing(sqlite3.connect(path)) as connection:
+        connection.row_factory = sqlite3.Row
+        for table in table_sizes(path):
+            for row in map(dict, connection.execute(f"SELECT * FROM {table}")):
+                row.pop("row_id", None)
+                listed = ", ".join(f":{name}" for name in row)
+                await db.query(f"INSERT INTO {table} ({', '.join(row)}) VALUES ({listed})", **row)
 
 
 def table_sizes(path):
