@@ -1,17 +1,26 @@
 """Judges what a person sees at the end. It never reads the gateway's database or log."""
 
 import re
-from collections import defaultdict
+from collections import Counter, defaultdict
 from dataclasses import dataclass, field, fields
 
 _MARK = re.compile(r"Answer (\d+) of (\w+), draft (\d+), paragraph (\d+):")
 # Where a platform may not show the persona, the name is in front, in bold.
-_SIGNED = re.compile(r"\*{1,2}(\w+):?\*{1,2}:?\s+")
+_SIGNED = re.compile(r"\*{1,2}(\w+):?\*{1,2}:?(?:\s+|$)")
+# These are signs of life, which are neither stored nor promised. In a direct message, the private
+# word to someone who is kept waiting is an ordinary message.
+_WAITING = "Your message is waiting"
+_TOOLS_IN_USE = re.compile(r"(Tools: |-# )(\w+(:| uses) `\w+`(, |\n-# )?)+")
 
 
 def paragraph(task, agent, draft, index, filler):
     """Every paragraph says whose it is, so that any message can be traced."""
     return f"Answer {task} of {agent}, draft {draft}, paragraph {index}: {filler}."
+
+
+def file_of(task, agent):
+    """The name and the bytes of the file that an agent sends for a task."""
+    return f"report-{task}-{agent}.txt", f"The report of {agent} on task {task}.".encode()
 
 
 def attributed(message):
@@ -20,6 +29,11 @@ def attributed(message):
     if signed and message.name in ("", signed[1]):
         return signed[1], message.text[signed.end() :]
     return message.name, message.text
+
+
+def tells_of_interruption(message):
+    """A tool call that a kill cut off is not run again, and the room is told so."""
+    return not message.name and message.text.startswith("A restart interrupted")
 
 
 def unfinished(message):
@@ -37,6 +51,9 @@ class Asked:
     """Channel and thread of the task."""
     place: tuple
     """Channel and thread where its replies belong."""
+    by: str = "alice"
+    """Empty for a schedule or a webhook, whose tasks have no order among themselves."""
+    sends_files: bool = False
 
 
 @dataclass
@@ -62,9 +79,20 @@ def judge(asked, drafts, seen):
     verdict = Verdict()
     turns = {(task.number, agent): task for task in asked for agent in task.agents}
     rank = {turn: index for index, turn in enumerate(turns)}
-    shown, latest = defaultdict(list), {}
+    files = {file_of(*turn): turn for turn, task in turns.items() if task.sends_files}
+    shown, sent, latest = defaultdict(list), Counter(), {}
     for message in seen:
         name, text = attributed(message)
+        if len(message.files) == 1 and (turn := files.get(tuple(message.files[0]))):
+            sent[turn] += 1
+            if name != turn[1] or (message.channel, message.thread) != turns[turn].place:
+                verdict.misplaced.append(message)
+            continue
+        told_to_wait = message.channel == "dm" and text.startswith(_WAITING)
+        if not name and (told_to_wait or _TOOLS_IN_USE.fullmatch(text)):
+            continue
+        if tells_of_interruption(message):
+            continue
         mark = _MARK.search(text)
         if not mark or (turn := (int(mark[1]), mark[2])) not in turns:
             verdict.stray.append(message)
@@ -73,12 +101,15 @@ def judge(asked, drafts, seen):
         task, position = turns[turn], (rank[turn], int(mark[4]))
         if name != turn[1] or (message.channel, message.thread) != task.place:
             verdict.misplaced.append(message)
-        scopes = [("room", task.room), ("place", task.place)]
-        if any(position < latest.get(scope, position) for scope in scopes):
+        # Threads run side by side, so the order holds within each place where replies show.
+        scope = task.place if task.by else task.number
+        if position < latest.get(scope, position):
             verdict.out_of_order.append(turn)
-        latest.update({scope: max(position, latest.get(scope, position)) for scope in scopes})
+        latest[scope] = max(position, latest.get(scope, position))
     for turn in turns:
         _judge_turn(verdict, turn, shown[turn], drafts.get(turn, ()))
+    verdict.lost += [(*turn, "file") for turn in files.values() if not sent[turn]]
+    verdict.repeated += [(*turn, "file") for turn in files.values() if sent[turn] > 1]
     return verdict
 
 

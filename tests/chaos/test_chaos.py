@@ -5,8 +5,9 @@ from dataclasses import replace
 
 import pytest
 
+from panelist.core.support.clock import SECOND
 from tests.chaos import run as runs
-from tests.chaos.oracle import Asked, judge, paragraph
+from tests.chaos.oracle import Asked, file_of, judge, paragraph
 from tests.chaos.plan import MOMENTS, Plan
 from tests.servers.platform import Seen
 from tests.servers.postgres import shared_server
@@ -16,11 +17,21 @@ def check(report):
     assert report.verdict.faults == {}, report.log[-20_000:]
     assert report.counts["messages"] >= report.counts["turns"] >= report.counts["tasks"] == 40
     assert report.counts["kills"] == 5
+    for kind in ("attachment", "tool", "file", "schedule", "webhook"):
+        assert report.counts[f"tasks: {kind}"] > 0, kind
+    assert report.counts["tasks sent while the disk was full"] > 0
+
+
+@pytest.fixture
+def schedules_due_soon(clock):
+    """Move the clock so that the run need not wait most of a minute for its schedules."""
+    second = clock.now() / SECOND % 60
+    clock.advance(seconds=(55 - runs.FIRST_SCHEDULE_SECONDS - second) % 60)
 
 
 @pytest.mark.slow
 @pytest.mark.parametrize(("harsh", "on_postgres"), [(True, "discord"), (False, "slack")])
-async def test_nothing_is_lost_repeated_or_out_of_order(harsh, on_postgres):
+async def test_nothing_is_lost_repeated_or_out_of_order(harsh, on_postgres, schedules_due_soon):
     """The runs mostly wait, for timeouts and look-ups, so they go side by side."""
     size = {"seed": 1 + harsh, "tasks": 40, "kills": 5, "harsh": harsh}
     with shared_server().database() as url:
@@ -92,3 +103,30 @@ DRAFTS = {
 )
 def test_the_oracle_names_each_kind_of_fault(seen, faults):
     assert list(judge(ASKED, DRAFTS, seen).faults) == faults
+
+
+def test_replies_in_different_threads_may_show_in_any_order():
+    asked = [
+        Asked(0, ("analyst",), TOP, ("general", "t0")),
+        Asked(1, ("critic",), TOP, ("general", "t1")),
+    ]
+    seen = [replace(LAST, thread="t1"), replace(FIRST, thread="t0")]
+    assert judge(asked, DRAFTS, seen).faults == {}
+
+
+FILE = replace(FIRST, text="", files=[file_of(0, "analyst")])
+
+
+@pytest.mark.parametrize(
+    ("files", "faults"),
+    [
+        ([FILE], []),
+        ([], ["lost"]),
+        ([FILE, FILE], ["repeated"]),
+        ([replace(FILE, name="")], ["misplaced"]),
+        ([replace(FILE, files=[(FILE.files[0][0], b"other")])], ["lost", "stray"]),
+    ],
+)
+def test_the_oracle_judges_files(files, faults):
+    asked = [Asked(0, ("analyst",), TOP, TOP, sends_files=True)]
+    assert list(judge(asked, DRAFTS, [FIRST, *files]).faults) == faults
