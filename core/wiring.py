@@ -25,6 +25,7 @@ from panelist.core.runtime.model_slots import ModelSlots, RoomSlots, channel_sha
 from panelist.core.runtime.outbox_feed import OutboxFeed
 from panelist.core.runtime.payers import Sponsor
 from panelist.core.runtime.rosters import Rosters
+from panelist.core.runtime.waiting import ModelWaits
 from panelist.core.runtime.waking import Wake
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
@@ -111,12 +112,12 @@ class RunnerFactory:
         return await preview_request(lease, new_caller, self.mcp, self.shared_files(), team, agent)
 
     def _callers_for(self, lease: RoomLease) -> Callable[[Task, Team, RoomState], ModelCaller]:
-        slots = RoomSlots(self.model_slots, lease.room)
+        waits = ModelWaits(self.store, self.background, self.adapters.get(lease.room.platform))
 
         def new_caller(task: Task, team: Team, state: RoomState) -> ModelCaller:
             return ModelCaller(
                 models=self.models,
-                slots=slots,
+                slots=RoomSlots(self.model_slots, lease.room, partial(waits.waiting, task)),
                 listeners=self.listeners,
                 lease=lease,
                 sponsor=self.sponsor(),

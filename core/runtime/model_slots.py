@@ -1,8 +1,13 @@
 """Limits how many model calls run at once, so that no channel can take them all."""
 
 import asyncio
-from collections.abc import AsyncIterator
-from contextlib import AbstractAsyncContextManager, asynccontextmanager
+from collections.abc import AsyncIterator, Callable
+from contextlib import (
+    AbstractAsyncContextManager,
+    AbstractContextManager,
+    AsyncExitStack,
+    asynccontextmanager,
+)
 from weakref import WeakValueDictionary
 
 from panelist.core.chat.messages import Room
@@ -36,11 +41,27 @@ class ModelSlots:
 
 
 class RoomSlots:
-    """The slots as one room uses them."""
+    """The slots as one of a room's tasks uses them."""
 
-    def __init__(self, slots: ModelSlots, room: Room) -> None:
+    def __init__(
+        self,
+        slots: ModelSlots,
+        room: Room,
+        waiting: Callable[[], AbstractContextManager[None]],
+    ) -> None:
+        """`waiting` gives a context that lasts for as long as a call waits."""
         self._slots = slots
         self._room = room
+        self._waiting = waiting
 
-    def take(self) -> AbstractAsyncContextManager[None]:
-        return self._slots.take(self._room)
+    @asynccontextmanager
+    async def take(
+        self, turnstile: AbstractAsyncContextManager[None] | None = None
+    ) -> AsyncIterator[None]:
+        """`turnstile` is the model's own queue, if it has one. That is passed first."""
+        async with AsyncExitStack() as held:
+            with self._waiting():
+                if turnstile:
+                    await held.enter_async_context(turnstile)
+                await held.enter_async_context(self._slots.take(self._room))
+            yield

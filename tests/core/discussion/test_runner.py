@@ -174,6 +174,20 @@ async def test_only_a_person_who_has_to_wait_is_told(rig, monkeypatch):
     release.set()
 
 
+async def test_a_person_whose_task_waits_for_other_channels_model_calls_is_told(rig, monkeypatch):
+    monkeypatch.setattr("panelist.core.runtime.waiting.WAIT_BEFORE_TELLING", 0.01)
+    await rig.start(limits={"model_calls": 1})
+    release = hold_answers(rig)
+    await rig.say("@analyst go")
+    await until(lambda: rig.model.requests)
+    await rig.say("@analyst @writer go", by=BOB, room=replace(GENERAL, channel="other"))
+    await until(lambda: rig.board.whispers)
+    release.set()
+    await rig.settled()
+    [(name, text)] = rig.board.whispers
+    assert name == "Bob" and "busy with other tasks" in text
+
+
 @given(st.lists(st.tuples(st.sampled_from("ab"), st.sampled_from(["", "x", "y"])), max_size=6))
 def test_the_tasks_that_may_start_share_no_asker_and_no_place(queue):
     tasks = [
