@@ -110,3 +110,6 @@ class Message:
     """The options of the task that this message starts, if it starts one."""
     reposted: bool = False
     """A proxy bot posted this under a webhook, for a person whose own message it deletes."""
+    quote: "Message | None" = None
+    """The message that this one repeats, such as the target of a reply. Its `text` is the end of
+    this one's, and its attachments are among this one's. Erasing it removes both from here."""

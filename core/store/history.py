@@ -8,7 +8,10 @@ from typing import Any, NamedTuple
 
 from panelist.core.chat.messages import Attachment, Message, Room
 from panelist.core.store.drivers.database import Queries
+from panelist.core.store.quotes import Quotes, without_quote
 from panelist.core.store.rooms import RoomState
+from panelist.core.store.tables import MESSAGE_TABLES
+from panelist.core.store.tombstones import was_erased
 from panelist.core.store.turns import Turn
 from panelist.core.support.secrets import storable
 from panelist.core.team.web import addresses_in
@@ -83,7 +86,6 @@ def _latest_query(condition: str) -> str:
 
 _LATEST = _latest_query(SHOWN)
 _LATEST_FOR_TASK = _latest_query(f"{SHOWN} AND {_SETTLED}")
-_TABLES_OF_FILES = ("attachments", "uploads")
 _BY_POSITION = itemgetter(Entry._fields.index("position"))
 
 
@@ -185,11 +187,7 @@ class History(Queries):
 
     async def add(self, message: Message, kind: str, position: int) -> None:
         """Store a person's message. If it is stored as context already, only its kind changes."""
-        files = [
-            asdict(file)
-            | {key: storable(getattr(file, key)) for key in ("name", "media_type", "transcript")}
-            for file in message.attachments
-        ]
+        message = await self._keep_quote(message)
         entry = Entry(
             id=message.id,
             position=position,
@@ -197,10 +195,19 @@ class History(Queries):
             author=message.author.id,
             name=storable(message.author.name),
             text=storable(message.text),
-            files=json.dumps(files) if files else "",
+            files=_files_json(message),
             sent_at=message.sent_at,
         )
         await self._insert(message.room, entry, _typed_links(message))
+
+    async def _keep_quote(self, message: Message) -> Message:
+        """Record where the message's quote is, and return the message as it may be stored."""
+        if message.quote is None:
+            return message
+        if await was_erased(self._db, message.quote):
+            return without_quote(message)
+        await Quotes(self._db).save(message, _files_json(without_quote(message)))
+        return message
 
     async def add_turn(self, turn: Turn) -> None:
         entry = Entry(
@@ -240,6 +247,7 @@ class History(Queries):
 
     async def edit(self, message: Message) -> None:
         """Store the new text of a person's message."""
+        message = await self._keep_quote(message)
         await self._db.quick(
             """UPDATE messages SET text = :text, links = :links
                WHERE channel = :channel AND id = :id""",
@@ -271,12 +279,13 @@ class History(Queries):
             channel=room.top.key,
             id=message_id,
         )
-        for table in _TABLES_OF_FILES:
+        for table in MESSAGE_TABLES:
             await self._db.query(
                 f"DELETE FROM {table} WHERE channel = :channel AND message = :id",
                 channel=room.top.key,
                 id=message_id,
             )
+        await Quotes(self._db).remove_lost(room.top.key)
         # A kept prompt may quote the message.
         await self._db.query("DELETE FROM requests WHERE channel = :channel", channel=room.top.key)
 
@@ -308,6 +317,15 @@ class History(Queries):
         agents = [author for kind, author, _ in rows if kind == "agent"]
         people = {author for kind, author, _ in rows if kind != "agent"}
         return people, agents[-1] if agents else ""
+
+
+def _files_json(message: Message) -> str:
+    files = [
+        asdict(file)
+        | {key: storable(getattr(file, key)) for key in ("name", "media_type", "transcript")}
+        for file in message.attachments
+    ]
+    return json.dumps(files) if files else ""
 
 
 def _typed_links(message: Message) -> str:

@@ -22,6 +22,7 @@ KEYS = {
     "schedules": ("channel", "name"),
     "uploads": ("id",),
     "attachments": ("channel", "message", "number"),
+    "quotes": ("channel", "message"),
     "trigger_events": ("name", "key"),
     "decisions": ("id",),
     "votes": ("decision", "author"),
@@ -29,7 +30,7 @@ KEYS = {
 }
 """Every table that holds an installation's data, with the columns of its unique key."""
 
-MESSAGE_TABLES = ("attachments", "uploads")
+MESSAGE_TABLES = ("attachments", "uploads", "quotes")
 """The tables whose rows belong to the message in their `channel` and `message` columns."""
 TURN_TABLES = ("parts", "tool_calls", "files", "requests")
 """The tables whose rows belong to the turn in their `turn` column."""

@@ -14,8 +14,10 @@ from panelist.core.store.drivers.database import Database, Queries
 from panelist.core.store.key_values import KeyValues
 from panelist.core.store.maintenance.belongings import BELONGINGS, delete_files_of_lost_messages
 from panelist.core.store.maintenance.scrub import Scrub
+from panelist.core.store.quotes import Quotes
 from panelist.core.store.rooms import Rooms
 from panelist.core.store.tasks import Tasks
+from panelist.core.store.tombstones import person_tombstone, room_tombstone, was_erased
 from panelist.core.store.usage import UsageLedger
 from panelist.core.support.clock import DAY, now
 
@@ -53,7 +55,7 @@ class Erasure(Queries):
             which_rooms = "key = :room"
             values |= {"room": room.key, "first": room.thread}
         async with self._db.transaction(channel, durable=True):
-            await self._key_values.set(_tombstone(room), str(now()))
+            await self._key_values.set(room_tombstone(room), str(now()))
             count = await self._erase_messages(which_messages, values)
             busy = await self._erase_discussions(which_discussions, which_discussions, values)
             await self._erase_working_notes(channel)
@@ -74,11 +76,11 @@ class Erasure(Queries):
         in_workspace = "substr(channel, 1, length(:prefix)) = :prefix"
         count, busy = 0, []
         async with self._db.transaction("erasure", durable=True):
-            await self._key_values.set(_person_tombstone(home or "", person), str(now()))
+            await self._key_values.set(person_tombstone(home or "", person), str(now()))
             queries = [f"SELECT channel, name FROM messages WHERE {_THEIRS} AND {in_workspace}"]
             queries += [
                 f"SELECT channel, '' FROM {table} WHERE author = :person AND {in_workspace}"
-                for table in ("tasks", *(owned.table for owned in BELONGINGS))
+                for table in ("tasks", "quotes", *(owned.table for owned in BELONGINGS))
             ]
             found = await self._db.query(" UNION ".join(queries), person=person, prefix=prefix)
             names = {name for _, name in found if name.strip()}
@@ -101,16 +103,7 @@ class Erasure(Queries):
 
     async def covers(self, message: Message) -> bool:
         """Return whether the message was written before its room or its author was erased."""
-        room, person = message.room, message.author.id
-        rows = await self._db.query(
-            "SELECT value FROM facts WHERE key IN (:room, :channel, :starts, :here, :anywhere)",
-            room=_tombstone(room),
-            channel=_tombstone(room.top),
-            starts=_tombstone(Room(room.platform, room.workspace, room.channel, message.id)),
-            here=_person_tombstone(room.home, person),
-            anywhere=_person_tombstone("", person),
-        )
-        return any(message.sent_at <= int(erased_at) for (erased_at,) in rows)
+        return await was_erased(self._db, message)
 
     async def _erase_messages(self, which: str, values: dict[str, str]) -> int:
         rows = await self._db.query(
@@ -119,6 +112,7 @@ class Erasure(Queries):
                 WHERE channel = :channel AND kind <> 'gone' AND {which} RETURNING 1""",
             **values,
         )
+        await Quotes(self._db).remove_lost(values["channel"], values.get("person", ""))
         await delete_files_of_lost_messages(self._db, values["channel"])
         return len(rows)
 
@@ -257,11 +251,3 @@ class Erasure(Queries):
         if not brief:
             changes["instructions_by"] = None
         await self._rooms.configure(Room.parse(key), changes)
-
-
-def _tombstone(room: Room) -> str:
-    return f"erased-room:{room.key}"
-
-
-def _person_tombstone(home: str, person: str) -> str:
-    return f"erased-person:{home}:{person}"

@@ -105,6 +105,18 @@ CREATE TABLE attachments (
     PRIMARY KEY (channel, message, number)
 );
 
+-- The end of a reply that repeats the message which it answers.
+CREATE TABLE quotes (
+    channel TEXT NOT NULL,
+    message TEXT NOT NULL,                      -- the reply's id
+    quoted TEXT NOT NULL,                       -- the id of the message that it answers
+    author TEXT NOT NULL,                       -- who wrote that one
+    start BIGINT NOT NULL,                      -- how many characters come before the quote
+    has_files BIGINT NOT NULL,                  -- 1 if the quote added files to the reply
+    own_files TEXT NOT NULL,                    -- JSON, or empty: the reply's files without those
+    PRIMARY KEY (channel, message)
+);
+
 -- The events that triggers received. A row keeps a webhook from counting twice.
 CREATE TABLE trigger_events (
     name TEXT NOT NULL,                         -- the trigger's

@@ -235,3 +235,34 @@ async def test_a_verdict_goes_with_a_voter_whose_fact_it_repeats(rig, store, dat
     )
     await store.erasure.person(None, ZED.id)
     assert await traces(store, database, "xfactx") == left
+
+
+def reply_to(rig, target):
+    quote = replace(target, text=f"In reply to {target.author.name}:\n> {target.text}")
+    files = (Attachment("own.txt", "text/plain", 5, "own"), *target.attachments)
+    return rig.message(f"@analyst 📈 true?\n\n{quote.text}", attachments=files, quote=quote)
+
+
+@pytest.mark.parametrize("how", ["stored", "never stored", "quoted afterwards", "deleted"])
+async def test_a_replys_quote_goes_with_the_message_that_it_repeats(rig, store, database, how):
+    await rig.start()
+    rig.board.files |= {"own": b"xownx", "theirs": b"xfilex"}
+    file = Attachment("xnamex.txt", "text/plain", 6, "theirs")
+    target = rig.message("xtextx", by=ZED, attachments=(file,))
+    reply, words = reply_to(rig, target), ["xtextx", "xnamex", "xfilex", "Zebulon"]
+    if how != "never stored":
+        await rig.engine.inbox.receive(target)
+    if how != "quoted afterwards":
+        await rig.engine.ask(reply)
+        assert await traces(store, database, *words) == words
+    if how == "deleted":
+        await rig.engine.inbox.deleted(GENERAL, target.id)
+    else:
+        await rig.command("erase person U9 confirm")
+        await rig.engine.ask(reply)
+        await rig.engine.inbox.changed(reply)
+        assert await traces(store, database, *words) == []
+    await rig.ask("@writer and now?")
+    seen = rig.model.requests[-1].transcript
+    assert "📈 true?" in seen and "no longer there" in seen and "xownx" in seen
+    assert not [word for word in words if word in seen]

@@ -26,7 +26,7 @@ SUMS_WITHOUT_TEXT = {"usage"}
 KEPT_FOR_A_THREAD = SUMS_WITHOUT_TEXT
 KEPT_FOR_A_PERSON = SUMS_WITHOUT_TEXT | {"files"}  # A file is part of an agent's reply.
 KEPT_BY_RETENTION = {"notes", "schedules"}
-ONLY_IN_BACKUPS = {"usage", "tool_calls", "requests", "uploads", "trigger_events"}
+ONLY_IN_BACKUPS = {"usage", "tool_calls", "requests", "uploads", "trigger_events", "quotes"}
 
 THREAD = replace(GENERAL, thread="first")
 
