@@ -105,7 +105,8 @@ async def test_a_killed_worker_loses_nothing_repeats_nothing_and_keeps_the_order
 
             wanted = [f"{agent} on {number}" for number in tasks for agent in AGENTS]
             for channel in channels:
-                shown = slack.seen(channel)
+                # Threads are posted side by side. This keeps the order within each of them.
+                shown = sorted(slack.seen(channel), key=lambda seen: seen.thread)
                 # A stream that a crash cut off is finished by an edit, with the name in front.
                 assert [re.search(r"\w+ on \d+$", seen.text)[0] for seen in shown] == wanted
                 assert not any(seen.streaming or "Half" in seen.text for seen in shown)

@@ -1,4 +1,4 @@
-"""Crashes, restarts, cut connections and refusals."""
+"""Crashes, restarts, cut connections, refusals and other things that could hold up a room."""
 
 import asyncio
 
@@ -6,7 +6,8 @@ import aiohttp
 import pytest
 
 from tests.chaos.oracle import attributed
-from tests.scenarios.stage import only_on, team_file
+from tests.chaos.outages import refusing_writes
+from tests.scenarios.stage import AGENTS, only_on, team_file
 from tests.servers.model import Reply
 from tests.support import until
 
@@ -188,3 +189,49 @@ async def test_a_refused_post_is_reported_and_blocks_no_other_channel(stage):
     if closed.on_slack:
         stage.server.errors.clear()
     assert await other.ask("@analyst go") == ["analyst"]
+
+
+async def test_a_finished_reply_and_a_missed_task_outlast_a_full_disk(stage):
+    await stage.start()
+    chat = stage.chat()
+    go = chat.hold("analyst")
+    await chat.say("@analyst before")
+    await until(lambda: stage.model.requests)
+    with refusing_writes(stage.gateway):
+        go.set()
+        await chat.say("@writer meanwhile")
+        status, text = await stage.gateway.get("/readyz")
+        assert status == 503 and "disk" in text
+        await asyncio.sleep(2)
+        assert chat.replies == []
+    await chat.answered(2)
+    assert [name for name, _ in await chat.settled()] == ["analyst", "writer"]
+    assert len(stage.model.by("analyst")) == 1
+    await stage.gateway.ready()
+
+
+async def test_a_waiting_approval_holds_up_nobody_in_the_channel(stage):
+    clerk = '[[agents]]\nname = "clerk"\ntools = ["send_file"]\napprove = ["send_file"]\n'
+    await stage.start(team_file("", AGENTS + clerk))
+    chat, script = stage.chat(), stage.model.script
+    call = Reply(calls=[("send_file", {"name": "a.txt", "text": "A"})])
+    stage.model.script = lambda r: call if r.agent == "clerk" and not r.tool_results else script(r)
+    await chat.say("@clerk send it")
+    [request] = await until(lambda: [message for message in chat.seen if message.buttons])
+    assert await chat.ask("@writer for me?", by="bob") == ["writer"]
+    assert await chat.ask("@critic meanwhile?") == ["critic"]
+    await stage.server.press(request.id, "Approve")
+    await until(lambda: any(message.files for message in chat.seen))
+    assert chat.speakers == ["writer", "critic", "clerk", "clerk"]
+
+
+@only_on("slack")
+async def test_three_peoples_threads_are_answered_at_once(stage):
+    await stage.start()
+    chat = stage.chat()
+    go = chat.hold("analyst")
+    asked = {await chat.say("@analyst go", by=person) for person in ("alice", "bob", "carol")}
+    await until(lambda: len(stage.model.requests) == 3)
+    go.set()
+    await chat.answered(3)
+    assert {reply.thread for reply in chat.replies} == asked

@@ -211,7 +211,7 @@ class Postgres(Database):
             "55P03": "look for a stuck session in pg_stat_activity",
             "42501": "make this user the owner of the database",
             "42P07": "it holds another program's tables, so name an empty database",
-            "25006": "name the primary server, not a replica",
+            "25006": "free some disk space on the server, or name the primary and not a replica",
         }
         fix = fixes.get(sqlstate, "check the server, and the URL's address, database and user")
         if password := self.options.get("password"):
