@@ -22,12 +22,24 @@ _LONGEST = 200
 _SEPARATOR = re.compile(r"(?<!\d):|:(?!\d\d)|：")
 """A colon that is not inside a time of day."""
 _ZONE = re.compile(r"\(?\b(UTC|[A-Za-z]+(?:/[A-Za-z_-]+){1,2})\)?$", re.IGNORECASE)
+_ZONE_ABBREVIATION = re.compile(
+    r" \(?((?:[a-z]{1,2}[sd]|[cemp]|[cew]e)t|(?:gmt|utc) ?[\d:+-]*)\)?$"
+)
+_LATE_IN_THE_DAY = re.compile(r"\b(?:afternoon|evening|night|tonight)\b")
+_REWORDINGS = {
+    r"\beach\b": "every",
+    r"^hourly$": "every hour",
+    r"\bevery(?:day| (?:morning|afternoon|evening|night))\b": "every day",
+    r"\btonight\b|\bthis (?:morning|afternoon|evening)\b": "today",
+    r" (?:in the )?(?:morning|afternoon|evening|night)\b": "",
+    r"(?<=\d{4}-\d\d-\d\d)t": " ",
+}
 _CRON = re.compile(r"(?:cron )?([\d*][\d*,/-]*(?: [\d*][\d*,/-]*)(?: [\w*,/#-]+){3})")
 _TIME = re.compile(
     r"""(?<![\w:./-])(?:at[ ])?(?:
           (?P<word>noon|midnight)
         | (?P<hour>\d{1,2})(?:[:.h](?P<minute>\d\d))?[ ]?(?P<half>[ap])\.?m\.?
-        | (?P<hour_24>\d{1,2})[:.h](?P<minute_24>\d\d)
+        | (?P<hour_24>\d{1,2})[:.h](?P<minute_24>\d\d)(?::00)?
         | (?:(?<=at[ ])|(?<=day[ ])|(?<=tomorrow[ ]))(?P<bare_hour>\d{1,2})(?:[ ]o'clock)?
     )(?![\w:./-])""",
     re.VERBOSE,
@@ -64,8 +76,10 @@ def parse(typed: str, timezone: str, now: int) -> When:
     if len(typed) > _LONGEST:
         raise NotATime
     text, timezone = _take_zone(" ".join(typed.split()).strip("`\"'“” "), timezone)
+    text = text.lower()
+    local_now = datetime.fromtimestamp(now // SECOND, ZoneInfo(timezone))
     try:
-        result = _read(text.lower(), datetime.fromtimestamp(now // SECOND, ZoneInfo(timezone)))
+        result = _read_if_clear(text, local_now)
         if isinstance(result, str):
             cron = check_cron(result)
             return When(cron, timezone, next(runs_after(cron, timezone, now)))
@@ -84,12 +98,30 @@ def _take_zone(text: str, default: str) -> tuple[str, str]:
     return text, default
 
 
+def _read_if_clear(text: str, now: datetime) -> str | int:
+    """Like `_read`, but refuse a time that could be meant in two ways."""
+    try:
+        result = _read(text, now)
+    except NotATime:
+        zone = _ZONE_ABBREVIATION.search(text)
+        if zone is None:
+            raise
+        _read(text[: zone.start()], now)
+        raise BadTime(f"name the time zone like Europe/Berlin, not as {zone[1].upper()}") from None
+    times = list(_TIME.finditer(text))
+    if _LATE_IN_THE_DAY.search(text) and times:
+        is_clear = times[0]["half"] or times[0]["word"] or _time_of_day(times).hour > 12
+        if not is_clear:
+            raise BadTime("add am or pm to the time, or write it like 19:00")
+    return result
+
+
 def _read(text: str, now: datetime) -> str | int:
     """Return a cron line, or the time of a single run."""
     if found := _CRON.fullmatch(text):
         return found[1]
-    text = re.sub(r"\beach\b", "every", text)
-    text = {"hourly": "every hour"}.get(text, text)
+    for wording, plain in _REWORDINGS.items():
+        text = re.sub(wording, plain, text)
     if found := _DELAY.fullmatch(text):
         return to_stored_time(now) + _count(found) * _UNIT_SECONDS[found["unit"][0]] * SECOND
     times = list(_TIME.finditer(text))

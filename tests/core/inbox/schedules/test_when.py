@@ -28,6 +28,9 @@ NOW = to_stored_time(datetime.fromisoformat("2030-01-07T10:00+01:00"))  # a Mond
         ("every week on sunday 18:00", "0 18 * * 7"),
         ("daily at 7", "0 7 * * *"),
         ("every day 17:00", "0 17 * * *"),
+        ("everyday 17:00:00", "0 17 * * *"),
+        ("every morning at 9", "0 9 * * *"),
+        ("every friday evening 7pm", "0 19 * * 5"),
         ("every month on the 1st and 15th at 9:00", "0 9 1,15 * *"),
         ("last day of the month 16:00", "0 16 L * *"),
         ("every first monday of the month 9:00", "0 9 * * 1#1"),
@@ -56,6 +59,10 @@ def test_repeating(typed, cron):
         ("2030-03-01 08:00", "Fri 2030-03-01 08:00"),
         ("January 5th, 9am", "Sun 2031-01-05 09:00"),
         ("3 march 2031 9:00", "Mon 2031-03-03 09:00"),
+        ("2030-03-01T08:00", "Fri 2030-03-01 08:00"),
+        ("tonight 20:00", "Mon 2030-01-07 20:00"),
+        ("tomorrow at 9 in the morning", "Tue 2030-01-08 09:00"),
+        ("9:00 1 august", "Thu 2030-08-01 09:00"),
         ("in 90 minutes", "Mon 2030-01-07 11:30"),
         ("in an hour", "Mon 2030-01-07 11:00"),
         ("in 3 days at 9:00", "Thu 2030-01-10 09:00"),
@@ -77,6 +84,9 @@ def test_once(typed, shown):
         ("today 9:00", "already passed in Europe/Berlin"),
         ("3/4 9:00", "either way round"),
         ("30 february 9:00", "day"),
+        ("every evening at 7", "am or pm"),
+        ("every monday 9am PST", "like Europe/Berlin"),
+        ("tomorrow 9:00 UTC+2", "like Europe/Berlin"),
         ("every 7 minutes", "evenly"),
         ("every 2 weeks 9:00", "evenly"),
         ("every other monday 9:00", "every other"),
@@ -92,7 +102,16 @@ def test_a_time_that_cannot_be_is_refused_with_the_cause(typed, cause):
 
 @pytest.mark.parametrize(
     "typed",
-    ["a call with the bank", "tomorrow", "a meeting monday 9:00", "every task", "", "q3 plan"],
+    [
+        "a call with the bank",
+        "tomorrow",
+        "a meeting monday 9:00",
+        "every task",
+        "dinner tonight at 7",
+        "a test",
+        "",
+        "q3 plan",
+    ],
 )
 def test_other_words_are_no_time(typed):
     with pytest.raises(NotATime):
