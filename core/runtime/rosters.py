@@ -100,7 +100,10 @@ class Rosters:
         try:
             if fields is not None:
                 self._check_allowed(fields)
-                kept = {key: getattr(old, key) for key in old.model_fields_set} if old else {}
+                # A card takes no tool, file or model from an agent that had its name before.
+                kept = {}
+                if old and not fields.get("character"):
+                    kept = {key: getattr(old, key) for key in old.model_fields_set}
                 place = team.agents.index(old) if old else len(agents)
                 agents.insert(place, Agent(**{**kept, **fields, "name": name}))
             if not agents:

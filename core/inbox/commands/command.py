@@ -10,6 +10,7 @@ from panelist.core.team import Team
 
 Handler = Callable[[CommandContext], Awaitable[CommandReply]]
 Condition = Callable[[CommandContext], Awaitable[bool]]
+FileReader = Callable[[bytes], object]
 ArgumentRule = Callable[[str, Team], bool]
 """Decides whether the words after a command's name in a message are meant for the command, even
 if they are wrong. Otherwise the message is a task, as `@panel speaker notes for my talk` is."""
@@ -24,7 +25,7 @@ def is_one_word(argument: str, team: Team) -> bool:
 
 
 def is_not_a_question(argument: str, team: Team) -> bool:
-    return not argument.endswith("?")
+    return not argument.rstrip("!").endswith(("?", "？", "؟"))
 
 
 @dataclass(frozen=True, slots=True)
@@ -38,8 +39,8 @@ class Command:
     """Whether a message with only the command's name is the command."""
     typed_when: Condition | None
     """For a common word: a message is the command only when the room is in this state."""
-    reads_files: bool
-    """Whether the first attachment of a typed command is downloaded into `context.files`."""
+    file_reader: FileReader | None
+    """Makes `context.file` of a typed command's first attachment. It runs in a child process."""
     checks_access: bool
     """Whether the platform is asked for `context.problems`."""
 
@@ -65,7 +66,7 @@ def command(
     typed_if: ArgumentRule = is_one_word,
     typed_alone: bool = True,
     typed_when: Condition | None = None,
-    reads_files: bool = False,
+    file_reader: FileReader | None = None,
     checks_access: bool = False,
 ) -> Callable[[Handler], Command]:
     """Turn a handler into a `Command`, to be listed in `table.COMMANDS`. See `Usage`."""
@@ -77,6 +78,6 @@ def command(
         typed_if=typed_if,
         typed_alone=typed_alone,
         typed_when=typed_when,
-        reads_files=reads_files,
+        file_reader=file_reader,
         checks_access=checks_access,
     )

@@ -30,8 +30,8 @@ class CommandContext:
     """The text after the command's name."""
     fields: Mapping[str, str] | None
     """The values of a submitted form."""
-    files: tuple[tuple[str, bytes], ...]
-    """The name and data of the attached file, for a command that `reads_files`."""
+    file: object
+    """What the command's `file_reader` made of the attached file, or None."""
     problems: list[str]
     """Why the app cannot work in this room, for a command that `checks_access`."""
     team: Team

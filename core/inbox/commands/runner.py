@@ -4,10 +4,11 @@ import asyncio
 from collections.abc import Mapping
 from dataclasses import dataclass, field, replace
 
-from panelist.core.adapter import Adapter, Refused
+from panelist.core.adapter import Adapter
 from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Attachment, Message, Person, Room
-from panelist.core.inbox.commands.command import Command
+from panelist.core.files.pool import run_in_child
+from panelist.core.inbox.commands.command import Command, FileReader
 from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
 from panelist.core.inbox.commands.parsing import split_line
 from panelist.core.inbox.commands.table import USAGES
@@ -18,12 +19,12 @@ from panelist.core.runtime.rosters import Rosters, room_team
 from panelist.core.runtime.waking import Wake
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
-from panelist.core.support.errors import describe_error, did_you_mean
+from panelist.core.support.errors import PanelistError, describe_error, did_you_mean
 from panelist.core.support.secrets import storable
 
 _LONGEST_LINE = 50_000
 _LARGEST_FILE = 10_000_000
-_DOWNLOAD_SECONDS = 20
+_FILE_SECONDS = 20
 
 
 @dataclass(frozen=True, slots=True, kw_only=True)
@@ -35,7 +36,7 @@ class Invocation:
     command: Command | None = None
     argument: str = ""
     fields: Mapping[str, str] | None = None
-    files: tuple[tuple[str, bytes], ...] = ()
+    file: object = None
     problems: list[str] = field(default_factory=list)
     error: str = ""
     """Why it cannot run, if that is already known."""
@@ -82,20 +83,20 @@ class CommandRunner:
         """Read the command in a message. Return None if, in this room, it is a task after all."""
         invocation = await self.prepare(message.room, message.author, line)
         command = invocation.command
-        if command is None or not (command.typed_when or command.reads_files):
+        if command is None or not (command.typed_when or command.file_reader):
             return invocation
         context = await self._context(invocation, await self._store.rooms.get(message.room))
         if command.typed_when and not await command.typed_when(context):
             return None
-        if not (command.reads_files and message.attachments):
+        if not (command.file_reader and message.attachments):
             return invocation
         try:
             if command.permission:
                 command.permission.check(context)
-            file = await _download(context.adapter, message.attachments[0])
+            file = await _read(context, message.attachments[0], command.file_reader)
         except CommandError as error:
             return replace(invocation, error=str(error))
-        return replace(invocation, files=(file,))
+        return replace(invocation, file=file)
 
     async def run(self, invocation: Invocation) -> CommandReply:
         command, room = invocation.command, invocation.room
@@ -123,7 +124,7 @@ class CommandRunner:
             person=invocation.person,
             argument=invocation.argument,
             fields=invocation.fields,
-            files=invocation.files,
+            file=invocation.file,
             problems=invocation.problems,
             team=room_team(workspace_team, state),
             workspace_team=workspace_team,
@@ -137,10 +138,15 @@ class CommandRunner:
         )
 
 
-async def _download(adapter: Adapter, attachment: Attachment) -> tuple[str, bytes]:
+async def _read(context: CommandContext, attachment: Attachment, reader: FileReader) -> object:
     try:
-        async with asyncio.timeout(_DOWNLOAD_SECONDS):
-            return attachment.name, await adapter.download(attachment, _LARGEST_FILE)
+        async with asyncio.timeout(_FILE_SECONDS):
+            data = await context.adapter.download(attachment, _LARGEST_FILE)
+            return await run_in_child(reader, data, channel=context.room.top.key)
+    except PanelistError as error:
+        cause = str(error).rstrip(".")
+    except TimeoutError:
+        cause = f"that took over {_FILE_SECONDS} seconds; try again"
     except Exception as error:
-        cause = str(error) if isinstance(error, Refused) else describe_error(error)
-        raise CommandError(f"{quoted(attachment.name)} could not be read: {cause}.") from None
+        cause = describe_error(error)
+    raise CommandError(f"{quoted(attachment.name)} could not be read: {cause}.")

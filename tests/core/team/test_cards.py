@@ -13,6 +13,7 @@ from panelist.core.support.errors import ConfigError
 from panelist.core.team import Agent
 from panelist.core.team.cards import read_card
 from tests.core.rig import BOB, GENERAL
+from tests.support import until
 
 FIELDS = {
     "name": "Sera O'Neil",
@@ -119,6 +120,7 @@ async def import_card(rig, line="", **how):
     await rig.settled()
 
 
+@pytest.mark.slow
 async def test_an_imported_character_greets_and_knows_who_asks(rig, model):
     await rig.start()
     await import_card(rig)
@@ -131,6 +133,7 @@ async def test_an_imported_character_greets_and_knows_who_asks(rig, model):
     assert "{{" not in sent
 
 
+@pytest.mark.slow
 async def test_an_import_needs_an_admin_a_file_and_a_free_name(rig):
     await rig.start()
     assert "attached" in (await rig.command("agent import")).text
@@ -140,3 +143,23 @@ async def test_an_import_needs_an_admin_a_file_and_a_free_name(rig):
     assert (await rig.engine.inbox.team_in(GENERAL)).names[3:] == ["sera-oneil", "twin"]
     refusals = [text for _, text in rig.board.whispers]
     assert ["Only an admin" in refusals[0], "name of your own" in refusals[1]] == [True, True]
+
+
+@pytest.mark.slow
+async def test_a_card_inherits_nothing_from_a_removed_agent_and_its_face_can_be_changed(rig):
+    await rig.start(["writer", {"name": "ops", "tools": "web_fetch", "model": "openai/large"}])
+    await rig.command("agent remove ops")
+    await import_card(rig, "ops")
+    await rig.command("agent edit ops avatar=🌲")
+    await rig.restart()
+    agent = (await rig.engine.inbox.team_in(GENERAL)).find("ops")
+    assert (agent.tools, agent.model, agent.persona.picture) == ((), None, "")
+
+
+@pytest.mark.slow
+async def test_a_file_that_is_no_card_is_refused_in_chat_with_the_cause(rig):
+    await rig.start()
+    rig.board.files["photo"] = png()
+    await rig.say("@panel agent import", attachments=(Attachment("a.png", "", 9, "photo"),))
+    await until(lambda: rig.board.whispers)
+    assert "holds no character" in rig.board.whispers[0][1]
