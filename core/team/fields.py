@@ -1,10 +1,11 @@
 """The base class and the value types that the tables of the team file share."""
 
 import importlib
+import re
 from collections.abc import Callable
 from typing import Annotated, Any
 
-from pydantic import BaseModel, BeforeValidator, ConfigDict
+from pydantic import BaseModel, BeforeValidator, ConfigDict, Field
 
 
 class Table(BaseModel):
@@ -38,6 +39,17 @@ def _as_names(value: Any) -> Any:
     return [str(item).strip() if type(item) in (int, str) else item for item in _as_list(value)]
 
 
+def is_platform_id(text: str) -> bool:
+    """Slack's ids are capitals and digits, and Discord's are digits. A name is neither."""
+    return bool(re.fullmatch(r"[A-Z0-9_]+", text))
+
+
+def _as_channel_id(value: Any) -> str:
+    if not is_platform_id(str(value).strip()):
+        raise ValueError("give the channel's id, such as C0123456789, and not its name or link")
+    return str(value).strip()
+
+
 def _lower_case(value: Any) -> Any:
     return value.strip().lower() if isinstance(value, str) else value
 
@@ -47,4 +59,6 @@ AnyCase = BeforeValidator(_lower_case)
 OneOrMany = BeforeValidator(_as_list)
 """Accepts a single value in place of a list."""
 Names = Annotated[tuple[str, ...], BeforeValidator(_as_names)]
+ChannelId = Annotated[str, BeforeValidator(_as_channel_id)]
+TaskText = Annotated[str, Field(pattern=r"\S")]
 Function = Annotated[Callable[..., Any], BeforeValidator(load_object)]

@@ -1,16 +1,10 @@
 """Tasks that start by the clock: the [[schedules]] tables."""
 
 from datetime import UTC, datetime
-from typing import Annotated, Any
 
-from pydantic import BeforeValidator, Field, field_validator
+from pydantic import Field, field_validator
 
-from panelist.core.team.fields import Table
-
-
-def _as_text(value: Any) -> Any:
-    """Accept Discord's numeric ids without quotes."""
-    return str(value).strip() if type(value) in (int, str) else value
+from panelist.core.team.fields import ChannelId, Table, TaskText
 
 
 def check_cron(line: str) -> str:
@@ -35,8 +29,8 @@ class ScheduleTable(Table):
     name: str = Field(pattern=r"^[\w-]{1,64}$")
     when: str
     """A cron line, in the team's `timezone`."""
-    channel: Annotated[str, BeforeValidator(_as_text), Field(min_length=1)]
-    task: str = Field(pattern=r"\S")
+    channel: ChannelId
+    task: TaskText
 
     @field_validator("when")
     @classmethod

@@ -5,15 +5,15 @@ from typing import Self
 
 from pydantic import Field, field_validator, model_validator
 
-from panelist.core.team.fields import Names, Table
+from panelist.core.team.fields import ChannelId, Names, Table, TaskText, is_platform_id
 
 
 class Trigger(Table):
     """A message in a channel, or with `secret_env` a signed webhook, that starts `task`."""
 
     name: str
-    channel: str
-    task: str = Field(min_length=1)
+    channel: ChannelId
+    task: TaskText
     senders: Names = Field(default=(), alias="from")
     """The ids of the bots and people whose messages count."""
     match: str = ""
@@ -32,13 +32,12 @@ class Trigger(Table):
             raise ValueError("use up to 64 letters, digits, - and _, since it is part of a URL")
         return name
 
-    @field_validator("channel", mode="before")
+    @field_validator("senders")
     @classmethod
-    def _check_channel(cls, channel: object) -> str:
-        id = str(channel).strip()
-        if not re.fullmatch(r"[CDG][A-Z0-9]+|\d+", id):
-            raise ValueError("give the channel's id, such as C0123456789, and not its name")
-        return id
+    def _check_senders(cls, senders: tuple[str, ...]) -> tuple[str, ...]:
+        if not all(map(is_platform_id, senders)):
+            raise ValueError("give each sender's id, such as B0123456789, and not its name")
+        return senders
 
     @field_validator("match")
     @classmethod

@@ -97,7 +97,7 @@ class Scheduler:
             if await self._store.schedules.get(due.room, due.name) != due:
                 return  # Another process has started it, or someone has just changed it.
             moment = now()
-            await self._store.rooms.ensure(due.room)
+            await self._store.rooms.ensure(due.room, public=not adapter.is_private_thread(due.room))
             after = await self._run_or_skip(due, person, adapter, moment)
             next_at = next(runs_after(due.cron, due.timezone, moment), None) if due.cron else None
             if after is None or next_at is None:

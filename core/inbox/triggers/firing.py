@@ -21,7 +21,7 @@ from panelist.core.store import Store
 from panelist.core.store.tasks import new_id
 from panelist.core.store.trigger_events import Backlog, TriggerEvent
 from panelist.core.support.clock import DAY, SECOND, now
-from panelist.core.support.errors import PanelistError, StoreError
+from panelist.core.support.errors import PanelistError, StoreError, describe_error
 from panelist.core.team.triggers import Trigger
 
 log = logging.getLogger(__name__)
@@ -29,7 +29,9 @@ log = logging.getLogger(__name__)
 GATHER_SECONDS = 20
 ECHO_SECONDS = 45
 MOST_ECHO_TASKS = 20
-"""After so many tasks in a row for echoes, another bot is taken to be answering us."""
+"""After so many tasks in a row for echoes, another bot may be answering us."""
+QUIET_SECONDS = 120
+"""How long we then post nothing. A real storm goes on meanwhile, and a bot's answers do not."""
 _MOST_GATHERED = 100
 _LONGEST_GATHERED = 40_000
 """The characters that the events of one task share."""
@@ -74,11 +76,13 @@ class Triggers:
         """Store a webhook whose signature is right. `key` is the same for each of its repeats."""
         if not matches(trigger, text):
             return "no match"
-        room = await self._find_room(trigger)
         event = TriggerEvent(sha256(key.encode()).hexdigest(), _author_of(trigger).id, text)
+        room = await self._find_room(trigger)
         async with self._store.db.transaction(room.top.key, durable=True):
             if await self._events.has(trigger.name, event.key):
                 return "repeat"
+            public = not self._adapters[room.platform].is_private_thread(room)
+            await self._store.rooms.ensure(room, public=public)
             if await self._add(trigger, room, event):
                 await self._start(trigger, room, [event])
         return "accepted"
@@ -114,15 +118,25 @@ class Triggers:
         trigger = next((each for each in self._rosters.team.triggers if each.name == name), None)
         if trigger is None:
             await self._give_up(name, room, events, "it is no longer in the team file.")
-        elif not await self._is_looping(trigger):
+            return
+        room = await self._room_of(trigger, room)
+        echo_tasks = await self._count_echo_tasks(trigger)
+        if echo_tasks == MOST_ECHO_TASKS and backlog.since > now() - QUIET_SECONDS * SECOND:
+            return
+        if echo_tasks <= MOST_ECHO_TASKS:
             await self._start(trigger, room, events)
         elif await self._events.hold(name):
             await self._tell(
                 room,
-                f"The trigger `{name}` is paused: its last {MOST_ECHO_TASKS} tasks each came just "
+                f"The trigger `{name}` is paused: its last {echo_tasks} tasks each came just "
                 "after a post of mine, so another bot may be answering me. Its events are kept "
                 "until one comes by itself.",
             )
+
+    async def _room_of(self, trigger: Trigger, channel: Room) -> Room:
+        """Events are stored by channel, but a trigger may name one of the channel's threads."""
+        thread = replace(channel, thread=trigger.channel)
+        return thread if (await self._store.rooms.get(thread)).exists else channel
 
     async def _add(self, trigger: Trigger, room: Room, event: TriggerEvent) -> bool:
         """Store an event. Return whether it may have a task of its own at once."""
@@ -131,14 +145,17 @@ class Triggers:
             return False
         await self._events.add(name, room, event)
         recent = await self._events.count_tasks(name, now() - 60 * SECOND)
-        if recent >= trigger.tasks_per_minute or await self._is_looping(trigger):
+        if recent >= trigger.tasks_per_minute:
+            return False
+        if await self._count_echo_tasks(trigger) >= MOST_ECHO_TASKS:
             return False
         # It must not overtake the events that are being gathered.
         return len(await self._events.waiting(name, room, limit=2)) == 1
 
-    async def _is_looping(self, trigger: Trigger) -> bool:
+    async def _count_echo_tasks(self, trigger: Trigger) -> int:
+        """Count the trigger's tasks since its last event that was no echo."""
         since = await self._events.last_original_at(trigger.name)
-        return await self._events.count_tasks(trigger.name, since) >= MOST_ECHO_TASKS
+        return await self._events.count_tasks(trigger.name, since)
 
     async def _start(
         self,
@@ -200,7 +217,12 @@ class Triggers:
 
     async def _find_room(self, trigger: Trigger) -> Room:
         for adapter in list(self._adapters.values()):
-            if room := await adapter.find_room(trigger.channel):
+            try:
+                room = await adapter.find_room(trigger.channel)
+            except Exception as error:
+                cause = describe_error(error)
+                raise NoRoom(f"{trigger.channel} could not be looked up: {cause}") from None
+            if room:
                 access = self._rosters.team.access
                 refusal = why_barred(adapter, access, room, replace(_author_of(trigger), bot=True))
                 if refusal:

@@ -18,14 +18,16 @@ def triggers_for(message: Message, team: Team, *, asks: bool) -> list[Trigger]:
     task or command, unless a trigger names that person.
     """
     room, author = message.room, message.author
-    # A reply in a thread never counts, so neither does another bot's answer to our triage.
-    if room.thread not in ("", message.id):
-        return []
+    # A reply in a thread does not count, so neither does another bot's answer to our triage.
+    # Only a trigger that names the thread itself sees it.
+    places = (room.channel if room.thread in ("", message.id) else "", room.thread)
+    if message.reposted and not author.bot:
+        return []  # Its original was the event.
     pattern_applies = author.id in team.access.allow_bots if author.bot else not asks
     return [
         trigger
         for trigger in team.triggers
-        if trigger.channel == room.channel
+        if trigger.channel in places
         and not trigger.secret_env
         and (author.id in trigger.senders if trigger.senders else pattern_applies)
         and matches(trigger, message.text)

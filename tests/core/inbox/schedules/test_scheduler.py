@@ -13,13 +13,13 @@ from panelist.core.engine import Engine
 from tests.core.rig import BOB, GENERAL
 from tests.servers.model import Reply
 
-DIGEST = {"name": "digest", "when": "0 9 * * *", "channel": "general", "task": "@writer sum up"}
+DIGEST = {"name": "digest", "when": "0 9 * * *", "channel": "C1", "task": "@writer sum up"}
 
 
 @pytest.fixture(autouse=True)
 def monday_morning(rig, clock):
     async def find_room(channel_id):
-        return GENERAL if channel_id == "general" else None
+        return GENERAL if channel_id == "C1" else None
 
     rig.board.find_room = find_room
     clock.set("2030-01-07T08:00Z")

@@ -1,9 +1,16 @@
 """An event starts its trigger's task once. A storm is gathered, and a loop of bots is broken."""
 
+from dataclasses import replace
+
 import pytest
 
 from panelist.core.chat.messages import Person, Room
-from panelist.core.inbox.triggers.firing import GATHER_SECONDS, MOST_ECHO_TASKS, NoRoom
+from panelist.core.inbox.triggers.firing import (
+    GATHER_SECONDS,
+    MOST_ECHO_TASKS,
+    QUIET_SECONDS,
+    NoRoom,
+)
 
 ALERTS = Room("test", "W", "C1")
 MONITOR = Person("B1", "Monitor", bot=True)
@@ -91,8 +98,11 @@ async def test_a_bot_that_answers_each_reply_is_stopped_until_it_speaks_alone(ri
         assert answered < 2 * MOST_ECHO_TASKS
         await alert(rig, f"thanks {answered}z")
         await gather(rig, clock)
+        if answered == len(rig.board.shown):
+            clock.advance(seconds=QUIET_SECONDS)
+            await gather(rig, clock)
     [notice] = rig.notices
-    assert (len(rig.speakers), "paused" in notice) == (MOST_ECHO_TASKS + 1, True)
+    assert (len(rig.speakers), "paused" in notice) == (MOST_ECHO_TASKS + 2, True)
 
     clock.advance(minutes=5)
     await alert(rig, "a real alert")
@@ -139,3 +149,43 @@ async def test_a_webhook_counts_once_and_only_where_the_team_may_work(rig, start
     await start({**HOOK, "channel": "C2"})
     with pytest.raises(NoRoom, match="C2"):
         await send("c")
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize("count", [MOST_ECHO_TASKS + 2, 2 * MOST_ECHO_TASKS])
+async def test_a_steady_storm_is_not_taken_for_a_loop(rig, start, clock, count):
+    await start(TRIGGER)
+    for number in range(count):
+        await alert(rig, f"host{number}z is down")
+        await gather(rig, clock)
+    clock.advance(seconds=QUIET_SECONDS)
+    await gather(rig, clock)
+    assert rig.notices == []
+    assert all(f"host{number}z" in everything_sent(rig) for number in range(count))
+
+
+async def test_a_card_that_an_edit_adds_is_matched_once(rig, start):
+    await start({**TRIGGER, "match": "FIRING"})
+    message = await alert(rig, "Loading")
+    for text in ("> FIRING: db1", "> RESOLVED", "> FIRING: db1 again"):
+        await rig.engine.inbox.changed(replace(message, text=text))
+        await rig.settled()
+    assert rig.speakers == ["analyst"]
+
+
+async def test_a_trigger_that_names_a_thread_answers_only_there(rig, start, clock):
+    thread = replace(ALERTS, thread="77")
+
+    async def find_room(channel_id):
+        return thread
+
+    rig.board.find_room = find_room
+    await start({**HOOK, "channel": 77, "tasks_per_minute": 1}, {**TRIGGER, "channel": 77})
+    for key in "abc":
+        await rig.engine.inbox.triggers.receive_webhook(rig.engine.team.triggers[0], key, "v2")
+    await gather(rig, clock)
+    await alert(rig, "in the channel")
+    await rig.say("in the thread", room=thread, by=MONITOR)
+    await rig.settled()
+    assert rig.speakers == ["critic", "critic", "analyst"]
+    assert {shown.room for shown in rig.board.shown} == {thread}

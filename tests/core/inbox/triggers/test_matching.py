@@ -47,6 +47,7 @@ def test_a_pattern_that_takes_too_long_counts_as_a_match(caplog):
         ({}, "give `from` or `match`"),
         ({"match": "(firing"}, "not a regular expression"),
         ({"channel": "#alerts", **FIRING}, "the channel's id"),
+        ({"from": "Grafana"}, "each sender's id"),
         ({"name": "my alerts", **FIRING}, "part of a URL"),
         ({"secret_env": "whsec_abcd"}, "not the secret itself"),
         ({"secret_env": "SECRET", "from": "B1"}, "no sender"),
