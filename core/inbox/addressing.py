@@ -1,6 +1,6 @@
 """Decides, in code, whether a message is a task and for whom."""
 
-from collections.abc import Container
+from collections.abc import Container, Set
 from dataclasses import dataclass, field, replace
 
 from panelist.core.chat.messages import Message
@@ -11,9 +11,10 @@ from panelist.core.runtime.rosters import room_team
 from panelist.core.speakers import mode_of
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
-from panelist.core.team import Team
+from panelist.core.team import Team, fold
 from panelist.core.team.mentions import Mentions, read_mentions
 
+_SPEAKER_LOOKBACK = 50
 _NOBODY_HERE = "Every agent is muted in this room. `/panel unmute NAME` brings one back."
 
 
@@ -43,15 +44,17 @@ async def address(
     mentions: Mentions,
     team: Team,
     state: RoomState,
-    removed: Container[str],
+    removed: Set[str],
 ) -> Address:
-    """`team` is the workspace's, and `removed` holds the names of its former agents."""
+    """`team` is the workspace's, and `removed` holds the agents that were removed in chat."""
     if message.author.bot:
         if message.author.id not in team.access.allow_bots:
             return Address(ignored="it came from a bot that the owner has not allowed")
         if not mentions.anyone:
             return Address(ignored="a bot must mention an agent")
         return _choose(mentions, team, state)
+    if mentions.unknown:
+        removed = removed | await _recent_speakers(store, state, team)
     words = words_by_author(message)
     if hint := wrong_name(words, mentions, team, removed, for_us=message.direct):
         return Address.refused(hint)
@@ -66,6 +69,12 @@ def address_text(text: str, team: Team, state: RoomState) -> Address:
     if hint := wrong_name(text, mentions, team, (), for_us=True):
         return Address.refused(hint)
     return _choose(mentions, team, state)
+
+
+async def _recent_speakers(store: Store, state: RoomState, team: Team) -> set[str]:
+    """An agent that has left the team file is known only from the room's history."""
+    recent = await store.history.latest(state, _SPEAKER_LOOKBACK)
+    return {fold(entry.author) for entry in recent if entry.by_agent} - {fold(team.manager.name)}
 
 
 async def _without_mention(

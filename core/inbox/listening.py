@@ -18,7 +18,11 @@ _SENTENCE_START = r"(?:^|(?<=[.!?]\ )|(?<=。))[\ *_]{0,8}"
 _GREETING = r"(?:hey|hi|hello|yo|dear|thanks|thank you|good (?:morning|afternoon|evening))"
 _FILLER = r"(?:ok|okay|so|and|now|well|also|but|please)"
 _REQUEST = r"""(?:please|what|what's|why|how|when|where|who|which|tell\ (?:me|us)|help\ (?:me|us)
-               |give\ (?:me|us)|(?:can|could|would|will|do|did|are|have)\ you)\b"""
+               |(?:can|could|would|will|do|did|are|have)\ you
+               |(?:give|show|write|draft|check|review|explain|describe|summari[sz]e|sum|look\ at
+                  |read|find|list|make|take|fix|translate)
+                \ (?:me|us|this|that|these|it|the|an?|my|our|up))\b"""
+_BEFORE_A_LAST_NAME = r"(?:[,、]|(?:you\ think|about\ you|thoughts)\ )"
 
 
 def listen_mode(state: RoomState, team: Team) -> str:
@@ -41,7 +45,7 @@ def read_names(text: str, team: Team) -> Mentions:
         {_SENTENCE_START}(?:{_FILLER},?\ )?(?:
             {_GREETING}[,!]?\ {several}
           | {several}[*_]*(?:\s*(?:[,、:!?]|$)|\ [-–—]\ |\ {_REQUEST}))
-      | [,、]\ ?{name}\s*(?:[?!]|\.?$)"""
+      | {_BEFORE_A_LAST_NAME}\ ?{name}\s*(?:[?!]|\.?$)"""
     if len(text) > 2 * _LONGEST_READ:
         text = f"{text[:_LONGEST_READ]} {text[-_LONGEST_READ:]}"
     matches = regex.finditer(addressing, own_words(text), regex.VERBOSE | regex.MULTILINE)

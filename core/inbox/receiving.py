@@ -11,7 +11,7 @@ from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.events import ErrorOccurred, Listeners
 from panelist.core.inbox.actions import MessageActions
-from panelist.core.inbox.addressing import Address, address, address_text, words_by_author
+from panelist.core.inbox.addressing import Address, address, words_by_author
 from panelist.core.inbox.commands import CommandRunner
 from panelist.core.inbox.commands.parsing import misspelt_command, typed_command
 from panelist.core.inbox.commands.runner import Invocation
@@ -67,7 +67,7 @@ class Receiver:
         self._whispers = Whispers(store, adapters, background)
         self._recorder = Recorder(store, self.queue, self._whispers)
         self._reposts = Reposts(store)
-        self._edits = Edits(store, rosters, self._recorder, self._reposts, wake)
+        self._edits = Edits(store, rosters, self._recorder, self._reposts, self.triggers, wake)
         self._actions = MessageActions(store, rosters, adapters, self.queue, self._whispers, wake)
         self._first_starts: dict[str, int] = {}
 
@@ -79,6 +79,23 @@ class Receiver:
         self, message: Message, *, live: bool = True, addressed: Sequence[str] | None = None
     ) -> Receipt:
         """`addressed` overrides the mentions. If it is empty, the whole team is addressed."""
+        try:
+            if message.reposted and self.admits(message.room):
+                resolved = await self._reposts.resolve(message)
+                if resolved is None:
+                    return Receipt("duplicate")
+                message = resolved
+            receipt = await self._receive(message, live, addressed)
+        except StoreError:
+            self._listeners.emit(ErrorOccurred("store"))
+            raise
+        if live and not self._adapters[message.room.platform].local:
+            self._reposts.note(message, receipt)
+        return receipt
+
+    async def _receive(
+        self, message: Message, live: bool, addressed: Sequence[str] | None
+    ) -> Receipt:
         room, author = message.room, message.author
         if len(message.text) > LONGEST_MESSAGE:
             reason = f"A message has at most {LONGEST_MESSAGE:,} characters. Send it as a file."
@@ -95,46 +112,42 @@ class Receiver:
                 self._whispers.send(room, author, self._refuse(refusal, author), message.id)
             return Receipt("refused", reason=str(refusal))
 
-        to, triggers = None, []
+        to, triggers, invocation = None, [], None
         if not live and message.sent_at < self._oldest_answered(room.platform):
-            to, line = Address(ignored="it was sent before the catch-up limit"), None
+            to = Address(ignored="it was sent before the catch-up limit")
         elif addressed is not None:
             to = Address(tuple(addressed))
         elif triggers := triggers_for(message, team, asks=bool(line or mentions.anyone)):
-            to, line = Address(ignored="it was an event for a trigger"), None
-        elif may_command and not line:
-            hint = misspelt_command(words, team, direct=message.direct)
-            to = Address.refused(hint) if hint else None
-        try:
-            invocation = await self.commands.prepare_typed(message, line) if line else None
-            async with self._store.db.transaction(room.top.key, durable=live):
-                if await self._is_repeat(message, live):
-                    return Receipt("duplicate")
-                public = not self._adapters[room.platform].is_private_thread(room)
-                state = await self._store.rooms.ensure(
-                    room, message.thread_started_at, public=public
-                )
-                if invocation:
-                    return await self._run_typed_command(message, state, invocation, live)
-                if message.reposted:
-                    message = await self._reposts.as_by_its_author(message)
-                to = to or await self._address(message, mentions, team, state, live)
-                receipt = await self._recorder.record(message, state, team, to, live)
-                if triggers:
-                    return await self.triggers.receive_message(triggers, message)
-                return receipt
-        except StoreError:
-            self._listeners.emit(ErrorOccurred("store"))
-            raise
+            to = Address(ignored="it was an event for a trigger")
+        elif line:
+            # Preparing a command may download a file, which a second delivery should not repeat.
+            if await self._is_repeat(message, live):
+                return Receipt("duplicate")
+            invocation = await self.commands.prepare_typed(message, line)
+        elif may_command and (hint := misspelt_command(words, team, direct=message.direct)):
+            to = Address.refused(hint)
+
+        async with self._store.db.transaction(room.top.key, durable=live):
+            if await self._is_repeat(message, live):
+                return Receipt("duplicate")
+            public = not self._adapters[room.platform].is_private_thread(room)
+            state = await self._store.rooms.ensure(room, message.thread_started_at, public=public)
+            if invocation:
+                await self._recorder.record_command(message, state, live)
+                await self._run_typed_command(message, invocation)
+                return Receipt("command")
+            to = to or await self._address(message, mentions, team, state, live)
+            receipt = await self._recorder.record(message, state, team, to, live)
+            if triggers:
+                return await self.triggers.receive_message(triggers, message)
+            return receipt
 
     async def _is_repeat(self, message: Message, live: bool) -> bool:
-        """Whether the message was stored before, erased since, or is a copy of one that was."""
+        """Whether the message was stored before, or has been erased since it was sent."""
         known = await self._store.history.get(message.room, message.id)
         if known and known.kind != "context":
             return True
-        if not live and await self._store.erasure.covers(message):
-            return True
-        return message.reposted and await self._reposts.absorb(message)
+        return not live and await self._store.erasure.covers(message)
 
     async def _address(
         self, message: Message, mentions: Mentions, team: Team, state: RoomState, live: bool
@@ -143,28 +156,19 @@ class Receiver:
         to = await address(self._store, message, mentions, team, state, removed)
         if to.options.get("listening") and not live:
             return Address(ignored="it was sent while the app was away")
-        if (
-            to.ignored
-            and message.reposted
-            and message.author.bot
-            and _asks_agents(message, mentions, team, state)
-        ):
+        if to.ignored and message.reposted and message.author.bot and mentions.anyone:
             # Its author is unknown, so only the room can be told. Once in a row is enough.
             if live and state.ignored != UNMATCHED:
                 await self.announce(message.room, CommandReply(UNMATCHED))
             return replace(to, ignored=UNMATCHED)
         return to
 
-    async def _run_typed_command(
-        self, message: Message, state: RoomState, invocation: Invocation, live: bool
-    ) -> Receipt:
-        await self._recorder.record_command(message, state, live)
+    async def _run_typed_command(self, message: Message, invocation: Invocation) -> None:
         reply = await self.commands.run(invocation)
         if reply.public:
             await self.announce(message.room, reply)
         else:
             self._whispers.send(message.room, message.author, reply, message.id)
-        return Receipt("command")
 
     async def announce(self, room: Room, reply: CommandReply) -> None:
         """Store a command's public reply as a notice, which the outbox then posts."""
@@ -174,9 +178,18 @@ class Receiver:
             await self._wake(room)
 
     async def changed(self, message: Message) -> None:
-        author = message.author
-        may_ask = not author.bot and not self._why_barred(message.room, author)
-        await self._edits.change(message, may_ask=may_ask)
+        room = message.room
+        admitted = not self._why_barred(room, message.author)
+        line = await self._edits.mended_command(message) if admitted else None
+        invocation = await self.commands.prepare_typed(message, line) if line else None
+        if invocation is None:
+            await self._edits.change(message, admitted=admitted)
+            return
+        async with self._store.db.transaction(room.top.key, durable=True):
+            if await self._edits.mended_command(message):
+                # Agents never see a command, and a further edit must not run it again.
+                await self._edits.delete(room, message.id)
+                await self._run_typed_command(message, invocation)
 
     async def deleted(self, room: Room, message_id: str) -> None:
         await self._edits.delete(room, message_id)
@@ -253,11 +266,3 @@ class Receiver:
         log.error("A command failed: %s", error)
         self._listeners.emit(ErrorOccurred("store"))
         return CommandReply("The database failed, so nothing changed. Try again.", failed=True)
-
-
-def _asks_agents(repost: Message, mentions: Mentions, team: Team, state: RoomState) -> bool:
-    """Whether a repost is a task. If it is a command or earns a hint, its original had that."""
-    words = words_by_author(repost)
-    if not mentions.anyone or typed_command(words, team) or misspelt_command(words, team):
-        return False
-    return not address_text(words, team, state).ignored

@@ -21,21 +21,26 @@ class CannotRedo(PanelistError):
 
 
 async def latest_replies(store: Store, state: RoomState, team: Team) -> list[Turn]:
-    """Return the last ended reply of each of the team's agents in the room, the latest first."""
+    """Return the last reply of each of the team's agents in the room, the latest first."""
     turns = []
     # The history lacks the replies that failed, but the last discussion has its own.
     if task := await store.tasks.last_in(state.room):
         turns = [turn for turn in reversed(await store.turns.of(task.id)) if turn.kind == "reply"]
     latest: dict[str, Turn] = {}
     for turn in turns:
-        if turn.state in ("written", "failed", "stopped") and turn.position > state.floor:
+        if turn.state not in ("passed", "replaced") and turn.position > state.floor:
             latest.setdefault(turn.agent, turn)
     for entry in reversed(await store.history.latest(state, _LOOKBACK)):
         if entry.by_agent and entry.author not in latest:
             earlier = await store.turns.get(entry.id)
-            if earlier:
+            if earlier and _is_shown_in(state, earlier):
                 latest[entry.author] = earlier
     return [turn for turn in latest.values() if turn.agent in team.names]
+
+
+def _is_shown_in(state: RoomState, turn: Turn) -> bool:
+    """A thread's history also has its channel's earlier replies, which people do not see there."""
+    return state.room in (turn.room, turn.reply_room) or turn.position == state.fork
 
 
 async def redo(
@@ -54,7 +59,7 @@ async def redo(
         raise CannotRedo("Only a reply by one of this room's agents can be redone.")
     if first is None or turn.position <= state.floor or (asked and asked.kind == "gone"):
         raise CannotRedo("The question behind that reply is gone. Please ask it again.")
-    if first.mode == "decide":
+    if first.mode == "decide" and "decide" not in team.own_modes:
         raise CannotRedo("One part of a decision cannot be redone. Please ask for a new decision.")
     if turn.state == "replaced":
         raise CannotRedo("That reply has been redone already.")

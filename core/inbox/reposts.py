@@ -1,16 +1,19 @@
 """Matches a proxy bot's repost to the person's own message, which that bot deletes.
 
-Such a bot shows a person under another name and picture. The two events come in either order.
-If the repost comes first, the person's task goes on and the deletion is ignored. If the deletion
-comes first, it stops that task, and the repost starts another in the person's name.
+Such a bot shows a person under another name and picture. The repost and the deletion come in
+either order, about a second after the original. A deleted or barred message leaves no text in the
+store, so the latest messages are also kept in memory.
 """
 
-from dataclasses import replace
+from collections import deque
+from dataclasses import dataclass, replace
 
-from panelist.core.chat.messages import Message, Person, Room
+from panelist.core.adapter import Receipt
+from panelist.core.chat.messages import Message, Room
+from panelist.core.inbox.addressing import words_by_author
 from panelist.core.store import Store
+from panelist.core.store.history import Entry
 from panelist.core.support.clock import SECOND
-from panelist.core.support.secrets import storable
 
 UNMATCHED = (
     "The agents cannot answer a message that a bot reposted unless they saw who wrote it. "
@@ -18,55 +21,89 @@ UNMATCHED = (
 )
 
 _WINDOW = 15 * SECOND
-_LOOKBACK = 10
+_MOST_KEPT = 200
+
+
+@dataclass(slots=True)
+class _Original:
+    message: Message
+    receipt: Receipt
+    repost_id: str = ""
 
 
 class Reposts:
-    """Call each method in a transaction on the channel."""
-
     def __init__(self, store: Store) -> None:
         self._store = store
+        self._recent: deque[_Original] = deque(maxlen=_MOST_KEPT)
+
+    def note(self, message: Message, receipt: Receipt) -> None:
+        """Keep a message that has just arrived, in case a repost of it follows."""
+        while self._recent and self._recent[0].message.sent_at < message.sent_at - _WINDOW:
+            self._recent.popleft()
+        if not (message.author.bot or message.reposted or receipt.outcome == "duplicate"):
+            self._recent.append(_Original(message, receipt))
 
     async def stored_id(self, room: Room, message_id: str) -> str:
         """Return the id under which the text that this message shows is stored.
 
-        For a repost, that is its original. An original that was reposted shows nothing any more.
+        For a repost, that may be its original. That original then shows nothing any more.
         """
         linked = await self._store.key_values.get(_key(room, message_id))
         return message_id if linked is None else linked
 
-    async def absorb(self, repost: Message) -> bool:
-        """Return whether the repost's original is stored and has a task. If so, link the two."""
-        store, room = self._store, repost.room
-        if await self.stored_id(room, repost.id) != repost.id:
-            return True
-        text = storable(repost.text if repost.typed is None else repost.typed).strip()
-        recent = await store.history.latest(await store.rooms.get(room), _LOOKBACK)
-        for entry in reversed(recent):
-            # The original may have the marks that tell the proxy which name to use.
-            if entry.kind != "person" or not text or text not in entry.text:
-                continue
-            tasks = await store.tasks.of_message(room, entry.id)
-            if any(not task.bot and abs(task.sent_at - repost.sent_at) < _WINDOW for task in tasks):
-                await store.key_values.set(_key(room, entry.id), "")
-                await store.key_values.set(_key(room, repost.id), entry.id)
-                return True
-        return False
+    async def resolve(self, repost: Message) -> Message | None:
+        """Return the message to receive in the repost's place, or None if there is no need.
 
-    async def as_by_its_author(self, repost: Message) -> Message:
-        """Return the repost as the message of the one person whose task was just deleted."""
-        store = self._store
-        authors = set()
-        last = await store.tasks.last_in(repost.room)
-        for task in (*await store.tasks.open_in(repost.room), *filter(None, [last])):
-            just_stopped = task.stopped and abs(task.sent_at - repost.sent_at) < _WINDOW
-            if just_stopped and task.room == repost.room and task.author and not task.bot:
-                entry = await store.history.get(task.room, task.message)
-                if entry and entry.kind == "gone":
-                    authors.add(task.author)
-        if len(authors) != 1:
-            return repost
-        return replace(repost, author=Person(authors.pop(), repost.author.name))
+        If the original is known, the message is by its author. Otherwise it is the bot's.
+        """
+        store, room = self._store, repost.room
+        async with store.db.transaction(room.top.key, durable=True):
+            if await self.stored_id(room, repost.id) != repost.id:
+                return None
+            original = self._original_of(repost)
+            if original is None:
+                return repost
+            original.repost_id = repost.id
+            author = replace(original.message.author, name=repost.author.name)
+            own = replace(repost, author=author, reply_to=original.message.reply_to)
+            if original.receipt.outcome == "history":
+                return own
+            task = await store.tasks.get(original.receipt.task)
+            entry = await store.history.get(room, original.message.id)
+            if task is None or entry is None:
+                # The original was a command or was refused, and its author has had the answer.
+                await store.key_values.set(_key(room, repost.id), "")
+            elif entry.kind != "gone":
+                await self._link(entry, own)
+            elif task.stopped:
+                return own
+            else:
+                await store.history.add(own, "person", entry.position)
+            return None
+
+    def _original_of(self, repost: Message) -> _Original | None:
+        for original in reversed(self._recent):
+            if original.repost_id in ("", repost.id) and _repeats(repost, original.message):
+                return original
+        return None
+
+    async def _link(self, original: Entry, repost: Message) -> None:
+        """Let the original's task go on, with the repost's files."""
+        store, room = self._store, repost.room
+        await store.key_values.set(_key(room, original.id), "")
+        await store.key_values.set(_key(room, repost.id), original.id)
+        if repost.attachments and not original.file_text:
+            # The original's files are deleted with it.
+            await store.history.set_files(room, original.id, repost.attachments, "")
+
+
+def _repeats(repost: Message, original: Message) -> bool:
+    """The original may also have the marks that tell the proxy which name to use."""
+    if repost.room != original.room or abs(repost.sent_at - original.sent_at) >= _WINDOW:
+        return False
+    if words := words_by_author(repost).strip():
+        return words in words_by_author(original)
+    return bool(repost.attachments and original.attachments)
 
 
 def _key(room: Room, message_id: str) -> str:

@@ -106,7 +106,12 @@ class Team(Table):
 
     @property
     def modes(self) -> list[str]:
-        return list(dict.fromkeys((*BUILT_IN_MODES, *self.speakers, *self.managers)))
+        return list(dict.fromkeys((*BUILT_IN_MODES, *self.own_modes)))
+
+    @property
+    def own_modes(self) -> list[str]:
+        """The owner's modes. One with a built-in mode's name takes that mode's place."""
+        return [*self.speakers, *self.managers]
 
     def assign(
         self, named: Sequence[str], free: Sequence[str], mode: str, app: bool

@@ -12,7 +12,7 @@ from panelist.core.chat.decisions import Decision
 from panelist.core.inbox.addressing import address_text
 from panelist.core.inbox.commands.command import command
 from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
-from panelist.core.inbox.enqueue import Overloaded, TaskRequest
+from panelist.core.inbox.enqueue import TaskRequest
 from panelist.core.runtime.revisions import revise_notice
 from panelist.core.runtime.votes import review_notice_id
 from panelist.core.speakers.decide.question import has_options, read_question
@@ -30,7 +30,7 @@ _ID_AND_REST = re.compile(r"([0-9a-f]{18})\s+(\S.*)", re.DOTALL)
 
 
 def _lists_options(argument: str, team: Team) -> bool:
-    return has_options(argument)
+    return has_options(argument) and "decide" not in team.own_modes
 
 
 def _begins_with_id(argument: str, team: Team) -> bool:
@@ -44,9 +44,14 @@ def _begins_with_id(argument: str, team: Team) -> bool:
     hint="QUESTION",
     required=True,
     typed_if=_lists_options,
+    typed_alone=False,
 )
 async def decide(context: CommandContext) -> CommandReply:
     question = context.argument
+    if "decide" in context.team.own_modes:
+        raise CommandError(
+            "This team's `decide` is the owner's own speaker mode. `/panel speaker decide` sets it."
+        )
     to = address_text(question, context.team, context.state)
     if to.ignored:
         raise CommandError(f"The panel cannot decide: {to.ignored.rstrip('.')}.")
@@ -61,10 +66,7 @@ async def decide(context: CommandContext) -> CommandReply:
         agents=to.agents,
         options={**to.options, "mode": "decide"},
     )
-    try:
-        await context.queue.enqueue_unposted(request, context.team, question)
-    except Overloaded as refusal:
-        raise CommandError(str(refusal)) from None
+    await context.queue.enqueue_unposted(request, context.team, question)
     return CommandReply(f"{context.person.name} asks the panel to decide: {question}", public=True)
 
 
@@ -75,6 +77,7 @@ async def decide(context: CommandContext) -> CommandReply:
     hint="ID NUMBER|note TEXT",
     required=True,
     typed_if=_begins_with_id,
+    typed_alone=False,
 )
 async def vote(context: CommandContext) -> CommandReply:
     stored, rest = await _decision_named(context)
@@ -104,6 +107,7 @@ async def vote(context: CommandContext) -> CommandReply:
     hint="ID NUMBER",
     required=True,
     typed_if=_begins_with_id,
+    typed_alone=False,
 )
 async def outcome(context: CommandContext) -> CommandReply:
     stored, number = await _decision_named(context)

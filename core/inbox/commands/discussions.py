@@ -6,15 +6,12 @@ from panelist.core.chat.controls import Button, CommandReply
 from panelist.core.chat.options import TaskOptions
 from panelist.core.inbox.commands.command import command, words_of
 from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
-from panelist.core.inbox.commands.permissions import (
-    Permission,
-    is_approver,
-    may_control_room,
-)
+from panelist.core.inbox.commands.permissions import Permission, is_approver, may_control_room
 from panelist.core.inbox.enqueue import TaskRequest
 from panelist.core.runtime.notices import NOTHING_SAID
 from panelist.core.runtime.revisions import revise_notice
 from panelist.core.runtime.waking import stop_tasks
+from panelist.core.store.history import END
 from panelist.core.store.tasks import Task
 from panelist.core.support.clock import DAY, now
 from panelist.core.team import Team
@@ -94,8 +91,9 @@ async def summary(context: CommandContext) -> CommandReply:
         raise CommandError("\n".join(context.problems))
     # A room that is new to us may have earlier messages, which the discussion will fetch.
     history_is_complete = context.state.seen or context.adapter.local
-    if history_is_complete and not await _has_history(context):
-        raise CommandError(NOTHING_SAID)
+    since = options.get("since", 0)
+    if history_is_complete and not await _has_history(context, since):
+        raise CommandError("Nothing was said here in that period." if since else NOTHING_SAID)
     request = TaskRequest(
         origin="command", room=context.room, author=context.person, options=options
     )
@@ -103,11 +101,14 @@ async def summary(context: CommandContext) -> CommandReply:
     return CommandReply("The summary is on its way.")
 
 
-async def _has_history(context: CommandContext) -> bool:
-    if await context.store.history.latest(context.state, 1):
+async def _has_history(context: CommandContext, since: int) -> bool:
+    history, state = context.store.history, context.state
+    if await history.latest(state, 1, after=since):
         return True
-    with_threads = context.team.share_threads and not context.room.thread
-    return with_threads and await context.store.search.has_shared_history(context.state)
+    if context.room.thread or not context.team.share_threads:
+        return False
+    said = await history.in_public_threads(state, 1, after=since, cutoff=END, people_only=False)
+    return bool(said)
 
 
 @command(

@@ -5,7 +5,7 @@ from collections.abc import Sequence
 from panelist.core.chat.controls import CommandReply
 from panelist.core.inbox.commands.command import command
 from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
-from panelist.core.inbox.commands.permissions import CHANGE_SPEAKERS
+from panelist.core.inbox.commands.permissions import CHANGE_SPEAKERS, may_control_room
 from panelist.core.inbox.listening import DESCRIPTIONS, listen_mode
 from panelist.core.runtime.rosters import allowed_models
 from panelist.core.support.errors import did_you_mean
@@ -82,8 +82,12 @@ async def team(context: CommandContext) -> CommandReply:
     chosen = whole if name == DEFAULT else whole.narrowed_to(name)
     if not any(agent.entry for agent in chosen.agents):
         raise CommandError(f"The agents of {name} take work only from other agents.")
-    # Empty values, unlike absent ones, also overrule what a thread inherits from its channel.
-    await context.configure(team=name, muted=[], only=[])
+    if may_control_room(context):
+        # Empty values, unlike absent ones, also overrule what a thread inherits from its channel.
+        await context.configure(muted=[], only=[])
+    elif not context.state.addressable(chosen):
+        raise CommandError(f"The agents of {name} are muted here, and only an admin can unmute.")
+    await context.configure(team=name)
     if name != DEFAULT and whole.teams[name].speaker:
         await context.configure(speaker="")
     text = f"{context.person.name} set this room's team to {name}: {', '.join(chosen.names)}."

@@ -7,9 +7,8 @@ from typing import Any
 from panelist.core.chat.controls import Button, CommandReply, Field, Form
 from panelist.core.inbox.commands.command import command, is_one_word, words_of
 from panelist.core.inbox.commands.context import CommandContext, CommandError
-from panelist.core.inbox.commands.permissions import (
-    Permission,
-)
+from panelist.core.inbox.commands.permissions import Permission
+from panelist.core.runtime.notices import add_notice
 from panelist.core.runtime.rosters import CHAT_FIELDS
 from panelist.core.runtime.waking import stop_tasks
 from panelist.core.support.errors import ConfigError
@@ -68,7 +67,10 @@ async def edit(context: CommandContext) -> CommandReply:
     # Only what differs is stored, so that the rest still follows the team file.
     shown = {field.name: field.value.strip() for field in _fields(agent)}
     changed = {key: value for key, value in values.items() if value != shown.get(key)}
-    await _save(context, agent.name, _typed_fields(changed))
+    fields = _typed_fields(changed)
+    if fields.get("avatar") and agent.picture:
+        fields["picture"] = ""  # A card's picture would be shown in place of the new avatar.
+    await _save(context, agent.name, fields)
     return CommandReply(f"{context.person.name} changed `@{agent.name}`.", public=True)
 
 
@@ -113,6 +115,9 @@ async def _stop_work_of(context: CommandContext, agent: Agent) -> None:
             turns = await store.turns.of(task.id) if task.state == "running" else []
             if any(turn.agent == agent.name and turn.state == "planned" for turn in turns):
                 await stop_tasks(store, context.wake, [task])
+                if task.reply_room != context.room:
+                    text = f"This discussion was stopped, as {agent.name} has left the team."
+                    await add_notice(store, task.room, text, task)
 
 
 def _typed_fields(values: dict[str, Any]) -> dict[str, Any]:

@@ -51,6 +51,7 @@ async def _names_a_schedule_if_resuming(context: CommandContext) -> bool:
     hint="WHEN: TASK",
     required=True,
     typed_if=_is_a_schedule,
+    typed_alone=False,
     typed_when=_names_a_schedule_if_resuming,
     checks_access=True,
 )

@@ -205,8 +205,7 @@ async def menu(context: CommandContext) -> CommandReply:
 
 
 def mode_list(team: Team) -> str:
-    own = {*team.speakers, *team.managers}
-    return "\n".join(f"- `{mode}`: {describe_mode(mode, own)}" for mode in team.modes)
+    return "\n".join(f"- `{mode}`: {describe_mode(mode, team.own_modes)}" for mode in team.modes)
 
 
 def strategy_of(context: CommandContext) -> str:
@@ -249,11 +248,11 @@ def _named_agents(context: CommandContext) -> set[str]:
 async def _set_muted(
     context: CommandContext, muted: set[str], *, closed: bool = False
 ) -> CommandReply:
-    """`closed` keeps out the agents that are added later, until nobody is muted any more."""
+    """`closed` keeps out the agents that are added later, until the last one is unmuted."""
     if not any(agent.entry and agent.name not in muted for agent in context.team.agents):
         raise CommandError("At least one agent must stay in the room to answer.")
     present = [name for name in context.team.names if name not in muted]
-    keeps_out = muted and (closed or context.state.settings.get("only"))
+    keeps_out = closed or (muted and context.state.settings.get("only"))
     await context.configure(muted=sorted(muted), only=present if keeps_out else [])
     silent = f" Muted: {', '.join(sorted(muted))}." if muted else ""
     text = f"{context.person.name} changed who is in this room: {', '.join(present)}.{silent}"

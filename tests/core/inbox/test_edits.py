@@ -47,3 +47,29 @@ async def test_a_transcript_that_comes_later_reaches_the_agents(rig, read_before
     await rig.engine.inbox.changed(replace(message, attachments=(transcribed,)))
     await rig.ask("@analyst when?")
     assert "We launch on 9 May." in rig.model.requests[-1].transcript
+
+
+@pytest.mark.parametrize("first", ["@panel statsu", "@panel @anlyst look"])
+async def test_mending_what_earned_a_hint_gets_one_answer(rig, first):
+    await rig.start(["analyst"])
+    message = await rig.say(first)
+    await edit(rig, message, "@panel how are we doing?")
+    await edit(rig, message, "@panel how are we doing now?")
+    assert rig.speakers == ["analyst"]
+
+
+@pytest.mark.parametrize("first", ["@panel speakr debate", "@pannel speaker debate"])
+async def test_a_command_that_is_mended_by_an_edit_runs_once(rig, first):
+    await rig.start()
+    message = await rig.say(first)
+    for text in ("@panel speaker debate", "@panel speaker debate", "@panel speaker random"):
+        await edit(rig, message, text)
+    assert [shown.text for shown in rig.board.shown] == ["Alice set the speaker mode to debate."]
+
+
+async def test_an_answered_message_is_not_edited_into_a_command(rig):
+    await rig.start(["analyst"])
+    message = await rig.say("@panel reset the counter")
+    await rig.settled()
+    await edit(rig, message, "@panel reset")
+    assert (rig.speakers, rig.notices) == (["analyst"], [])

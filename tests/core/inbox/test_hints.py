@@ -16,6 +16,11 @@ from tests.support import until
         ("@panel summarize", False, "`/panel summary`"),
         ("@panel Summarise.", False, "`/panel summary`"),
         ("@panel speakr debate", False, "`/panel speaker debate`"),
+        ("@panel summarize 7d", False, "`/panel summary 7d`"),
+        ("@panel lisen all", False, "`/panel listen all`"),
+        ("@panel retyr", False, "`/panel retry`"),
+        ("@panel remeber We ship in May", False, "`/panel remember We ship in May`"),
+        ("@panel shedule every monday 9:00: sum up", False, "`/panel schedule every monday"),
         ("/statsu", True, "`/panel status`"),
     ],
 )
@@ -38,6 +43,10 @@ async def test_a_near_miss_gets_a_private_hint_and_costs_nothing(rig, text, dire
         ("@panel what would @patel say?", False, "task"),
         ("@panel speak French", False, "task"),
         ("@panel hello", False, "task"),
+        ("@panel summarize the thread", False, "task"),
+        ("@panel member counts by country", False, "task"),
+        ("@panel instruction manuals are long", False, "task"),
+        ("@panel reschedule tomorrow 9:00: the call", False, "task"),
         ("@panel why?", False, "task"),
         ("@panel continue", False, "task"),
         ("@panel retry", False, "task"),
@@ -62,3 +71,12 @@ async def test_a_near_miss_beside_a_real_mention_does_not_stop_the_answer(rig):
     assert await rig.ask("@writer @anlyst @bob hi") == ["writer"]
     await until(lambda: rig.board.whispers)
     assert rig.board.whispers == [("Alice", "There is no agent @anlyst. Did you mean @analyst?")]
+
+
+async def test_an_agent_that_left_the_team_file_gets_a_hint(rig):
+    await rig.start(["lawyer", "writer"])
+    await rig.ask("@lawyer hello")
+    await rig.start(["writer"])
+    await rig.say("@lawyer and now?")
+    await until(lambda: rig.board.whispers)
+    assert "no longer on the team" in rig.board.whispers[0][1]

@@ -1,6 +1,8 @@
+from dataclasses import replace
+
 import pytest
 
-from panelist.core.chat.messages import Person
+from panelist.core.chat.messages import Attachment, Person
 from tests.core.rig import BOB, GENERAL
 
 PROXY = Person("W1", "Captain", bot=True)
@@ -52,3 +54,65 @@ async def test_a_stop_sign_on_the_repost_stops_its_task(rig):
         await rig.engine.inbox.stop_by_reaction(GENERAL, BOB, repost.id)
     await rig.settled()
     assert not rig.model.requests
+
+
+async def repost_of(rig, original, text, **fields):
+    repost = await rig.say(text, room=original.room, by=PROXY, reposted=True, **fields)
+    await rig.engine.inbox.deleted(original.room, original.id)
+    await rig.settled()
+    return repost
+
+
+async def test_an_answer_that_came_before_the_deletion_is_the_only_one(rig):
+    await rig.start()
+    original = await rig.say("c: @analyst ahoy", by=BOB)
+    await rig.settled()
+    await rig.engine.inbox.deleted(GENERAL, original.id)
+    await repost_of(rig, original, "@analyst ahoy")
+    assert (rig.speakers, rig.notices) == (["analyst"], [])
+    await rig.ask("@writer hi")
+    assert "Captain: @analyst ahoy" in rig.model.requests[-1].transcript
+
+
+async def test_a_name_that_the_proxys_marks_hid_is_answered(rig):
+    await rig.start(listen="names")
+    await repost_of(rig, await rig.say("[writer, go on]", by=BOB), "writer, go on")
+    assert rig.speakers == ["writer"]
+    assert (await rig.store.tasks.last_in(GENERAL)).author == BOB.id
+
+
+async def test_a_repost_is_no_second_voice_in_its_authors_thread(rig):
+    await rig.start()
+    thread = replace(GENERAL, thread="t1")
+    await rig.ask("@writer hi", room=thread, by=BOB)
+    aside = await rig.say("c: look, Carol", room=thread, by=BOB, mentions_people=True)
+    await repost_of(rig, aside, "look, Carol", mentions_people=True)
+    assert await rig.ask("and then?", room=thread, by=BOB) == ["writer"]
+    assert (len(rig.speakers), rig.board.whispers) == (2, [])
+
+
+async def test_a_barred_persons_repost_is_not_stored_or_charged_to_another(rig):
+    await rig.start(access={"deny_people": "U9"})
+    async with rig.engine.inbox.catching_up("test"):
+        withdrawn = await rig.say("@analyst never mind", by=BOB)
+        await rig.engine.inbox.deleted(GENERAL, withdrawn.id)
+        barred = await rig.say("c: @analyst ahoy", by=Person("U9", "Mal"))
+        await rig.say("@analyst ahoy", by=PROXY, reposted=True)
+        await rig.engine.inbox.deleted(GENERAL, barred.id)
+    await rig.ask("@writer hi")
+    assert (rig.speakers, rig.notices) == (["writer"], [])
+    assert "ahoy" not in rig.model.requests[0].transcript
+
+
+async def test_the_reposts_files_and_edits_reach_the_agents(rig):
+    await rig.start()
+    rig.board.files["copy"] = b"the map"
+    file = Attachment("map.txt", "text/plain", 7, "deleted")
+    async with rig.engine.inbox.catching_up("test"):
+        original = await rig.say("c: @analyst ahoy", by=BOB, attachments=(file,))
+        copy = (replace(file, ref="copy"),)
+        repost = await rig.say("@analyst ahoy", by=PROXY, reposted=True, attachments=copy)
+        await rig.engine.inbox.deleted(GENERAL, original.id)
+        await rig.engine.inbox.changed(replace(repost, text="@analyst land ho"))
+    await rig.settled()
+    assert all(words in rig.model.requests[0].transcript for words in ("the map", "land ho"))

@@ -131,3 +131,21 @@ async def test_a_waiting_call_ends_with_its_outcome_and_no_buttons(rig, then):
     assert not request.buttons
     if then != "remove":
         assert request.text.startswith("Alice approved" if ran else "Alice denied")
+
+
+async def test_a_summary_of_a_silent_period_asks_no_model(rig, clock):
+    await rig.start()
+    await rig.ask("@analyst hello")
+    clock.advance(days=3)
+    assert "in that period" in (await rig.command("summary 2d")).text
+    assert not (await rig.command("summary 4d")).failed
+
+
+async def test_a_room_is_told_when_an_agent_is_removed_in_mid_reply(rig):
+    await rig.start()
+    rig.model.script = lambda r: Reply([asyncio.Event()])
+    await rig.say("@critic go")
+    await until(lambda: rig.model.requests)
+    await rig.command("agent remove critic", room=Room("test", "W", "other"))
+    await rig.settled()
+    assert rig.notices == ["This discussion was stopped, as critic has left the team."]

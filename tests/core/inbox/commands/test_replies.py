@@ -1,9 +1,11 @@
+import asyncio
 from dataclasses import replace
 
 import pytest
 
 from tests.core.rig import BOB, GENERAL
 from tests.servers.model import Reply
+from tests.support import until
 
 
 def count_replies(rig):
@@ -64,3 +66,23 @@ async def test_continue_is_a_command_only_after_a_cut_reply(rig):
     await rig.settled()
     assert (rig.speakers, rig.replies[-1]) == (["analyst", "analyst"], "Second half.")
     assert "nothing to continue" in (await rig.command("continue")).text
+
+
+async def test_a_retry_leaves_the_replies_of_other_discussions_alone(rig):
+    await rig.start()
+    await rig.ask("@analyst first")
+    other = await rig.say("lunch?")
+    assert "no reply here" in (await rig.command("retry", replace(GENERAL, thread=other.id))).text
+    rig.model.script = lambda r: Reply([asyncio.Event()])
+    await rig.say("@analyst second")
+    await until(lambda: len(rig.model.requests) == 2)
+    assert "still writing" in (await rig.command("retry")).text
+
+
+async def test_the_owners_own_decide_mode_keeps_its_meaning(rig):
+    await rig.start(speakers={"decide": lambda agents: agents[0]}, speaker="decide", max_turns=1)
+    count_replies(rig)
+    assert await rig.ask("@panel decide which?\nOptions: A; B") == ["analyst"]
+    assert not (await rig.command("retry")).failed
+    await rig.settled()
+    assert rig.replies == ["Take 2."]

@@ -1,4 +1,5 @@
 from panelist.core.chat.messages import Room
+from tests.core.rig import BOB
 
 OTHER = Room("test", "W", "other")
 REVIEW = {"agents": ["Writer", "critic"], "speaker": "debate", "instructions": "Be picky."}
@@ -49,3 +50,11 @@ async def test_a_rooms_model_is_one_that_the_owner_allows(rig):
     await rig.start(agents)
     await rig.ask("@writer the owner has withdrawn it")
     assert rig.model.requests[-1].body["model"] == "scripted"
+
+
+async def test_choosing_a_team_does_not_undo_a_mute_that_needs_an_admin(rig):
+    await rig.start(teams={"solo": {"agents": "critic"}}, access={"room_controls": "admins"})
+    await rig.command("mute critic")
+    assert "only an admin" in (await rig.command("team solo", by=BOB)).text
+    assert (await rig.command("team default", by=BOB)).public
+    assert await rig.ask("@panel go") == ["analyst", "writer"]

@@ -40,3 +40,10 @@ async def test_each_mode_is_explained(rig, line):
     await rig.start(speakers={"mine": lambda agents: agents[0]})
     text = (await rig.command(line)).text
     assert all(f"- `{mode}`: " in text for mode in rig.engine.team.modes)
+
+
+async def test_only_with_every_agent_named_also_keeps_a_new_one_out(rig):
+    await rig.start(["sre"])
+    await rig.command("only sre")
+    await rig.command("agent add lawyer prompt=x", room=Room("test", "W", "other"))
+    assert await rig.ask("@panel go") == ["sre"]
