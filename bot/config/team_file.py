@@ -18,10 +18,12 @@ from panelist.bot.config.templates import template
 from panelist.bot.config.text_file import read_text
 from panelist.bot.config.toml_text import parse_toml
 from panelist.bot.config.validation_messages import describe_validation_error
+from panelist.core.inbox.hints import wrong_name
 from panelist.core.support.errors import ConfigError, PanelistError, describe_error
 from panelist.core.support.secrets import redact
 from panelist.core.team import Team
 from panelist.core.team.mcp import with_server_files
+from panelist.core.team.mentions import read_mentions
 
 DEFAULT_PATH = Path("panelist.toml")
 
@@ -47,7 +49,9 @@ def _load(path: Path, cards: list[Path]) -> Team:
                 agent["card"] = folder / Path(agent["card"]).expanduser()
                 cards.append(agent["card"])
         with _importing_from(folder):
-            return _with_full_paths(Team.model_validate(document), folder)
+            team = Team.model_validate(document)
+        _check_tasks(team)
+        return _with_full_paths(team, folder)
     except ValidationError as error:
         first = error.errors()[0]
         place = _place(first["loc"], document)
@@ -152,6 +156,15 @@ def _importing_from(folder: Path) -> Iterator[None]:
         yield
     finally:
         sys.path.remove(entry)
+
+
+def _check_tasks(team: Team) -> None:
+    """Refuse a misspelt mention now, since otherwise it would show only when its task is due."""
+    tables = [("schedule", table.name, table.task) for table in team.schedules]
+    tables += [("trigger", table.name, table.task) for table in team.triggers]
+    for kind, name, task in tables:
+        if hint := wrong_name(task, read_mentions(task, team), team, (), for_us=True):
+            raise ValueError(f"{kind} {name}: task: {hint}")
 
 
 def _with_full_paths(team: Team, folder: Path) -> Team:

@@ -19,6 +19,7 @@ _FIXES = {
     "greater_than": "give a number above {gt:g}",
     "greater_than_equal": "give {ge:g} or more",
     "less_than_equal": "give {le:g} or less",
+    "too_short": "is empty; list at least one",
     "string_too_long": "use at most {max_length} characters",
     "literal_error": "use {expected}",
     "value_error": "{error}",
@@ -36,5 +37,9 @@ def describe_validation_error(error: "ErrorDetails") -> str:
         if "http" in context["pattern"]:
             return "give an address that starts with https:// or http://"
         return "give the name of a variable, like MY_API_KEY, and put the key itself in .env"
+    if "price" in error["loc"] and kind in ("model_type", "missing", "extra_forbidden"):
+        return "write it as price = { input = 0.5, output = 2.0 }, in dollars for a million tokens"
+    if error["loc"][:1] == ("teams",) and kind in ("model_type", "dict_type"):
+        return 'start each team with [teams.NAME], and give its agents = ["..."] below'
     fix = _FIXES.get(kind) or _FIXES.get(kind.partition("_")[0])
     return fix.format(**context) if fix else error["msg"]

@@ -155,12 +155,13 @@ class Team(Table):
             return ZoneInfo(name).key
         except (ZoneInfoNotFoundError, ValueError, OSError):
             zones = {zone.lower(): zone for zone in available_timezones()}
-        if exact := zones.get(name.strip().lower().replace(" ", "_")):
+        typed = name.strip().lower().replace(" ", "_")
+        if exact := zones.get(typed):
             return exact
-        raise ValueError(
-            f"{name!r} is no time zone.{did_you_mean(name, zones.values())} "
-            'Give a name such as "Europe/Berlin"'
-        )
+        in_city = sorted(zone for key, zone in zones.items() if key.endswith(f"/{typed}"))
+        places = (zone for zone in zones.values() if "/" in zone and not zone.startswith("Etc/"))
+        hint = f" Did you mean {in_city[0]}?" if in_city else did_you_mean(name, places)
+        raise ValueError(f'{name!r} is no time zone.{hint} Give a name such as "Europe/Berlin"')
 
     @field_validator("schedules", "triggers")
     @classmethod
@@ -196,7 +197,7 @@ class Team(Table):
         key = f"teams.{name}"
         same_name = [other for other in self.teams if fold(other) == fold(name)]
         if fold(name) in (*RESERVED_NAMES, "default") or self.find(name) or len(same_name) > 1:
-            raise ValueError(f"{key}: an agent or a team has that name, or it is reserved")
+            raise ValueError(f"{key}: that name is taken or reserved; choose another")
         agents = dict.fromkeys(self._exact_name(agent, f"{key}.agents") for agent in named.agents)
         speaker = named.speaker and self._exact_mode(named.speaker, f"{key}.speaker")
         return named.model_copy(update={"agents": tuple(agents), "speaker": speaker})

@@ -71,6 +71,7 @@ def test_a_malformed_mention_is_an_error(text):
         require_known(read_mentions(text, TEAM), TEAM)
 
 
+@pytest.mark.slow
 @given(st.text())
 def test_a_leading_mention_counts_whatever_follows(rest):
     assert read_mentions(f"@tax {rest}", TEAM).agents[0] == "tax"

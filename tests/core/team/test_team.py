@@ -14,7 +14,7 @@ DIGEST = {"name": "digest", "when": "0 9 * * mon", "channel": "C1", "task": "go"
         ({"timezone": "Europe"}, "is no time zone"),
         ({"teams": {"review": {"agents": "writter"}}}, "Did you mean writer?"),
         ({"teams": {"review": {"agents": "writer", "speaker": "debat"}}}, "Did you mean debate?"),
-        ({"teams": {"Writer": {"agents": "writer"}}}, "has that name"),
+        ({"teams": {"Writer": {"agents": "writer"}}}, "taken or reserved"),
         ({"teams": {"a@b": {"agents": "writer"}}}, "cannot be mentioned"),
         ({"schedules": [DIGEST, DIGEST]}, "two have the name"),
         ({"defaults": {"tools": "web_fech"}}, "Did you mean web_fetch?"),
