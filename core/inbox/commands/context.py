@@ -15,6 +15,8 @@ from panelist.core.store.rooms import RoomState
 from panelist.core.support.errors import PanelistError, did_you_mean
 from panelist.core.team import Agent, Team
 
+_LONGEST_QUOTE = 60
+
 
 class CommandError(PanelistError):
     """A handler raises this before it changes anything. Only the person who asked sees it."""
@@ -28,6 +30,8 @@ class CommandContext:
     person: Person
     argument: str
     """The text after the command's name."""
+    typed: bool
+    """Whether it came as a message. On Discord, the whole room then sees even a private reply."""
     fields: Mapping[str, str] | None
     """The values of a submitted form."""
     file: object
@@ -66,4 +70,5 @@ class CommandContext:
 def quoted(text: str) -> str:
     """Shorten a person's words and mark them as code, so that a reply can safely repeat them."""
     one_line = " ".join(text.replace("`", " ").split())
-    return f"`{one_line[:60] or ' '}`"
+    shown = one_line if len(one_line) <= _LONGEST_QUOTE else f"{one_line[:_LONGEST_QUOTE]}…"
+    return f"`{shown or ' '}`"

@@ -35,6 +35,7 @@ class Invocation:
     person: Person
     command: Command | None = None
     argument: str = ""
+    typed: bool = False
     fields: Mapping[str, str] | None = None
     file: object = None
     problems: list[str] = field(default_factory=list)
@@ -81,7 +82,7 @@ class CommandRunner:
 
     async def prepare_typed(self, message: Message, line: str) -> Invocation | None:
         """Read the command in a message. Return None if, in this room, it is a task after all."""
-        invocation = await self.prepare(message.room, message.author, line)
+        invocation = replace(await self.prepare(message.room, message.author, line), typed=True)
         command = invocation.command
         if command is None or not (command.typed_when or command.file_reader):
             return invocation
@@ -123,6 +124,7 @@ class CommandRunner:
             room=invocation.room,
             person=invocation.person,
             argument=invocation.argument,
+            typed=invocation.typed,
             fields=invocation.fields,
             file=invocation.file,
             problems=invocation.problems,

@@ -1,8 +1,11 @@
 """Commands that show and limit what the team spends."""
 
+from collections import defaultdict
+from collections.abc import Mapping, Sequence
 from math import inf, isfinite, isinf
 
 from panelist.core.chat.controls import CommandReply
+from panelist.core.chat.messages import Room
 from panelist.core.inbox.commands.command import command
 from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
 from panelist.core.inbox.commands.permissions import Permission
@@ -17,11 +20,12 @@ from panelist.core.runtime.budgets import (
     total_budget,
 )
 from panelist.core.store.spend import Amount
-from panelist.core.store.usage import Dimension
+from panelist.core.store.usage import Dimension, UsageRow
 from panelist.core.team import Team
 
 _PERIODS = ("today", "month")
 _LINES_PER_LIST = 10
+_Groups = Mapping[str, Sequence[UsageRow]]
 
 
 def _is_period(argument: str, team: Team) -> bool:
@@ -58,31 +62,75 @@ async def usage(context: CommandContext) -> CommandReply:
     for label, daily in budgets.items():
         spent = await context.store.spend.between(first_day_of_month(), today(), daily.scope)
         lines.append(_line(label, spent, limits.monthly_dollars if label == "Everyone" else inf))
-    # Names of other people and channels are for `panelist usage`, since a reply may be public.
     dimensions: tuple[Dimension, ...] = ("day", "agent", "model")
     for dimension in dimensions:
         lines += await _breakdown(context, dimension, everywhere=is_admin)
+    if is_admin and context.typed:
+        lines += ["", "`/panel usage month` also lists the channels and the people."]
+    elif is_admin:
+        lines += await _by_channel_and_person(context)
     return CommandReply("\n".join(lines))
 
 
 async def _breakdown(context: CommandContext, by: Dimension, *, everywhere: bool) -> list[str]:
     channel = None if everywhere else context.room.top.key
     rows = await context.store.usage.totals([by], first_day_of_month(), today(), channel)
-    if not rows:
-        return []
-    if by == "day":
-        rows.reverse()
-    else:
-        rows.sort(key=lambda row: (row.micros, row.unpriced_tokens), reverse=True)
-    lines = ["", f"By {by}, {'everywhere' if everywhere else 'in this channel'}:", ""]
-    for row in rows[:_LINES_PER_LIST]:
-        [key] = row.key
-        label = date_of(key).isoformat() if isinstance(key, int) else quoted(key)
-        tokens = row.prompt_tokens + row.reply_tokens
-        lines.append(_line(label, Amount(tokens, row.unpriced_tokens, row.micros)))
-    if len(rows) > _LINES_PER_LIST:
-        lines.append(f"- and {len(rows) - _LINES_PER_LIST} more")
-    return lines
+    groups = {
+        date_of(key).isoformat() if isinstance(key, int) else quoted(key): [row]
+        for row in rows
+        for key in row.key
+    }
+    heading = f"By {by}, {'everywhere' if everywhere else 'in this channel'}:"
+    return _list(heading, dict(reversed(groups.items())) if by == "day" else _by_cost(groups))
+
+
+async def _by_channel_and_person(context: CommandContext) -> list[str]:
+    """An admin of one workspace learns no name from another."""
+    store = context.store
+    channels: defaultdict[str, list[UsageRow]] = defaultdict(list)
+    people: defaultdict[str, list[UsageRow]] = defaultdict(list)
+    for row in await store.usage.totals(["channel", "person"], first_day_of_month(), today()):
+        channel, person = map(str, row.key)
+        if channel and Room.parse(channel).home == context.room.home:
+            channels[channel].append(row)
+            people[person.partition(":")[2]].append(row)
+
+    names = {}
+    for key in list(_by_cost(channels))[:_LINES_PER_LIST]:
+        state = await store.rooms.get(Room.parse(key))
+        names[key] = str(state.settings.get("channel_name") or state.room.channel)
+    for id_ in list(_by_cost(people))[:_LINES_PER_LIST]:
+        names[id_] = (await store.people.name_of(id_) or id_) if id_ else "erased"
+    labels = {key: quoted(name) for key, name in names.items()}
+    return [
+        *_list("By channel, in this workspace:", _by_cost(channels), labels),
+        *_list("By person, in this workspace:", _by_cost(people), labels),
+    ]
+
+
+def _total(rows: Sequence[UsageRow]) -> Amount:
+    return Amount(
+        sum(row.prompt_tokens + row.reply_tokens for row in rows),
+        sum(row.unpriced_tokens for row in rows),
+        sum(row.micros for row in rows),
+    )
+
+
+def _by_cost(groups: _Groups) -> _Groups:
+    def cost(key: str) -> tuple[int, int]:
+        total = _total(groups[key])
+        return total.micros, total.unpriced_tokens
+
+    return {key: groups[key] for key in sorted(groups, key=cost, reverse=True)}
+
+
+def _list(heading: str, groups: _Groups, labels: Mapping[str, str] | None = None) -> list[str]:
+    """List the first groups, each under its key unless there are `labels` for the keys."""
+    shown = list(groups)[:_LINES_PER_LIST]
+    lines = [_line(labels[key] if labels else key, _total(groups[key])) for key in shown]
+    if len(groups) > len(shown):
+        lines.append(f"- and {len(groups) - len(shown)} more")
+    return ["", heading, "", *lines] if lines else []
 
 
 def _line(label: str, spent: Amount, dollar_cap: float = inf, token_cap: float = inf) -> str:

@@ -1,6 +1,8 @@
 import pytest
 
-from tests.core.rig import BOB
+from panelist.core.chat.messages import Person, Room
+from tests.core.rig import ALICE, BOB
+from tests.support import until
 
 
 async def test_why_tells_who_spoke_and_what_it_cost(rig):
@@ -28,3 +30,17 @@ async def test_only_an_admin_hears_of_a_refused_edit(rig):
     await rig.store.key_values.set_refused_edit("max_turn: no such key")
     assert "max_turn: no such key" in (await rig.command("status")).text
     assert "max_turn" not in (await rig.command("status", by=BOB)).text
+
+
+async def test_only_an_admins_slash_command_names_channels_and_people(rig):
+    await rig.start()
+    await rig.ask("@analyst hi", by=BOB, room=Room("test", "W", "finance"))
+    await rig.ask("@analyst hi", by=Person("U5", "Zed"), room=Room("test", "X", "abroad"))
+    await rig.say("@panel usage month")
+    await until(lambda: rig.board.whispers)
+    replies = [(await rig.command("usage month", by=by)).text for by in (ALICE, BOB)]
+    named = [
+        [name for name in ("finance", "Bob", "abroad", "Zed") if name in text]
+        for text in (*replies, rig.board.whispers[0][1])
+    ]
+    assert named == [["finance", "Bob"], [], []]
