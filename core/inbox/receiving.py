@@ -11,9 +11,9 @@ from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Message, Person, Room
 from panelist.core.events import ErrorOccurred, Listeners
 from panelist.core.inbox.actions import MessageActions
-from panelist.core.inbox.addressing import Address, address, words_by_author
+from panelist.core.inbox.addressing import Address, address, address_text, words_by_author
 from panelist.core.inbox.commands import CommandRunner
-from panelist.core.inbox.commands.parsing import misspelt_command, typed_command
+from panelist.core.inbox.commands.parsing import misspelt_command, typed_command, typed_mode
 from panelist.core.inbox.commands.runner import Invocation
 from panelist.core.inbox.edits import Edits
 from panelist.core.inbox.enqueue import TaskQueue
@@ -152,6 +152,10 @@ class Receiver:
     async def _address(
         self, message: Message, mentions: Mentions, team: Team, state: RoomState, live: bool
     ) -> Address:
+        words = words_by_author(message)
+        if not message.author.bot and (mode := typed_mode(words, team, direct=message.direct)):
+            to = address_text(words, team, state)
+            return replace(to, options={**to.options, "mode": mode})
         removed = self._rosters.removed_from(message.room)
         to = await address(self._store, message, mentions, team, state, removed)
         if to.options.get("listening") and not live:

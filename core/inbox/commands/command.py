@@ -39,6 +39,9 @@ class Command:
     """Whether a message with only the command's name is the command."""
     typed_when: Condition | None
     """For a common word: a message is the command only when the room is in this state."""
+    typed_mode: str
+    """If this is set, a message with the command is an ordinary task in this speaker mode, so that
+    it keeps its files and gets its thread. Only the slash command reaches the handler."""
     file_reader: FileReader | None
     """Makes `context.file` of a typed command's first attachment. It runs in a child process."""
     checks_access: bool
@@ -66,6 +69,7 @@ def command(
     typed_if: ArgumentRule = is_one_word,
     typed_alone: bool = True,
     typed_when: Condition | None = None,
+    typed_mode: str = "",
     file_reader: FileReader | None = None,
     checks_access: bool = False,
 ) -> Callable[[Handler], Command]:
@@ -78,6 +82,7 @@ def command(
         typed_if=typed_if,
         typed_alone=typed_alone,
         typed_when=typed_when,
+        typed_mode=typed_mode,
         file_reader=file_reader,
         checks_access=checks_access,
     )

@@ -45,6 +45,7 @@ def _begins_with_id(argument: str, team: Team) -> bool:
     required=True,
     typed_if=_lists_options,
     typed_alone=False,
+    typed_mode="decide",
 )
 async def decide(context: CommandContext) -> CommandReply:
     question = context.argument

@@ -1,5 +1,6 @@
 """Commands that act on a room's discussions and history."""
 
+import json
 import re
 
 from panelist.core.chat.controls import Button, CommandReply
@@ -8,6 +9,7 @@ from panelist.core.inbox.commands.command import command, words_of
 from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
 from panelist.core.inbox.commands.permissions import Permission, is_approver, may_control_room
 from panelist.core.inbox.enqueue import TaskRequest
+from panelist.core.prompts.tool_steps import parse_arguments
 from panelist.core.runtime.notices import NOTHING_SAID
 from panelist.core.runtime.revisions import revise_notice
 from panelist.core.runtime.waking import stop_tasks
@@ -152,7 +154,8 @@ async def _decide(context: CommandContext, *, approved: bool) -> CommandReply:
     verdict = "approved" if approved else "denied"
     outcome = f"{name} {verdict} {turn.agent}'s call to `{waiting.name}`."
     # The request was posted under the call's id.
-    await revise_notice(store, waiting.id, f"{outcome} Its arguments: {quoted(waiting.arguments)}")
+    arguments = json.dumps(parse_arguments(waiting), ensure_ascii=False).replace("`", "\\u0060")
+    await revise_notice(store, waiting.id, f"{outcome} Its arguments:\n```json\n{arguments}\n```")
     await context.wake(turn.room)
     return CommandReply(outcome, public=True)
 

@@ -25,8 +25,19 @@ def typed_command(text: str, team: Team, *, direct: bool = False) -> str | None:
     In a `direct` message, `/stop` will do.
     """
     line = _line_in(text, direct)
+    command = _claimant(line, team)
+    return line if command and not command.typed_mode else None
+
+
+def typed_mode(text: str, team: Team, *, direct: bool = False) -> str:
+    """Return the speaker mode that a message like `@panel decide ...` asks for, if any."""
+    command = _claimant(_line_in(text, direct), team)
+    return command.typed_mode if command else ""
+
+
+def _claimant(line: str, team: Team) -> Command | None:
     command, argument = split_line(line)
-    return line if command and command.claims(argument, team) else None
+    return command if command and command.claims(argument, team) else None
 
 
 def misspelt_command(text: str, team: Team, *, direct: bool = False) -> str:

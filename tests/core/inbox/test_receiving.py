@@ -44,6 +44,7 @@ async def test_one_rooms_tasks_wait_in_order_while_another_room_goes_on(rig):
     assert "first" not in rig.model.by("writer")[0].transcript
 
 
+@pytest.mark.slow
 async def test_a_task_that_lands_as_the_room_goes_idle_is_answered(rig):
     await rig.start(
         [{"name": "echo", "function": lambda text: "ok"}], limits={"tasks_per_minute": 99}

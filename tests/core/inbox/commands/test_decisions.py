@@ -31,13 +31,18 @@ async def test_the_command_decides_one_question_and_leaves_the_mode(rig):
     assert "round-robin" in (await rig.command("speaker")).text
 
 
-async def test_as_a_message_it_is_a_command_only_with_options(rig):
-    await rig.start()
+async def test_as_a_message_it_is_a_decision_only_with_options_and_gets_its_thread(rig):
+    await rig.start(reply_in="thread")
     rig.model.script = script()
-    await rig.say("@panel decide what to have for lunch")
-    assert rig.receipt.outcome == "task"
-    await rig.say(f"@panel decide {QUESTION}")
-    assert rig.receipt.outcome == "command"
+    await rig.ask("@panel decide what to have for lunch")
+    assert (await rig.store.tasks.last_in(GENERAL)).mode == "round-robin"
+    message = await rig.say(f"@panel decide {QUESTION}")
+    await rig.settled()
+    verdict = rig.board.shown[-1]
+    assert (verdict.text.startswith("**Decision: Rome**"), verdict.room.thread) == (
+        True,
+        message.id,
+    )
 
 
 async def test_people_vote_in_secret_and_are_counted_apart(rig, clock):

@@ -128,6 +128,7 @@ WORDS = """every other day days week month monthly weekly in at on the of first 
     tomorrow next 0 1 31st 9999 9:00 13pm noon minutes hours * */0 - , 2030-02-30 UTC"""
 
 
+@pytest.mark.slow
 @settings(max_examples=200)
 @given(st.lists(st.sampled_from(WORDS.split()), max_size=6).map(" ".join))
 def test_any_words_give_a_later_time_or_a_refusal(typed):
