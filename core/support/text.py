@@ -1,4 +1,17 @@
-"""Turns bytes into text, for attachments and config files alike."""
+"""Turns bytes into text, for attachments and config files alike.
+
+This is the only module that uses a private name of chardet.
+"""
+
+# With these as candidates, short text in a common encoding is often misread.
+_RARE_ENCODINGS = frozenset(
+    (
+        *(f"iso8859-{part}" for part in (3, 4, 10, 13, 14, 16)),
+        *("euc_kr", "johab", "shift_jis_2004", "tis-620"),
+    )
+)
+# As browsers do, these are read as their supersets, which add curly quotes and the euro sign.
+_SUPERSETS = {"iso8859-1": "cp1252", "iso8859-9": "cp1254"}
 
 
 def decode_text(data: bytes) -> str:
@@ -12,16 +25,20 @@ def decode_text(data: bytes) -> str:
 
 def encoding_of(data: bytes) -> str:
     """Return the name of the codec that chardet detects."""
-    import chardet
+    from chardet import EncodingEra
 
-    detected = chardet.detect(
+    # `chardet.detect` runs this, and then always guesses the language too. That loads 26 MB of
+    # models, which stay in memory, even for ASCII or UTF-8.
+    from chardet.pipeline.orchestrator import _run_pipeline_core
+
+    best, *_ = _run_pipeline_core(
         data,
-        # With the DOS and Mac code pages as candidates, short Western text is often misread.
-        encoding_era=chardet.EncodingEra.MODERN_WEB | chardet.EncodingEra.LEGACY_ISO,
+        # The DOS and Mac code pages are left out too.
+        EncodingEra.MODERN_WEB | EncodingEra.LEGACY_ISO,
         # The first accented letter may be on the last line.
         max_bytes=max(len(data), 1),
-        prefer_superset=True,
-        compat_names=False,
+        exclude_encodings=_RARE_ENCODINGS,
     )
     # chardet names no encoding for text with many control characters, such as a coloured log.
-    return detected["encoding"] or "utf-8"
+    encoding = best.encoding or "utf-8"
+    return _SUPERSETS.get(encoding, encoding)

@@ -45,6 +45,7 @@ async def site(certificate):
     await server.close()
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("variable", ["SSL_CERT_FILE", "REQUESTS_CA_BUNDLE"])
 async def test_a_company_proxy_and_its_authority(site, certificate, monkeypatch, variable):
     async with new_session() as session:
