@@ -5,13 +5,20 @@ A column that can be read in two ways stays text, with a note. It is never guess
 
 import re
 from collections.abc import Collection
-from datetime import datetime
 from typing import NamedTuple
+
+from panelist.core.files.dates import read_date
 
 Value = str | int | float | None
 
 _MISSING = frozenset(("", "-", "–", "—", "--", "n/a", "#n/a", "n.a.", "na", "nan", "null", "none"))
-_UNIT = r"[$€£¥₹₽₺₩₪%]|R\$|US\$|USD|EUR|GBP|CHF|PLN|SEK|JPY|zł|Kč|kr\.?"
+_UNIT = (
+    r"(?:R|US|C|CA|A|AU|NZ|HK|NT|S|MX)?\$|[€£¥₹₽₺₩₪₴₫₱₦฿%円元원]|zł|Kč|Ft|lei|kr\.?|руб\.?|грн|Rs\.?"
+    r"|USD|EUR|GBP|CHF|PLN|SEK|NOK|DKK|CZK|HUF|RON|TRY|TL|RUB|UAH|ILS|AED|SAR|ZAR"
+    r"|JPY|CNY|RMB|KRW|INR|SGD|HKD|AUD|NZD|CAD|MXN|BRL"
+)
+_ACCOUNTING_DASH = re.compile(rf"(?:{_UNIT})\s*-|-\s*(?:{_UNIT})")
+_NO_CENTS = re.compile(r"(?<=\d)[.,][-–]{1,2}")  # as in 12,-
 _AMOUNT = re.compile(
     rf"""'?(?P<bracket>\()?(?P<sign>[-−–+])?\s*(?P<before>{_UNIT})?\s*(?P<late_sign>[-−–])?
     (?P<digits>[.,]?[0-9](?:[0-9.,'’\s]*[0-9])?)(?P<exponent>[eE][-+]?[0-9]{{1,2}})?
@@ -24,15 +31,11 @@ _DIGITS = {
     ",": re.compile(r"(0?|[1-9]\d{0,14}|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d+)?"),
 }
 _PLAIN_NUMBER = {mark: re.compile(rf"-?(?:0|[1-9][0-9]{{0,14}})([{mark}][0-9]+)?") for mark in ".,"}
-_ISO_DATE = re.compile(r"\d{4}-\d\d-\d\d( \d\d:\d\d:\d\d)?")
-_DATE_FORMATS = (
-    *("%Y-%m-%d", "%Y/%m/%d", "%Y.%m.%d", "%d.%m.%Y", "%d.%m.%y"),
-    *("%d/%m/%Y", "%m/%d/%Y", "%d/%m/%y", "%m/%d/%y", "%d-%m-%Y", "%m-%d-%Y"),
-    *("%d %b %Y", "%d %B %Y", "%d-%b-%Y", "%d-%b-%y", "%b %d, %Y", "%B %d, %Y"),
-)
-_TIME_FORMATS = ("", " %H:%M", " %H:%M:%S", " %I:%M %p", " %I:%M:%S %p")
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}")
-_FULL_WIDTH = str.maketrans("０１２３４５６７８９．，－＋％￥", "0123456789.,-+%¥")
+_OTHER_DIGITS = str.maketrans(
+    "０１２３４５６７８９．，－＋％￥٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹٫٬०१२३४५६७८९",
+    "0123456789.,-+%¥01234567890123456789.,0123456789",
+)
 _TYPE_SAMPLE = 2000
 
 
@@ -45,6 +48,10 @@ class Column(NamedTuple):
     ambiguous: bool = False
 
 
+def is_missing(cell: str) -> bool:
+    return cell.lower() in _MISSING or ("-" in cell and bool(_ACCOUNTING_DASH.fullmatch(cell)))
+
+
 def is_number(cell: str) -> bool:
     return any(read_number(cell, mark) is not None for mark in ".,")
 
@@ -53,7 +60,7 @@ def read_number(cell: str, decimal_mark: str) -> int | float | None:
     """Return the number, or None if the cell holds none. An id such as 007 is not a number."""
     if plain := _PLAIN_NUMBER[decimal_mark].fullmatch(cell):  # This is only for speed.
         return float(cell.replace(",", ".")) if plain[1] else int(cell)
-    amount = _AMOUNT.fullmatch(cell if cell.isascii() else cell.translate(_FULL_WIDTH))
+    amount = _AMOUNT.fullmatch(_NO_CENTS.sub("", cell.translate(_OTHER_DIGITS)))
     if not amount or not _DIGITS[decimal_mark].fullmatch(amount["digits"]):
         return None
     digits = re.sub(rf"[^0-9{decimal_mark}]", "", amount["digits"]).replace(",", ".")
@@ -75,7 +82,7 @@ def decimal_mark_shown_by(cells: Collection[str]) -> str:
 
 
 def is_mostly_numbers(cells: Collection[str]) -> bool:
-    present = [cell for cell in cells if cell.lower() not in _MISSING]
+    present = [cell for cell in cells if not is_missing(cell)]
     if any(map(_IDENTIFIER.fullmatch, present)):
         return False
     sample = present[:: len(present) // _TYPE_SAMPLE + 1]
@@ -84,7 +91,7 @@ def is_mostly_numbers(cells: Collection[str]) -> bool:
 
 def read_numbers(cells: Collection[str], decimal_mark: str) -> Column:
     """Read a column's distinct cells. `decimal_mark` is "" if nothing shows which it is."""
-    values: dict[str, Value] = {cell: None for cell in cells if cell.lower() in _MISSING}
+    values: dict[str, Value] = dict.fromkeys(filter(is_missing, cells))
     strays, units = [], set()
     for cell in cells:
         if cell in values:
@@ -112,38 +119,26 @@ def read_numbers(cells: Collection[str], decimal_mark: str) -> Column:
 
 
 def read_dates_or_text(cells: Collection[str]) -> Column:
-    """Rewrite a column of dates as YYYY-MM-DD, which sorts, and which SQLite's functions take."""
-    present = [cell for cell in cells if cell.lower() not in _MISSING]
-    readings: list[dict[str, Value]] = []
-    if present and all(map(_ISO_DATE.fullmatch, present)):
-        readings.append({cell: cell for cell in present})
-    else:
-        for date_format in _DATE_FORMATS:
-            reading = _as_dates(present, date_format)
-            if reading and reading not in readings:
-                readings.append(reading)
-    if len(readings) == 1:
-        return Column("TEXT", dict.fromkeys(cells) | readings[0])
-    if readings:
+    """Read a column's distinct cells. If most of them are dates, those become YYYY-MM-DD."""
+    present = [cell for cell in cells if not is_missing(cell)]
+    sample = present[:: len(present) // _TYPE_SAMPLE + 1]
+    dated = sum(bool(read_date(c, day_first=True) or read_date(c, day_first=False)) for c in sample)
+    if dated * 2 <= len(sample):
+        return Column("TEXT", {"": None})
+    by_day, by_month = (
+        {cell: date for cell in present if (date := read_date(cell, day_first=day_first))}
+        for day_first in (True, False)
+    )
+    unclear = [cell for cell, date in by_day.items() if by_month.get(cell, date) != date]
+    shows_day_first = not by_day.keys() <= by_month.keys()
+    shows_month_first = not by_month.keys() <= by_day.keys()
+    if unclear and shows_day_first == shows_month_first:
         note = (
-            f"is ambiguous: {present[0]} may have the day or the month first. "
+            f"is ambiguous: {unclear[0]} may have the day or the month first. "
             "It is kept as text. Ask which is meant"
         )
         return Column("TEXT", {"": None}, note, ambiguous=True)
-    return Column("TEXT", {"": None})
-
-
-def _as_dates(cells: Collection[str], date_format: str) -> dict[str, Value]:
-    """Return every cell as a date in this format, or nothing if one of them is not."""
-    dates: dict[str, Value] = {}
-    for cell in cells:
-        for time_format in _TIME_FORMATS[1:] if ":" in cell else _TIME_FORMATS[:1]:
-            try:
-                moment = datetime.strptime(cell, date_format + time_format)  # noqa: DTZ007
-            except ValueError:
-                continue
-            dates[cell] = str(moment if time_format else moment.date())
-            break
-        else:
-            return {}
-    return dates
+    dates = by_month | by_day if shows_day_first else by_day | by_month
+    strays = ", ".join([cell for cell in present if cell not in dates][:5])[:200]
+    values: dict[str, Value] = {**dict.fromkeys(filter(is_missing, cells)), **dates}
+    return Column("TEXT", values, strays and f"has cells that are not dates: {strays}")

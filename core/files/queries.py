@@ -19,8 +19,9 @@ from panelist.core.support.errors import PanelistError
 
 MAX_ROWS = 1000
 _MAX_CELL_CHARACTERS = 2000
+_MAX_NOTES = 12
 _ALLOWED = (sqlite3.SQLITE_SELECT, sqlite3.SQLITE_FUNCTION, sqlite3.SQLITE_RECURSIVE)
-_NOT_A_NUMBER = "sum() met text that is not a number; look at the column's values first"
+_NOT_A_NUMBER = "sum() or avg() met text that is not a number; look at the column's values first"
 _QUOTED = re.compile(r"""'[^']*'|`[^`]*`|\[[^\]]*\]|--.*|"((?:[^"]|"")*)\"""")
 
 
@@ -67,7 +68,15 @@ class _ExactSum:
         is_integer = self._total.as_tuple().exponent == 0 and abs(self._total) < 2**63
         return int(self._total) if is_integer else float(self._total)
 
-    finalize = value
+    def finalize(self) -> Value:
+        return self.value()
+
+
+class _ExactAverage(_ExactSum):
+    """SQLite's own `avg` counts text as 0."""
+
+    def value(self) -> Value:
+        return float(self._total / self._count) if self._count else None
 
 
 def run_query(files: Sequence[TableFile], sql: str) -> QueryResult:
@@ -85,6 +94,7 @@ def run_query(files: Sequence[TableFile], sql: str) -> QueryResult:
         database.execute("PRAGMA temp_store = MEMORY")
         database.create_function("number", 2, _number, deterministic=True)
         database.create_window_function("sum", 1, cast(Any, _ExactSum))
+        database.create_window_function("avg", 1, cast(Any, _ExactAverage))
         for name, table in tables.items():
             _create(database, name, table)
         database.set_authorizer(authorize)
@@ -155,7 +165,7 @@ def _notes(tables: dict[str, Table], read: set[tuple[str, str]], sql: str) -> li
     notes = []
     for name, table in tables.items():
         if any(name == read_table_name for read_table_name, _ in read):
-            notes += [f"Table {name}: {note}." for note in table.notes[:10]]
+            notes += [f"Table {name}: {note}." for note in table.notes[-_MAX_NOTES:]]
         for title, column in table.columns.items():
             if column.note and (name, title) in read:
                 notes.append(f'The column "{title}" of {name} {column.note}.')

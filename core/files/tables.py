@@ -1,4 +1,4 @@
-"""Reads CSV as people save it: with any delimiter, a title, empty rows and a row of totals."""
+"""Reads CSV with any delimiter into named columns of numbers, dates and text."""
 
 import csv
 import io
@@ -10,20 +10,15 @@ from itertools import islice
 
 from panelist.core.files import cells
 from panelist.core.files.cells import Column, Value
-
-Row = list[str]
+from panelist.core.files.errors import Unreadable
+from panelist.core.files.table_layout import Row, header_index, lay_out, shown
 
 _DELIMITERS = "\t;|,"  # In a tie the comma loses, because it is also a decimal mark.
 _DELIMITER_LINE = re.compile(r'"?sep=(.)"?\n', re.IGNORECASE)
 _SAMPLE_ROWS = 200
-_TITLE_ROWS = 30
 _DATE_NAME = re.compile(r"date|day|datum|fecha|time", re.IGNORECASE)
-_YEAR = re.compile(r"(19|20)\d\d")
-_TOTAL = re.compile(
-    r"((grand |sub-?)?total(s|e|en|es)?|sum(me|a|ma)?|gesamt(summe)?"
-    r"|totaal|razem|итого|合計|合计):?",
-    re.IGNORECASE,
-)
+_WORKBOOK_FRACTION = re.compile(r"-?\d+\.\d+")
+_TEXT_FORMULA = re.compile(r'="([^"]*)"')  # Exports write ="0123" to keep the zero.
 
 
 @dataclass(frozen=True, slots=True)
@@ -31,7 +26,7 @@ class Table:
     columns: dict[str, Column]
     cells: list[Row]
     notes: list[str]
-    """What was left out of the table."""
+    """What was left out of the table, or is in doubt."""
 
     def rows(self) -> Iterator[list[Value]]:
         columns = list(self.columns.values())
@@ -47,21 +42,19 @@ def read_table(text: str, *, from_workbook: bool = False) -> Table:
         delimiter, text = declared[1], text[declared.end() :]
     elif not from_workbook:
         delimiter = _find_delimiter(text)
-    rows = _rectangle(list(_split(text, delimiter)))
+    lines = list(_split(text, delimiter))
+    rows = _rectangle(lines)
     if not any(map(any, rows)):
         return Table({}, [], [])
-    start = _header_index(rows)
-    notes = [
-        f"A line above the header is left out: {_shown(row)}" for row in rows[:start] if any(row)
-    ]
-    header, body = rows[start], rows[start + 1 :]
-    if _is_data(header, body):
-        notes.append("It has no header row, so its columns are numbered")
-        header, body = [""] * len(header), rows[start:]
-    if _is_units(body):
-        notes.append(f"A row of units under the header is left out: {_shown(body.pop(0))}")
-    body = _data_rows(header, body, notes)
-    columns = _read_columns(body, len(header), comma_separated=delimiter == ",")
+    _refuse_open_quote(text, lines[-1])
+    header, body, notes = lay_out(rows)
+    width = len(lines[header_index(rows)])
+    if any(header) and (too_long := [row for row in lines if any(row[width:])]):
+        notes.append(
+            f"Some rows ({len(too_long)}) have more cells than the header. If a value holds "
+            f"{delimiter!r} without quotes, it was split: {shown(too_long[0])}"
+        )
+    columns = _read_columns(body, len(header), delimiter, from_workbook)
     named = zip(_column_names(header), columns, strict=True)
     return Table({name: _with_date_hint(name, column) for name, column in named}, body, notes)
 
@@ -71,13 +64,27 @@ def header_line(text: str) -> str:
     sample = text[:20_000]
     delimiter = _find_delimiter(sample)
     rows = _rectangle(list(_split(sample, delimiter)))
-    return delimiter.join(rows[_header_index(rows)]) if any(map(any, rows)) else ""
+    return delimiter.join(rows[header_index(rows)]) if any(map(any, rows)) else ""
 
 
 def _split(text: str, delimiter: str) -> Iterator[Row]:
     csv.field_size_limit(2**30)
     for row in csv.reader(io.StringIO(text), delimiter=delimiter, skipinitialspace=True):
-        yield [cell.strip() for cell in row]
+        yield [_clean(cell) for cell in row]
+
+
+def _clean(cell: str) -> str:
+    cell = cell.replace("\xa0", " ").strip()
+    formula = _TEXT_FORMULA.fullmatch(cell) if cell.startswith("=") else None
+    return formula[1] if formula else cell
+
+
+def _refuse_open_quote(text: str, last_row: Row) -> None:
+    """A quote that is never closed makes one cell of the rest of the file."""
+    rest = last_row[-1] if last_row else ""
+    if "\n" in rest and text.count('"') % 2 and not text.rstrip().endswith('"'):
+        line = text.rstrip().count("\n") - rest.count("\n") + 1
+        raise Unreadable(f"the quote in line {line} is never closed. The file must be corrected")
 
 
 def _find_delimiter(text: str) -> str:
@@ -105,73 +112,9 @@ def _rectangle(rows: list[Row]) -> list[Row]:
     return [[row[index] if index < len(row) else "" for index in used] for row in rows]
 
 
-def _filled(row: Row) -> int:
-    return sum(map(bool, row))
-
-
-def _has_values(row: Row) -> bool:
-    """Whether a cell begins like a number or a date. A year may be a column's name."""
-    return any(re.match(r"\W{0,2}\d[\d\W]*\Z", cell) and not _YEAR.fullmatch(cell) for cell in row)
-
-
-def _header_index(rows: Sequence[Row]) -> int:
-    """The header is the first row that is about as wide as the data, and is not a title."""
-    widths = Counter(_filled(row) for row in rows[:_SAMPLE_ROWS] if any(row))
-    usual = max(widths, key=lambda width: (widths[width] * width, width))
-    wide = [i for i, row in enumerate(rows[:_TITLE_ROWS]) if _filled(row) * 2 > usual]
-    for index in wide:
-        below = next((row for row in rows[index + 1 : index + 5] if any(row)), [])
-        if _has_values(rows[index]):
-            continue
-        # A title may have several cells too, but then the names of the columns follow it.
-        if _filled(below) <= _filled(rows[index]) or _has_values(below):
-            is_under_data = any(_filled(row) >= usual for row in rows[max(0, index - 1) : index])
-            return wide[0] if is_under_data else index
-    return wide[0] if wide else next(i for i, row in enumerate(rows) if any(row))
-
-
-def _is_data(header: Row, body: Sequence[Row]) -> bool:
-    """Whether the first row has numbers in the same places as the second."""
-    second = next((row for row in body if any(row)), [])
-    pattern = [cells.is_number(cell) for cell in header]
-    return _has_values(header) and any(pattern) and pattern == list(map(cells.is_number, second))
-
-
-def _is_units(body: Sequence[Row]) -> bool:
-    """Whether the first row has no first cell, and short words above the numbers of the second."""
-    if len(body) < 2 or body[0][0] or _has_values(body[0]):
-        return False
-    pairs = [(unit, value) for unit, value in zip(body[0], body[1], strict=True) if unit]
-    is_short = all(len(unit) <= 12 for unit, _ in pairs)
-    return is_short and any(cells.is_number(value) for _, value in pairs)
-
-
-def _data_rows(header: Row, body: list[Row], notes: list[str]) -> list[Row]:
-    """Leave out empty rows, repeated headers, totals, and remarks under the table."""
-    end = len(body)
-    while end and len(header) > 1 and _filled(body[end - 1]) <= 1:
-        end -= 1
-    gap = next((index for index in range(end, len(body)) if not any(body[index])), len(body))
-    if end:
-        notes += [
-            f"A line under the table is left out: {_shown(row)}" for row in body[gap:] if any(row)
-        ]
-        body = body[:gap]
-    rows = [row for row in body if any(row) and row != header]
-    totals = [row for row in rows if _is_total(row)]
-    if rows and _is_total(rows[-1]) and len(totals) < len(rows):
-        notes += [f"A row of totals is left out: {_shown(row)}" for row in totals[-3:]]
-        return [row for row in rows if not _is_total(row)]
-    notes += [f"A row may hold totals, and is counted: {_shown(row)}" for row in totals[:3]]
-    return rows
-
-
-def _is_total(row: Row) -> bool:
-    label, *others = filter(None, row)
-    return bool(_TOTAL.fullmatch(label)) and all(map(cells.is_number, others))
-
-
-def _read_columns(rows: Sequence[Row], width: int, *, comma_separated: bool) -> list[Column]:
+def _read_columns(
+    rows: Sequence[Row], width: int, delimiter: str, from_workbook: bool
+) -> list[Column]:
     distinct = [dict.fromkeys(row[index] for row in rows) for index in range(width)]
     marks = {
         index: cells.decimal_mark_shown_by(column)
@@ -187,7 +130,10 @@ def _read_columns(rows: Sequence[Row], width: int, *, comma_separated: bool) -> 
             columns.append(cells.read_dates_or_text(column))
             continue
         mark = marks[index] or file_mark
-        if not mark and comma_separated and not any("," in cell for cell in column):
+        has_comma = any("," in cell for cell in column)
+        if from_workbook and mark == "," and any(map(_WORKBOOK_FRACTION.fullmatch, column)):
+            mark = ""  # A workbook's true numbers have a point, whatever was typed as text.
+        if not mark and delimiter == "," and not has_comma:
             mark = "."
         columns.append(cells.read_numbers(column, mark))
     return columns
@@ -210,7 +156,3 @@ def _column_names(header: Row) -> list[str]:
             name = f"{name}_{number}"
         names.append(name)
     return names
-
-
-def _shown(row: Row) -> str:
-    return " | ".join(filter(None, row))[:120]

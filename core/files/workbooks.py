@@ -3,6 +3,8 @@
 import csv
 import io
 import re
+from collections.abc import Iterator
+from typing import Any
 
 from panelist.core.files.errors import Unreadable, damage_reported_as
 
@@ -27,7 +29,7 @@ def read_workbook(data: bytes) -> str:
             if not sheet.height:
                 continue
             output.write(f"[Sheet: {about.name}]\n")
-            for row in sheet.iter_rows():
+            for row in _rows(sheet):
                 writer.writerow(map(_cell_text, row))
                 if output.tell() > _MAX_CHARACTERS:
                     raise Unreadable(
@@ -41,6 +43,24 @@ def split_sheets(text: str) -> dict[str, str]:
     """Return the CSV of each sheet in the text that `read_workbook` wrote."""
     _, *names_and_tables = _HEADING.split(text)
     return dict(zip(names_and_tables[::2], names_and_tables[1::2], strict=True))
+
+
+def _rows(sheet: Any) -> Iterator[list[object]]:
+    """A label that is merged over several rows is repeated in each, as it applies to each."""
+    first_column = sheet.start[1]
+    merged_with_above = {
+        (row, left - first_column)
+        for (top, left), (bottom, _) in sheet.merged_cell_ranges or ()
+        for row in range(top + 1, min(bottom, sheet.end[0]) + 1)
+    }
+    above: list[object] = []
+    for number, row in enumerate(sheet.iter_rows()):
+        if merged_with_above and any(row):
+            for column, value in enumerate(above):
+                if (number, column) in merged_with_above and not isinstance(value, int | float):
+                    row[column] = value
+        yield row
+        above = row
 
 
 def _cell_text(value: object) -> str:

@@ -3,10 +3,12 @@
 from datetime import date
 
 import pytest
+from openpyxl import Workbook
 
 from panelist.core.files.documents import read_document
+from panelist.core.files.errors import Unreadable
 from panelist.core.files.queries import QueryError, TableFile, run_query
-from tests.core.files.samples import workbook
+from tests.core.files.samples import bytes_of, workbook
 
 ROWS = [["EU", 1200.5, "2026-01-31"], ["US", -30, "2026-02-01"]]
 
@@ -30,6 +32,14 @@ def query(text, sql="SELECT * FROM sales", format="csv", table="sales"):
         "Sales, by region\n\nregion;amount;day\nEU;1200,5;2026-01-31\nUS;-30;2026-02-01\n",
         "Sales;;\nMade on;2026-03-01;\n;;\n"
         "region;amount;day\nEU;1200,5;2026-01-31\nUS;-30;2026-02-01",
+        "Sales in Q1, by region, 2026\nregion,amount,day\nEU,1200.5,2026-01-31\nUS,-30,2026-02-01",
+        "Made by;Ann;\nYear;2026;\n\nregion;amount;day\nEU;1200,5;31.1.2026\nUS;-30,-;2026-02-01",
+        "region,amount,day\nEU,1200.5円,2026年1月31日\nUS,-30円,2026年2月1日\n合計,1170.5円,\n",
+        'region,amount,day\nEU,CAD 1200.5,"Jan 31st, 2026"\nUS,-٣٠,1-Feb-26\nSource: ERP\n',
+        "|region|amount|day|\n|---|---:|---|\n|EU|1200.5|2026-01-31|\n|US|-30|2026-02-01|",
+        "region,amount,day\nEU,1200.5,2026-01-31\nUS,-30,2026-02-01\n,1170.5,\n",
+        "region,amount,day\nEU,1200.5,2026-01-31\nEU Total,1200.5,\nUS,-30,2026-02-01\n"
+        "US Total,-30,\nGrand Total,1170.5,\n",
         "region,amount,day\nEU,1200.5,2026-01-31\nregion,amount,day\nUS,-30,2026-02-01\n",
         "region,amount,day\nEU,1200.5,2026-01-31\nUS,-30,2026-02-01\nTotal,1170.5,\n\nBy ERP\n",
     ],
@@ -80,8 +90,10 @@ def test_a_sum_is_exact_and_takes_no_text():
     assert query(text, "SELECT sum(n) FROM sales").rows == [[1000000350.01]]
     running = "SELECT sum(n) OVER (ROWS 1 PRECEDING) FROM sales"
     assert query("n\n1\n2\n4\n", running).rows == [[1], [3], [6]]
-    with pytest.raises(QueryError, match="not a number"):
-        query(text, "SELECT sum(item) FROM sales")
+    assert query("n\n1\n2\n", "SELECT avg(n) FROM sales").rows == [[1.5]]
+    for function in ("sum", "avg"):
+        with pytest.raises(QueryError, match="not a number"):
+            query(text, f"SELECT {function}(item) FROM sales")
 
 
 def test_what_is_left_out_of_a_sum_is_said():
@@ -99,11 +111,54 @@ def test_what_is_left_out_of_a_sum_is_said():
         (",2025,2026\nEU,1,2\n", ["column_1", "2025", "2026"], [["EU", 1, 2]]),
         ("amount\n1,5\n2,25\n", ["amount"], [[1.5], [2.25]]),
         ("a,A\nx,\n\ny,z\n", ["a", "A_2"], [["x", None], ["y", "z"]]),
+        ('zip,n\n="01234",1\n', ["zip", "n"], [["01234", 1]]),
+        ("Account,123\nPeriod,May\n\ntext,n\na,1\n", ["text", "n"], [["a", 1]]),
+        ("Title\n\namount\n1\n2\n", ["amount"], [[1], [2]]),
+        ("firm,n\nBP,4\nTotal SA,4\n", ["firm", "n"], [["BP", 4], ["Total SA", 4]]),
+        ("item,n\na,1\nb,2\nc,3\n", ["item", "n"], [["a", 1], ["b", 2], ["c", 3]]),
+        ("item,n\na,open\nb,2\nc,5\n", ["item", "n"], [["a", None], ["b", 2], ["c", 5]]),
+        ("version\n1.2.10\n1.3.11\n", ["version"], [["1.2.10"], ["1.3.11"]]),
+        ("at\n1/31/26 12:05 am\n", ["at"], [["2026-01-31 00:05:00"]]),
         ('say,n\n"a;\nb",1\n', ["say", "n"], [["a;\nb", 1]]),
     ],
 )
 def test_unusual_shapes(text, columns, rows):
     assert query(text)[:2] == (columns, rows)
+
+
+@pytest.mark.parametrize(
+    ("text", "note"),
+    [
+        ("item,n\na,1\nb,2\n\nproduct,stock\nc,100\n", "Another table seems to begin at rowid 3"),
+        ("item,n\na,1,200.50\nb,30.00\nc,4\n", "more cells than the header"),
+        ("item,n\na,1\nb,2\nc,4\nYekun,7\n", "may hold totals, and is counted: Yekun"),
+        ("item,day\na,31.01.2026\nb,soon\nc,02.03.2026\n", "are not dates: soon"),
+        ("item,day\na,13/01/2026\nb,01/14/2026\nc,01/02/2026\n", "ambiguous: 01/02/2026"),
+    ],
+)
+def test_what_is_in_doubt_is_named(text, note):
+    assert note in " ".join(query(text).notes)
+
+
+def test_a_quote_that_is_never_closed_is_refused_with_its_line():
+    with pytest.raises(Unreadable, match="quote in line 3"):
+        query('item,n\na,1\n"5 inch,2\nc,3\nd,4\n')
+
+
+def test_text_with_a_decimal_comma_does_not_change_a_workbooks_numbers():
+    data = workbook(A=[["weight", "price"], [1.234, "2,5"]])
+    text = read_document("sales.xlsx", "", data).text
+    assert query(text, format="workbook").rows == [[1.234, 2.5]]
+
+
+def test_a_merged_label_counts_for_each_of_its_rows_and_a_merged_number_once():
+    book = Workbook()
+    for row in [[], [None, "region", "n", "fee"], [None, "EU", 1, 5], [None, None, 2]]:
+        book.active.append(row)
+    book.active.merge_cells("B3:B4")
+    book.active.merge_cells("D3:D4")
+    text = read_document("sales.xlsx", "", bytes_of(book)).text
+    assert query(text, format="workbook").rows == [["EU", 1, 5], ["EU", 2, None]]
 
 
 def test_a_files_name_works_with_and_without_quotes():
