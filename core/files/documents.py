@@ -8,9 +8,10 @@ from typing import NamedTuple
 
 from panelist.core.files.errors import Unreadable
 from panelist.core.files.kinds import format_of
-from panelist.core.files.office import read_slides, read_word
 from panelist.core.files.pdf import read_pdf
+from panelist.core.files.slides import read_slides
 from panelist.core.files.text import normalise, read_text
+from panelist.core.files.word import read_word
 from panelist.core.files.workbooks import read_workbook
 
 _ZIP_START = b"PK\x03\x04"
@@ -32,6 +33,8 @@ def read_document(name: str, media_type: str, data: bytes) -> Document:
     document = _reader_for(name, media_type, data)(data)
     text = normalise(document.text)
     if not text.strip():
+        if data.startswith(_ZIP_START):
+            raise Unreadable("The file holds no text. If it holds pictures, send those.")
         raise Unreadable("The file is empty. Check it and send it again.")
     return document._replace(text=text)
 

@@ -25,6 +25,7 @@ def test_a_pdf_is_known_by_its_content_and_may_forbid_editing():
     )
 
 
+@pytest.mark.slow
 def test_a_long_pdf_says_where_reading_stopped():
     document = read_document("a.pdf", "", pdf(*(f"page {n + 1}" for n in range(302))))
     assert document.text.endswith("page 300")

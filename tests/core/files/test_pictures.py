@@ -54,6 +54,7 @@ def test_transparency_becomes_white():
     assert shown(saved(Image.new("RGBA", (4, 4)), "PNG")).getpixel((0, 0)) == (255, 255, 255)
 
 
+@pytest.mark.slow
 def test_a_photo_saved_as_png_is_sent_as_jpeg():
     noise = Image.frombytes("RGB", (800, 800), random.Random(1).randbytes(800 * 800 * 3))
     assert shown(saved(noise, "PNG")).format == "JPEG"
