@@ -2,6 +2,7 @@
 
 import os
 import pickle
+import signal
 import sys
 from contextlib import redirect_stdout, suppress
 
@@ -9,6 +10,10 @@ from panelist.core.support.errors import PanelistError, describe_error
 
 
 def main() -> None:
+    # Ctrl-C and a service manager signal every process of the gateway. If this one died of that,
+    # its file would be recorded as damaged. The parent ends it instead.
+    for stop_signal in (signal.SIGINT, signal.SIGTERM):
+        signal.signal(stop_signal, signal.SIG_IGN)
     _limit_resources(seconds=float(sys.argv[1]), memory=int(sys.argv[2]))
     function, arguments = pickle.load(sys.stdin.buffer)
     try:

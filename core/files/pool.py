@@ -14,13 +14,14 @@ from typing import Any, TypeVar, cast
 from weakref import WeakValueDictionary
 
 from panelist.core.files.errors import TooHeavy
+from panelist.core.support.errors import PanelistError
 
 T = TypeVar("T")
 
 MAX_CHILDREN = 2
 MAX_SECONDS = 30
 _MAX_MEMORY = 640 * 2**20
-# While those children are busy, one more takes the jobs that turn out to be light.
+# While a job would have to wait, one more child takes it if it turns out to be light.
 _LIGHT_SECONDS = 3
 _LIGHT_MEMORY = 160 * 2**20
 
@@ -34,15 +35,19 @@ async def run_in_child(
     """Call a module-level function in a new process, and return its result.
 
     A `PanelistError` that it raises is raised here, and passing a limit raises `TooHeavy`.
-    Cancelling kills the process. Each channel runs one job at a time, so channels take turns.
+    Cancelling kills the process. A channel runs one heavy job at a time, so channels take turns.
     The function may be started twice, so it must have no side effects.
     """
-    async with _semaphore(f"channel {channel}", 1):
-        output = await _run_in_turn(pickle.dumps((function, arguments)), seconds or MAX_SECONDS)
-    result = pickle.loads(output)
-    if isinstance(result, Exception):
-        raise result
-    return cast(T, result)
+    job, seconds = (function, arguments), seconds or MAX_SECONDS
+    in_channel, children = _semaphore(f"channel {channel}", 1), _semaphore("children", MAX_CHILDREN)
+    if in_channel.locked() or children.locked():
+        async with _semaphore(f"light in {channel}", 1), _semaphore("light child", 1):
+            if in_channel.locked() or children.locked():
+                # A job that fails under tight limits is run again, so every failure is ignored.
+                with suppress(PanelistError):
+                    return cast(T, await _run(job, min(seconds, _LIGHT_SECONDS), _LIGHT_MEMORY))
+    async with in_channel, children:
+        return cast(T, await _run(job, seconds, _MAX_MEMORY))
 
 
 def _semaphore(name: str, size: int) -> asyncio.Semaphore:
@@ -50,32 +55,21 @@ def _semaphore(name: str, size: int) -> asyncio.Semaphore:
     return _semaphores.setdefault(key, asyncio.Semaphore(size))
 
 
-async def _run_in_turn(job: bytes, seconds: float) -> bytes:
-    children = _semaphore("children", MAX_CHILDREN)
-    if children.locked():
-        async with _semaphore("light child", 1):
-            if children.locked():
-                # A job that fails under tight limits is run again, so every failure is ignored.
-                with suppress(TooHeavy):
-                    output = await _run(job, min(seconds, _LIGHT_SECONDS), _LIGHT_MEMORY)
-                    if not isinstance(pickle.loads(output), Exception):
-                        return output
-    async with children:
-        return await _run(job, seconds, _MAX_MEMORY)
-
-
-async def _run(job: bytes, seconds: float, memory: int) -> bytes:
-    child = await asyncio.create_subprocess_exec(
-        *(sys.executable, "-P", "-m", "panelist.core.files.child", str(seconds), str(memory)),
-        stdin=asyncio.subprocess.PIPE,
-        stdout=asyncio.subprocess.PIPE,
-        stderr=asyncio.subprocess.DEVNULL,
-        # It is a copy, because another thread may change the live one while the child starts.
-        env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
-    )
+async def _run(job: object, seconds: float, memory: int) -> object:
+    try:
+        child = await asyncio.create_subprocess_exec(
+            *(sys.executable, "-P", "-m", "panelist.core.files.child", str(seconds), str(memory)),
+            stdin=asyncio.subprocess.PIPE,
+            stdout=asyncio.subprocess.PIPE,
+            stderr=asyncio.subprocess.DEVNULL,
+            # It is a copy, because another thread may change the live one while the child starts.
+            env=os.environ | {"OPENBLAS_NUM_THREADS": "1"},
+        )
+    except OSError as error:
+        raise TooHeavy(f"No reader could be started ({error.strerror}). Try again.") from None
     try:
         async with asyncio.timeout(seconds):
-            output, _ = await child.communicate(job)
+            output, _ = await child.communicate(pickle.dumps(job))
     except TimeoutError:
         raise TooHeavy(f"It takes too long (over {seconds:g} s). Try a smaller part.") from None
     finally:
@@ -85,4 +79,7 @@ async def _run(job: bytes, seconds: float, memory: int) -> bytes:
             await child.communicate()
     if child.returncode:
         raise TooHeavy("It needs too much memory, or it is damaged. Try a smaller part.")
-    return output
+    result = pickle.loads(output)
+    if isinstance(result, Exception):
+        raise result
+    return result

@@ -1,5 +1,6 @@
 import asyncio
 import os
+import signal
 import time
 from contextlib import suppress
 
@@ -7,6 +8,7 @@ import psutil
 import pytest
 from PIL import Image
 
+from panelist.core.chat.messages import Attachment
 from panelist.core.files import pool
 from panelist.core.files.errors import TooHeavy, Unreadable
 from panelist.core.files.pool import run_in_child
@@ -57,13 +59,26 @@ async def test_a_picture_near_the_limit_on_pixels_fits_the_limit_on_memory():
     assert (await picture_url(data, channel="a")).startswith("data:image/png")
 
 
-async def test_a_busy_channel_leaves_room_for_another_and_cancelling_ends_its_reader():
+async def test_a_busy_channel_leaves_room_for_another_and_cancelling_ends_its_readers(monkeypatch):
+    monkeypatch.setattr(pool, "_LIGHT_SECONDS", 600)
     jobs = [busy("a") for _ in range(6)]
-    await until(children)
+    await until(lambda: len(children()) == 2)
     assert await run_in_child(os.getpid, channel="b") != os.getpid()
-    assert len(children()) == 1
+    assert len(children()) == 2
     await cancel(jobs)
     assert not children()
+
+
+async def test_light_work_does_not_wait_for_heavy_work_in_its_own_channel(monkeypatch):
+    monkeypatch.setattr(pool, "_LIGHT_SECONDS", 600)
+    job = busy("a")
+    await until(children)
+    assert await run_in_child(os.getpid, channel="a") != os.getpid()
+    await cancel([job])
+
+
+async def test_a_reader_outlasts_the_signal_that_shuts_the_gateway_down():
+    assert await run_in_child(signal.raise_signal, signal.SIGTERM, channel="a") is None
 
 
 async def test_light_work_goes_on_while_every_child_is_busy(monkeypatch):
@@ -87,3 +102,14 @@ async def test_a_job_that_is_not_light_waits_for_its_turn(monkeypatch):
     assert not heavy.done()
     await cancel(jobs)
     assert await heavy == 300 * 2**20
+
+
+async def test_stop_ends_the_reader_of_an_attachment(rig):
+    await rig.start()
+    rig.board.files["a"] = pdf("x", repeat=1_000_000)
+    await rig.say("@analyst read", attachments=(Attachment("a.pdf", "", 9, "a"),))
+    await until(children)
+    await rig.command("stop")
+    await rig.settled()
+    assert not children() and not rig.model.requests
+    assert not any("too long" in notice for notice in rig.notices)
