@@ -21,23 +21,28 @@ _ANY_REASONING_TAG = "|".join(_REASONING_TAGS)
 _CODE = r"(?P<code>```.*?(?:```|\Z)|`[^`\n]+`)"
 
 _OPENING_TAG = re.compile(rf"\s*<({_ANY_REASONING_TAG})>", re.IGNORECASE)
-# A tag that is followed by a space and a lower-case word is the subject of a sentence.
-_SENTENCE_GOES_ON = re.compile(r" [a-z]")
+# Reasoning begins on a new line or with a capital. After a tag that a sentence is about, neither.
+_SENTENCE_GOES_ON = re.compile(r" [a-z]| ?[^\sA-Za-z]")
+_AFTER_SENTENCE = r"(?:^|(?<=[.!?。！？]))"
 _CODE_OR_REASONING_TAG = re.compile(
     rf"""{_CODE}|<(?:{_ANY_REASONING_TAG})>
-    |(?<![ \t"'“‘(])(?<!:\n)(?<!:\n\n)(?P<closing></(?:think|thinking)>)""",
-    re.DOTALL | re.IGNORECASE | re.VERBOSE,
+    |{_AFTER_SENTENCE}(?<![:：]\n)(?<![:：]\n\n)(?P<closing></(?:think|thinking)>)(?=\s*\S)""",
+    re.DOTALL | re.IGNORECASE | re.MULTILINE | re.VERBOSE,
 )
 _CODE_OR_MODEL_SYNTAX = re.compile(
     rf"""{_CODE}
-    |<(?P<tag>{"|".join(_CALL_TAGS)})>(?=\s*[{{\[<]|\n).*?(?:</(?P=tag)>|\Z)
+    |<(?P<tag>{"|".join(_CALL_TAGS)})>(?=\s*[{{\[<]|\n).*?(?:(?P<closed></(?P=tag)>)|\Z)
     |(?<![ ])(?:{"|".join(map(re.escape, _END_TOKENS))})\s*(?:<\|.*)?\Z""",
     re.DOTALL | re.IGNORECASE | re.VERBOSE,
 )
+_INSIDE_SENTENCE = re.compile(r"[\w,，、] ?\Z")
+_MORE_ON_THE_LINE = re.compile(r" *[^\s<]")
 _MARKERS = (PASS, *_END_TOKENS, *(f"<{tag}>" for tag in (*_REASONING_TAGS, *_CALL_TAGS)))
 _CLOSING_PASS = re.compile(r"(?<=[.!?。\n])\s*\[pass\]\Z")
-_SENTENCE_END = re.compile(r"""[.!?…]["'”’)*_]*(?=\s|\Z)|[。！？][」』”）]*|(?=\n)""")
-_NO_SENTENCE = re.compile(r"(?:\A|\n)[\s#*+-]*\d*[.)]?\Z|[:：][*_]*\s*\Z|\b(?:e\.g|i\.e|vs)\.\Z")
+_SENTENCE_END = re.compile(r"""[.!?…।؟۔።։]["'”’»)*_]*(?=\s|\Z)|[。！？][」』”）]*|(?=\n)""")
+_NO_SENTENCE = re.compile(
+    r"(?:\A|\n)[\s#*+-]*\d*[.)]?\Z|[:：][*_]*\s*\Z|\b(?:e\.g|i\.e|vs|Mrs?|Ms|Dr|Prof)\.\Z"
+)
 
 
 class Cleaner:
@@ -57,8 +62,10 @@ class Cleaner:
         self._speakers = Speakers.of(own_names, teammates, people, may_be_next, hands_over)
         self._may_pass = may_pass
 
-    def final(self, raw: str) -> str:
+    def final(self, raw: str, *, cut_short: bool = False) -> str:
         """Return the reply. It is `PASS` if the agent passed, and empty if nothing is left."""
+        if cut_short and not _without_reasoning(raw, finished=False):
+            return ""
         text = self._clean(storable(raw))
         if text.strip("*_`\"'. \n").lower() == PASS or (self._may_pass and text == "PASS"):
             return PASS
@@ -75,7 +82,7 @@ class Cleaner:
     def _clean(self, text: str, *, finished: bool = True) -> str:
         if "<" in text:
             text = _without_reasoning(text, finished)
-            text = _CODE_OR_MODEL_SYNTAX.sub(lambda found: found["code"] or "", text)
+            text = _CODE_OR_MODEL_SYNTAX.sub(lambda found: _kept_of(found, finished), text)
         text = _trim(text, keep_end=True)
         unlabelled = self._without_own_label(text, finished)
         lines = unlabelled.split("\n")
@@ -131,6 +138,19 @@ def _after_reasoning_opened_by_the_template(text: str) -> str:
         if not found["code"]:
             return text[found.end() :] if found["closing"] else text
     return text
+
+
+def _kept_of(syntax: re.Match[str], finished: bool) -> str:
+    """A tool call stays if it is in code, or if a sentence names or quotes it."""
+    text, start = syntax.string, syntax.start()
+    if syntax["code"]:
+        return syntax["code"]
+    if not (syntax["tag"] and _INSIDE_SENTENCE.search(text, max(0, start - 2), start)):
+        return ""
+    if syntax["closed"]:
+        return syntax[0] if _MORE_ON_THE_LINE.match(text, syntax.end()) else ""
+    has_arguments = syntax[0].partition(">")[2].lstrip().startswith(("{", "[", "<"))
+    return syntax[0] if finished and not has_arguments else ""
 
 
 def _without_unfinished_marker(text: str) -> str:

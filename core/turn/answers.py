@@ -86,7 +86,7 @@ class ModelAnswer:
                 if failure.kind == "request" and self._calls.toolbox.withdraw_optional():
                     continue
                 raise
-            text = self._cleaner.final(completion.text)
+            text = self._cleaner.final(completion.text, cut_short=completion.cut_short)
             words = "" if text == PASS else text
             if completion.calls and self._calls.may_continue:
                 self._streamed = ""
@@ -135,7 +135,7 @@ def _names(agents: Iterable[Agent]) -> list[str]:
 
 def _out_of_tokens(completion: Completion) -> bool:
     """Whether the model spent all its tokens on reasoning, as it would on another try."""
-    return completion.cut_short and not Cleaner().final(completion.text)
+    return completion.cut_short and not Cleaner().final(completion.text, cut_short=True)
 
 
 def _why_empty(completion: Completion) -> str:

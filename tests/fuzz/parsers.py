@@ -17,11 +17,13 @@ with atheris.instrument_imports(include=["panelist"]):
 
 TEAM = Team(agents=[{"name": "tax"}, {"name": "tax-expert", "display_name": "Big Four"}])
 CLEANER = Cleaner(["tax"], ["tax-expert", "Alice"])
+BEFORE_A_TEAMMATE = Cleaner(["tax"], ["tax-expert"], people=["Alice"], may_be_next=["tax-expert"])
 PIECES = [
     *("@", "@tax", "@panel ", "tax", "tax-expert", "Big Four", "Alice", "＠", "分", "\ud83d"),
     *("speaker ", "priority ", "agent add ", "mute ", "erase ", "=", "stop", "\n", ": ", "**"),
     *("@panel schedule ", "every ", "monday ", "month ", "in ", "9:00", "* ", "tomorrow ", "may "),
     *("```", "<think>", "</think>", PASS, "[Panel]", '{"next": ', '"finish": true', "null", "}"),
+    *("<tool_call>", "</tool_call>", "<|im_end|>", "。", "：", "\n\n"),
 ]
 
 
@@ -40,6 +42,8 @@ def one_input(data):
     directive = read_directive(final, TEAM)
     assert directive is None or directive.agent_name in (None, *TEAM.names)
     CLEANER.partial(text).encode()
+    BEFORE_A_TEAMMATE.partial(text).encode()
+    assert final.startswith(BEFORE_A_TEAMMATE.final(text)) or BEFORE_A_TEAMMATE.final(text) == PASS
     may_be_cleaned = any(part in text.lower() for part in ("<", "[", "tax", "assistant"))
     if not may_be_cleaned and not text.lstrip("\r\n").startswith("    "):
         assert final == storable(text).strip()

@@ -58,6 +58,15 @@ KEPT = [
     "    indented = code",
     "lint: [pass]\ntests: [pass]",
     "PASS the salt",
+    "推理以</think>结束，然后是答案。",
+    "<think>タグは思考を囲みます。",
+    "<thinking> — это тег для заметок.",
+    "End it with this tag.\n</think>",
+    "It opens with <tool_call>\nThe JSON comes next.",
+    'It sends <tool_call>{"name": "x"}</tool_call> and waits.',
+    "待办事项：\n田中：迁移数据库\nwriter：通知客服",
+    "المهام:\nBob: الترحيل\nwriter: الإعلان",
+    "> writer: we ship in May\n\nThat is no longer true.",
 ]
 
 
@@ -100,6 +109,10 @@ def test_reasoning_that_the_template_opened_is_dropped():
     assert ALONE.final("let me see\n</think>\n\nUp 4%.") == "Up 4%."
 
 
+def test_reasoning_that_was_cut_off_is_hidden_in_any_script():
+    assert ALONE.final("<think>好的，用户想", cut_short=True) == ""
+
+
 NAMES = st.sampled_from(["Bob", "writer", "Critic", "analyst", "User", "Host", "田中"])
 WORDS = st.sampled_from(["ship", "it.", "<think> tags", "C:\\tmp", "*so*", "了", "[1]", "a < b"])
 SENTENCE = st.lists(WORDS, min_size=1, max_size=4).map(" ".join)
@@ -125,6 +138,8 @@ def test_every_word_of_an_ordinary_reply_is_kept(lines):
         ("Do this:\n1. Back it up.\n2. Migrate.\n3.", "Do this:\n1. Back it up.\n2. Migrate."),
         ("- back it up\n- migrate it\n- and th", "- back it up\n- migrate it"),
         ("It went very well.\n\nNext steps:\n\n1", "It went very well."),
+        ("बिक्री बढ़ी है। इसका कारण", "बिक्री बढ़ी है।"),
+        ("The sales rose. Ask Dr. Lee ab", "The sales rose."),
         ("売上は増えました。理由は", "売上は増えました。"),
         (
             "Yes. And then one long sentence that never",
