@@ -106,7 +106,22 @@ async def read_team_files(team: Team) -> TeamFiles:
         for agent in team.agents
         if agent.files
     }
-    return TeamFiles(await _read_all(team.shared_files, "shared_files"), own)
+    shared = await _read_all(team.shared_files, "shared_files")
+    own_paths = [path for agent in team.agents for path in agent.files]
+    return TeamFiles(_without_own(shared, team.shared_files, own_paths), own)
+
+
+def _without_own(
+    files: Sequence[SharedFile], shared_paths: Sequence[Path], own_paths: Sequence[Path]
+) -> list[SharedFile]:
+    """An agent's own files stay its own when they lie inside a shared folder."""
+    shared, own = ({path.resolve() for path in paths} for paths in (shared_paths, own_paths))
+
+    def is_shared(file: SharedFile) -> bool:
+        listed = [path for path in (file.path, *file.path.parents) if path in shared or path in own]
+        return not listed or listed[0] in shared
+
+    return list(filter(is_shared, files))
 
 
 def _with_files(earlier: SharedFiles, files: Sequence[SharedFile]) -> SharedFiles:

@@ -91,7 +91,9 @@ class TurnWriter:
 
     async def _answer(self, round_: Round, turn: Turn, bill: Bill, resumed: bool) -> Answer:
         agent = _agent_of(round_, turn)
-        files = self.shared_files().for_agent(agent.name)
+        files = self.shared_files()
+        if agent.files:  # The manager, or an agent made in chat, may share a name with their owner.
+            files = files.for_agent(agent.name)
         if not turn.caller:
             self.signs.show(round_.task, agent.persona)
         gatherer = InputGatherer(self.lease.store, files, round_, turn, agent)

@@ -54,6 +54,16 @@ async def test_an_agents_own_files_reach_no_other(library, store, tmp_path):
     assert "terms.csv" not in await writer.search(store, "penalty", 5)
 
 
+async def test_own_files_inside_a_shared_folder_stay_private_unless_listed(library, tmp_path):
+    folder = tmp_path / "docs"
+    (folder / "legal").mkdir(parents=True)
+    for name in ("faq.md", "legal/terms.md", "legal/notice.md"):
+        (folder / name).write_text("Text.")
+    shared = await load(library, folder, folder / "legal/notice.md", own=[folder / "legal"])
+    assert list(shared.for_agent("writer").small) == ["faq.md", "legal/notice.md"]
+    assert shared.for_agent("lawyer").own == {"terms.md"}
+
+
 @pytest.mark.slow
 async def test_large_files_are_indexed_in_the_background_and_resume(library, store, tmp_path):
     file = tmp_path / "log.txt"
