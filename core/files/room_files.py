@@ -17,6 +17,18 @@ _QUERY_SECONDS = 20
 _MAX_QUERIED_CHARACTERS = 30_000_000
 
 
+def by_name(attached: Sequence[StoredFile]) -> dict[str, StoredFile]:
+    """Give each file the name by which `read_file` opens it. An older namesake ends in ` (2)`."""
+    files: dict[str, StoredFile] = {}
+    for file in attached:
+        name, number = file.name, 1
+        while name.casefold() in map(str.casefold, files):
+            number += 1
+            name = f"{file.name} ({number})"
+        files[name] = file
+    return files
+
+
 @dataclass(frozen=True, slots=True)
 class RoomFiles:
     store: Store
@@ -45,7 +57,7 @@ class RoomFiles:
 
     async def text(self, name: str) -> str:
         """Return the whole text of an attachment or a paste. Its suffix may be left off."""
-        files = self._by_name()
+        files = by_name(self.attached)
         wanted = name.strip().casefold()
         for matches in (str.casefold, lambda known: PurePosixPath(known).stem.casefold()):
             for known, file in files.items():
@@ -75,16 +87,6 @@ class RoomFiles:
         files = [await self._table_file(name, source) for name, source in named.items()]
         channel = self.room.top.key
         return await run_in_child(run_query, files, sql, channel=channel, seconds=_QUERY_SECONDS)
-
-    def _by_name(self) -> dict[str, StoredFile]:
-        files: dict[str, StoredFile] = {}
-        for file in self.attached:
-            name, number = file.name, 1
-            while name in files:
-                number += 1
-                name = f"{file.name} ({number})"
-            files[name] = file
-        return files
 
     async def _table_file(self, name: str, source: StoredFile | Path) -> TableFile:
         if isinstance(source, Path):

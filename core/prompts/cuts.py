@@ -40,7 +40,9 @@ def describe_cuts(
     lines = []
     for entry in entries:
         text = shown.get(entry.id, "")
-        if text and entry.text.strip() not in text:
+        if not text and entry.text.strip():
+            lines.append(f"- A message of {len(entry.text):,} characters beside the question")
+        elif entry.text.strip() not in text:
             kept = len(text) - len(write_notes(read_notes(text)))
             lines.append(
                 f"- The message: its middle was left out. About {max(kept, 0):,} of its "

@@ -7,6 +7,7 @@ from panelist.core.models.types import ModelRequest
 from panelist.core.prompts.inputs import PromptInputs
 from panelist.core.prompts.situation import local_time, part_in_discussion, zone_of
 from panelist.core.prompts.sizes import shorten, size_of, tokens
+from panelist.core.prompts.stubs import has_paste, paste_name
 from panelist.core.prompts.system import restated, short_hand_over, system_prompt
 from panelist.core.prompts.tool_steps import count_steps, step_messages
 from panelist.core.prompts.transcript import Transcript, defuse, labels
@@ -113,6 +114,9 @@ def _about_the_task(inputs: PromptInputs) -> list[str]:
     cues = []
     if inputs.overtaken and asked:
         cues.append(f"The message to answer now is: {shorten(asked.text, 100)}")
+    can_open = any(tool.name == "read_file" for tool in inputs.tools)
+    if can_open and asked and has_paste(asked) and tokens(asked.text) > history_budget(inputs) // 2:
+        cues.append(f'If part of the task is left out, open "{paste_name(asked)}" with read_file.')
     if options.get("origin") in ("schedule", "trigger", "webhook"):
         cues.append(f"A {options['origin']} started this task, so nobody is there to ask back.")
     if "request" in options:

@@ -4,6 +4,7 @@ import asyncio
 import logging
 import re
 from collections.abc import Awaitable, Callable, Sequence
+from contextlib import suppress
 
 from tenacity import (
     AsyncRetrying,
@@ -39,11 +40,16 @@ MAX_FILES = 10
 # These two limit what joins the history. Tools reach the rest.
 _CHARACTERS_OF_A_FILE = 40_000
 _CHARACTERS_OF_A_MESSAGE = 100_000
+_OTHER_TASKS_SECONDS = 3
 _DOWNLOAD_SECONDS = 60
 _DOWNLOAD_TRIES = 3
 _MAX_PAUSE_SECONDS = 10
 _UNSUPPORTED = (
     "that type is not supported; send text, code, CSV, PDF, Word, Excel, PowerPoint or a picture"
+)
+_NOT_WAITED_FOR = (
+    "This is answered without {files} from an earlier task, because reading takes long. "
+    "If that is needed, attach it to your question."
 )
 
 Transcribe = Callable[[bytes, str], Awaitable[str]]
@@ -64,9 +70,32 @@ class Attachments:
         self._pictures: dict[str, str] = {}
         self._fetching_picture = asyncio.Lock()
         self._told_of_cuts = False
+        self._given_up: set[str] = set()
 
     async def read(self, entry: Entry, transcribe: Transcribe, *, tell: bool) -> Entry:
-        """Return the entry with its `file_text`. With `tell`, post what could not be read."""
+        """Return the entry with its `file_text`. With `tell`, post what could not be read.
+
+        The files of another task are unread only if it was stopped or is still reading them. They
+        may be heavy, so this discussion gives them only a moment.
+        """
+        is_own = entry.id == self._task.message
+        if is_own or not await self._lease.store.tasks.of_message(self._task.room, entry.id):
+            return await self._read(entry, transcribe, tell)
+        names = [storable(safe_name(file.name)) for file in entry.attachments]
+        if entry.id not in self._given_up:
+            if not self._given_up:
+                with suppress(TimeoutError):
+                    async with asyncio.timeout(_OTHER_TASKS_SECONDS):
+                        return await self._read(entry, transcribe, tell)
+            self._given_up.add(entry.id)
+            if tell:
+                listed = ", ".join(f"`{name}`" for name in names)
+                await self._feed.notice(self._task, _NOT_WAITED_FOR.format(files=listed))
+        return entry._replace(
+            files="", file_text=write_notes(FileNote(file_notes.UNREAD, name) for name in names)
+        )
+
+    async def _read(self, entry: Entry, transcribe: Transcribe, tell: bool) -> Entry:
         notes, problems, images, documents = [], [], [], []
         for number, file in enumerate(entry.attachments):
             name = storable(safe_name(file.name))

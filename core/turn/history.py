@@ -9,7 +9,7 @@ import logging
 from dataclasses import replace
 from functools import partial
 
-from panelist.core.files.room_files import RoomFiles
+from panelist.core.files.room_files import RoomFiles, by_name
 from panelist.core.files.shared import SharedFiles
 from panelist.core.models.failures import ModelFailure
 from panelist.core.prompts.cuts import body
@@ -69,7 +69,10 @@ class HistoryWindow:
         self.entries: list[Entry] = []
         self.has_other_threads = False
         """Whether the channel has messages that this room can only search."""
+        self.has_older = False
+        """Whether the room may have messages that are neither loaded nor summarised."""
         self.attached: list[StoredFile] = []
+        self._file_names: dict[tuple[str, int], str] = {}
         self._replies: list[ThreadMessage] = []
         self.summary_due: tuple[Agent, int, bool] | None = None
         """The arguments for a `summarise` that can wait until the round is over."""
@@ -83,6 +86,7 @@ class HistoryWindow:
             await self._load_for_a_summary()
         else:
             self.entries = await self._latest(_LOADED)
+            self.has_older = len(self.entries) == _LOADED
             self._replies = await self._replies_to_answers()
         if task.message and self.task_entry is None:
             asked = await history.get(task.room, task.message)
@@ -90,18 +94,19 @@ class HistoryWindow:
                 self.entries.insert(0, asked)
         if attachments:
             await self._read_files(attachments)
-        may_be_out_of_sight = self.summary or len(self.entries) >= _LOADED
-        if may_be_out_of_sight or any(entry.file_text for entry in self.entries):
+        if self.summary or self.has_older or any(entry.file_text for entry in self.entries):
             self.attached = await self._store.attachments.visible(
                 state, self._cutoff, task.reply_room
             )
+            named = by_name(self.attached).items()
+            self._file_names = {(file.message, file.number): name for name, file in named}
 
     def shown(self, *, stubs: bool) -> list[Entry]:
         """Return the messages for a prompt. With `stubs`, other discussions' long ones are cut."""
         entries = self.entries
         if stubs:
             whole = {entry.id for entry in self.current()}
-            entries = [entry if entry.id in whole else stub_of(entry) for entry in entries]
+            entries = [entry if entry.id in whole else self._stub(entry) for entry in entries]
         return with_replies(entries, self._replies)
 
     def room_files(self, shared: SharedFiles) -> RoomFiles:
@@ -229,11 +234,15 @@ class HistoryWindow:
             entry = self.entries[index]
             is_recent = index >= len(self.entries) - _RECENT
             if entry.id in current or entry.id == self._task.room.thread or is_recent:
-                tell = entry.id in current
-                self.entries[index] = await attachments.read(entry, self._transcribe, tell=tell)
+                self.entries[index] = await attachments.read(
+                    entry, self._transcribe, tell=entry.id in current
+                )
 
     async def _transcribe(self, data: bytes, name: str) -> str:
         return await self._caller.transcribe(self._team.manager, data, name)
+
+    def _stub(self, entry: Entry) -> Entry:
+        return stub_of(entry, self._file_names)
 
     def _sizes(self, stubs: bool) -> list[int]:
         """The current messages count for nothing, because a summary would not shorten them."""
@@ -243,7 +252,7 @@ class HistoryWindow:
             if entry.id == self._task.message or entry.file_text
         }
         return [
-            0 if entry.id in current else tokens(body(stub_of(entry) if stubs else entry)) + 5
+            0 if entry.id in current else tokens(body(self._stub(entry) if stubs else entry)) + 5
             for entry in self.entries
         ]
 
@@ -279,7 +288,7 @@ class HistoryWindow:
         return [reply for reply in self._replies if reply.entry.position <= position]
 
     async def _write_summary(self, agent: Agent, old: list[Entry], stubs: bool) -> str:
-        entries = list(map(stub_of, old)) if stubs else old
+        entries = list(map(self._stub, old)) if stubs else old
         entries = with_replies(entries, self._replies_upto(old[-1].position))
         transcript = Transcript(self._team, entries, summary=self.summary, zone=zone_of(self._team))
         try:

@@ -12,6 +12,7 @@ from panelist.core.prompts.cuts import describe_cuts
 from panelist.core.prompts.inputs import PromptInputs, SpeakingOrder
 from panelist.core.prompts.pictures import MAX_PICTURES, choose_pictures
 from panelist.core.prompts.request import hides_history, history_budget, transcript_of
+from panelist.core.prompts.sizes import tokens
 from panelist.core.prompts.stubs import LARGE_CHARACTERS
 from panelist.core.speakers.order import place_of
 from panelist.core.store import Store
@@ -78,7 +79,7 @@ class InputGatherer:
     ) -> PromptInputs:
         """With `free`, nothing is paid for or downloaded."""
         history = self._round.history
-        self.offer_tools(toolbox, history_is_hidden=bool(history.summary))
+        self.offer_tools(toolbox, history_is_hidden=bool(history.summary) or history.has_older)
         inputs = replace(
             await self._basics(traits, budget),
             notes=await self._store.notes.seen_from(history.state),
@@ -90,7 +91,9 @@ class InputGatherer:
         )
         # A small model would take longer over a summary than over the answer.
         if not (free or traits.small or self._agent.max_messages):
-            await history.fit(self._agent, history_budget(inputs), can_search)
+            room = history_budget(inputs)
+            for_results = min(sum(map(tokens, inputs.earlier_results.values())), room // 2)
+            await history.fit(self._agent, room - for_results, can_search)
         inputs = replace(inputs, entries=history.shown(stubs=can_search), summary=history.summary)
         if not free:
             inputs = await self._with_pictures(inputs)

@@ -97,7 +97,9 @@ async def test_nine_tenths_of_each_prompt_begin_the_agents_next_one(rig, clock):
 
 async def test_the_built_in_teams_first_request_is_under_four_kilobytes(rig):
     table = tomllib.loads(template("general"))
-    table["defaults"] = {"model": "openai/scripted", "api_base": rig.model.url}
+    table["defaults"] |= {"model": "openai/scripted", "api_base": rig.model.url}
     await rig.boot(Team(**table))
     await rig.ask("@panel what should we build next?")
-    assert len(json.dumps(rig.model.requests[0].body)) < 4000
+    first = rig.model.requests[0]
+    assert {"web_fetch", "remember"} <= set(first.tools)
+    assert len(json.dumps(first.body)) < 4000

@@ -1,12 +1,17 @@
 """Attachments reach the model, or the room is told why not."""
 
+import asyncio
+import re
+
 import pytest
 from PIL import Image
 
 from panelist.core.chat.messages import Attachment, Room
+from panelist.core.turn import attachments
 from tests.core.files.samples import saved, workbook
 from tests.core.rig import BOB
 from tests.servers.model import Reply
+from tests.support import until
 
 
 def attach(rig, name, data, size=None):
@@ -47,6 +52,7 @@ def calling(*calls):
     return lambda request: "Done." if request.tool_results else Reply(calls=list(calls))
 
 
+@pytest.mark.slow
 async def test_a_picture_goes_to_a_model_that_can_see_until_after_the_next_question(rig):
     await rig.start(SEEING)
     await rig.say("look", attachments=(picture(rig),))
@@ -97,6 +103,47 @@ async def test_the_room_is_told_when_a_paste_does_not_fit(rig):
     await rig.start()
     await rig.ask("@analyst sum up " + "word " * 40_000)
     assert "of its 200,016 characters were read" in rig.notices[0]
+    name = rig.model.requests[0].last.rsplit('"', 2)[1]
+    rig.model.script = calling(("read_file", {"name": name, "page": 17}))
+    await rig.ask("@analyst and its middle?")
+    assert "Page 17 of 34" in rig.model.requests[-1].tool_results[0]
+
+
+async def test_each_stub_opens_its_own_file_when_two_have_one_name(rig):
+    await rig.start()
+    for word in ("older", "newer"):
+        rig.board.files[word] = f"{word} line\n".encode() * 1000
+        await rig.ask("@analyst see", attachments=(Attachment("message.txt", "", 11_000, word),))
+
+    def open_stubs(request):
+        names = re.findall(r'open "(.+)" with read_file', request.transcript)
+        return calling(*[("read_file", {"name": name}) for name in names])(request)
+
+    rig.model.script = open_stubs
+    await rig.ask("@writer compare")
+    first, second = rig.model.requests[-1].tool_results
+    assert "older line" in first and "newer line" in second
+
+
+@pytest.mark.slow
+async def test_a_question_does_not_wait_for_the_heavy_files_of_a_stopped_task(rig, monkeypatch):
+    monkeypatch.setattr(attachments, "_OTHER_TASKS_SECONDS", 0.01)
+    downloads = []
+
+    async def endless(attachment, limit):
+        downloads.append(attachment.name)
+        await asyncio.Event().wait()
+
+    await rig.start()
+    rig.board.download = endless
+    for name in ("a.pdf", "b.pdf"):
+        await rig.say("@analyst read", attachments=(attach(rig, name, b"%PDF-"),))
+        await until(lambda name=name: name in downloads)
+        await rig.command("stop")
+        await rig.settled()
+    assert await rig.ask("@writer hello", by=BOB) == ["writer"]
+    assert "could not be read: b.pdf" in rig.model.requests[-1].transcript
+    assert any("answered without `a.pdf`" in notice for notice in rig.notices)
 
 
 async def test_another_discussions_long_texts_are_stubs_that_can_be_opened(rig):

@@ -30,6 +30,7 @@ def held_summary(rig, *texts):
     return gate
 
 
+@pytest.mark.slow
 async def test_a_long_room_is_summarised_in_steps_and_stays_searchable(rig):
     await rig.start()
     await rig.say("zebra99 is the other vault code", room=Room("test", "W", "private"))
@@ -59,6 +60,7 @@ async def test_a_long_room_is_summarised_in_steps_and_stays_searchable(rig):
     assert "zebra42" in third.tool_results[0] and "zebra99" not in third.tool_results[0]
 
 
+@pytest.mark.slow
 async def test_nobody_waits_for_a_summary_while_the_history_fits(rig):
     await rig.start()
     await fill(rig, 150)
@@ -79,6 +81,7 @@ async def test_a_history_that_does_not_fit_is_summarised_before_the_turn(rig):
     assert "They chatted." in rig.model.by("analyst")[0].transcript
 
 
+@pytest.mark.slow
 async def test_a_turn_that_needs_the_summary_takes_the_one_under_way(rig):
     await rig.start(["critic", "analyst", {"name": "writer", "max_prompt_tokens": 1800}])
     await fill(rig, 150, "a few more words")
@@ -93,6 +96,7 @@ async def test_a_turn_that_needs_the_summary_takes_the_one_under_way(rig):
     assert await stored_summary(rig) == "They chatted."
 
 
+@pytest.mark.slow
 async def test_deleting_a_summarised_message_drops_the_summary(rig):
     await rig.start()
     secret = await rig.say("my password")
@@ -103,6 +107,7 @@ async def test_deleting_a_summarised_message_drops_the_summary(rig):
     assert not await stored_summary(rig)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("earlier_summaries", [0, 1])
 async def test_a_message_deleted_during_a_summary_does_not_live_on_in_it(rig, earlier_summaries):
     await rig.start()

@@ -4,6 +4,8 @@ import asyncio
 from dataclasses import replace
 from itertools import pairwise
 
+import pytest
+
 from panelist.core.chat.messages import Attachment
 from panelist.core.models.choice import Target
 from tests.core.rig import BOB, GENERAL
@@ -21,6 +23,28 @@ async def test_an_agents_own_files_are_in_its_prompt_and_tools_alone(rig, tmp_pa
     assert "Your own file terms.md:\nThe penalty is 9%." in lawyer.system
     assert set(lawyer.tools) == {"search_files", "query_table"}
     assert not any(word in str(writer.body) for word in ("penalty", "terms", "cases"))
+
+
+@pytest.mark.slow
+async def test_teammates_see_queries_on_attachments_but_nothing_from_own_files(rig, tmp_path):
+    (tmp_path / "cases.csv").write_text("client,amount\n" + "Walrus,1\n" * 1000)
+    lawyer = {"name": "lawyer", "files": tmp_path / "cases.csv"}
+    await rig.start([lawyer, "writer"])
+    calls = [
+        ("search_files", {"query": "Walrus"}),
+        ("query_table", {"sql": "SELECT max(client) FROM cases"}),
+        ("query_table", {"sql": "SELECT max(client), max(n) FROM cases, sales"}),
+        ("query_table", {"sql": "SELECT sum(n) FROM sales"}),
+    ]
+    rig.model.script = lambda request: "Done." if request.tool_results else Reply(calls=calls)
+    rig.board.files["sales"] = b"n\n4000\n321\n"
+    await rig.ask("@lawyer go", attachments=(Attachment("sales.csv", "", 11, "sales"),))
+    assert all("Walrus" in result for result in rig.model.requests[-1].tool_results[:3])
+    calls = [("query_table", {"sql": "SELECT * FROM cases"})]
+    await rig.ask("@writer go on")
+    first, second = rig.model.by("writer")
+    assert "4321" in first.whole and "Walrus" not in str(second.body)
+    assert "no such table" in second.tool_results[0]
 
 
 async def test_within_a_turn_the_prompt_only_grows(rig, clock):
@@ -66,6 +90,7 @@ async def test_a_small_models_cut_reply_ends_at_a_sentence(rig):
     assert rig.replies == ["Sales rose. Costs fell. The re …", "Sales rose. Costs fell. …"]
 
 
+@pytest.mark.slow
 async def test_a_summary_stops_before_a_turn_that_is_still_being_written(rig):
     await rig.start(reply_in="thread")
     release = asyncio.Event()
@@ -88,3 +113,14 @@ async def test_a_summary_stops_before_a_turn_that_is_still_being_written(rig):
     await rig.ask("@analyst again")
     assert "after 0" not in rig.model.by("")[0].transcript
     assert "Late but vital." in rig.model.by("analyst")[-1].transcript
+
+
+@pytest.mark.slow
+async def test_search_is_offered_for_messages_that_no_summary_has_reached_yet(rig):
+    await rig.start()
+    await rig.ask("@writer hello")
+    for number in range(210):
+        await rig.say(f"line {number}", by=BOB)
+    await rig.ask("@analyst what was the first line?")
+    [request] = rig.model.by("analyst")
+    assert "line 0" not in request.transcript and "search_history" in request.tools
