@@ -30,12 +30,14 @@ _DIGITS = {
     ".": re.compile(r"(0?|[1-9]\d{0,14}|[1-9]\d{0,2}(,\d\d)*([,'’\s]\d{3})+)(\.\d+)?"),
     ",": re.compile(r"(0?|[1-9]\d{0,14}|[1-9]\d{0,2}([.'’\s]\d{3})+)(,\d+)?"),
 }
+_GROUPING = {mark: re.compile(rf"[^0-9{mark}]") for mark in ".,"}
 _PLAIN_NUMBER = {mark: re.compile(rf"-?(?:0|[1-9][0-9]{{0,14}})([{mark}][0-9]+)?") for mark in ".,"}
 _IDENTIFIER = re.compile(r"0\d+|\d{16,}")
 _OTHER_DIGITS = str.maketrans(
     "０１２３４５６７８９．，－＋％￥٠١٢٣٤٥٦٧٨٩۰۱۲۳۴۵۶۷۸۹٫٬०१२३४५६७८९",
     "0123456789.,-+%¥01234567890123456789.,0123456789",
 )
+_ALIKE_DIGITS = str.maketrans("23456789", "11111111")  # Few shapes are quicker to test.
 _TYPE_SAMPLE = 2000
 
 
@@ -60,10 +62,12 @@ def read_number(cell: str, decimal_mark: str) -> int | float | None:
     """Return the number, or None if the cell holds none. An id such as 007 is not a number."""
     if plain := _PLAIN_NUMBER[decimal_mark].fullmatch(cell):  # This is only for speed.
         return float(cell.replace(",", ".")) if plain[1] else int(cell)
-    amount = _AMOUNT.fullmatch(_NO_CENTS.sub("", cell.translate(_OTHER_DIGITS)))
+    if not cell.isascii():
+        cell = cell.translate(_OTHER_DIGITS)
+    amount = _AMOUNT.fullmatch(_NO_CENTS.sub("", cell))
     if not amount or not _DIGITS[decimal_mark].fullmatch(amount["digits"]):
         return None
-    digits = re.sub(rf"[^0-9{decimal_mark}]", "", amount["digits"]).replace(",", ".")
+    digits = _GROUPING[decimal_mark].sub("", amount["digits"]).replace(",", ".")
     digits += amount["exponent"] or ""
     number = int(digits) if digits.isdigit() and len(digits) < 19 else float(digits)
     signs = amount.group("bracket", "sign", "late_sign", "last_sign")
@@ -73,11 +77,10 @@ def read_number(cell: str, decimal_mark: str) -> int | float | None:
 def decimal_mark_shown_by(cells: Collection[str]) -> str:
     """Return the decimal mark that these cells prove, or "" if they prove none or both."""
     proven = set()
-    for cell in cells:
-        if not cell.isdigit():
-            possible = [mark for mark in ".," if read_number(cell, mark) is not None]
-            if len(possible) == 1:
-                proven.add(possible[0])
+    for shape in {cell.translate(_ALIKE_DIGITS) for cell in cells}:
+        possible = [mark for mark in ".," if read_number(shape, mark) is not None]
+        if len(possible) == 1:
+            proven.add(possible[0])
     return proven.pop() if len(proven) == 1 else ""
 
 

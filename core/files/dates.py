@@ -1,13 +1,14 @@
 """Reads a date as people write it, into YYYY-MM-DD, which sorts and which SQLite understands."""
 
 import re
-from datetime import datetime
+from datetime import date, time
+from functools import lru_cache
 
 _MONTHS = (
     *("january", "february", "march", "april", "may", "june"),
     *("july", "august", "september", "october", "november", "december"),
 )
-_TIME = r"(?:,?\s+(?P<hour>\d\d?):(?P<minute>\d\d)(?::(?P<second>\d\d))?\s*(?P<half>[ap]m)?)?"
+_TIME = re.compile(r",?\s(\d\d?):(\d\d)(?::(\d\d))?\s?([ap]m)?\Z", re.IGNORECASE)
 _YEAR = r"(?P<year>\d{4}|\d\d)"
 _YEAR_FIRST = r"(?P<year>\d{4})[-/.年년] ?(?P<month>\d\d?)[-/.月월] ?(?P<day>\d\d?)[.日일]?"
 _UNAMBIGUOUS = (
@@ -20,7 +21,7 @@ _UNAMBIGUOUS = (
 _DAY_FIRST = rf"(?P<day>\d\d?)(?:/|-(?=.*\d{{4}}))(?P<month>\d\d?)[/-]{_YEAR}"
 _MONTH_FIRST = rf"(?P<month>\d\d?)(?:/|-(?=.*\d{{4}}))(?P<day>\d\d?)[/-]{_YEAR}"
 _FORMS = {
-    day_first: [re.compile(form + _TIME, re.IGNORECASE) for form in (*_UNAMBIGUOUS, ordered)]
+    day_first: [re.compile(form, re.IGNORECASE) for form in (*_UNAMBIGUOUS, ordered)]
     for day_first, ordered in ((True, _DAY_FIRST), (False, _MONTH_FIRST))
 }
 _ISO = re.compile(r"\d{4}-\d\d-\d\d([ T]\d\d:\d\d:\d\d(\.\d+)?(Z|[-+]\d\d:\d\d)?)?")
@@ -30,25 +31,36 @@ def read_date(cell: str, *, day_first: bool) -> str | None:
     """Return the date, with its time if it has one. `day_first` settles a date such as 1/2/26."""
     if _ISO.fullmatch(cell):
         return cell
+    clock = _TIME.search(cell)
+    day = _read_day(cell[: clock.start()].rstrip() if clock else cell, day_first)
+    if not (day and clock):
+        return day
+    time_of_day = _read_time(*clock.groups())
+    return time_of_day and f"{day} {time_of_day}"
+
+
+@lru_cache(maxsize=10_000)  # A long table has many times, but few days.
+def _read_day(text: str, day_first: bool) -> str | None:
     for form in _FORMS[day_first]:
-        if found := form.fullmatch(cell):
+        if found := form.fullmatch(text):
+            year = int(found["year"])
+            if len(found["year"]) == 2:
+                year += 2000 if year < 69 else 1900
             try:
-                moment = _moment(found)
+                return str(date(year, _month_number(found["month"]), int(found["day"])))
             except ValueError:
                 return None
-            return str(moment if found["hour"] else moment.date())
     return None
 
 
-def _moment(found: re.Match[str]) -> datetime:
-    year, hour = int(found["year"]), int(found["hour"] or 0)
-    if len(found["year"]) == 2:
-        year += 2000 if year < 69 else 1900
-    if found["half"]:
-        hour = hour % 12 + (12 if found["half"].lower() == "pm" else 0)
-    minute, second = int(found["minute"] or 0), int(found["second"] or 0)
-    month = _month_number(found["month"])
-    return datetime(year, month, int(found["day"]), hour, minute, second)  # noqa: DTZ001
+def _read_time(hour: str, minute: str, second: str | None, half: str | None) -> str | None:
+    hours = int(hour)
+    if half:
+        hours = hours % 12 + (12 if half.lower() == "pm" else 0)
+    try:
+        return str(time(hours, int(minute), int(second or 0)))
+    except ValueError:
+        return None
 
 
 def _month_number(month: str) -> int:

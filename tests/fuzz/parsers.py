@@ -44,9 +44,10 @@ def one_input(data):
     CLEANER.partial(text).encode()
     BEFORE_A_TEAMMATE.partial(text).encode()
     assert final.startswith(BEFORE_A_TEAMMATE.final(text)) or BEFORE_A_TEAMMATE.final(text) == PASS
+    text = storable(text)
     may_be_cleaned = any(part in text.lower() for part in ("<", "[", "tax", "assistant"))
     if not may_be_cleaned and not text.lstrip("\r\n").startswith("    "):
-        assert final == storable(text).strip()
+        assert final == text.strip()
 
 
 if __name__ == "__main__":
