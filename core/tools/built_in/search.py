@@ -1,6 +1,7 @@
 """`search_files` and `search_history`, which reach what does not fit in the prompt."""
 
 import re
+from dataclasses import replace
 from datetime import datetime
 from typing import Any
 from zoneinfo import ZoneInfo
@@ -10,6 +11,7 @@ from panelist.core.prompts.cuts import body
 from panelist.core.prompts.transcript import labelled, labels
 from panelist.core.store import Store
 from panelist.core.store.rooms import RoomState
+from panelist.core.store.search import Found
 from panelist.core.store.tasks import Task
 from panelist.core.support.clock import SECOND
 from panelist.core.team import Team
@@ -27,6 +29,8 @@ _NOTHING = "Nothing matches. Try other words."
 _MOST_PASSAGES = 5
 _MOST_MESSAGES = 10
 _EXCERPT_CHARACTERS = 1200
+_LATER_MESSAGES = 100
+_REPLIES_TO_AN_ANSWER = 2
 
 
 def search_files(store: Store) -> Tool:
@@ -45,6 +49,10 @@ def search_history(store: Store, state: RoomState, cutoff: int, task: Task, team
         )
         # The question itself always matches, and answers nothing.
         found = [match for match in found if match.entry.id != task.message][:_MOST_MESSAGES]
+        for answer in [match for match in found if match.entry.by_agent]:
+            for reply in await _replies_under(answer, store, state, cutoff, team):
+                if reply.entry.id not in (task.message, *(match.entry.id for match in found)):
+                    found.append(reply)
         people = labels([match.entry for match in found], team)
         threads: dict[Room, int] = {}
         lines = []
@@ -63,6 +71,26 @@ def search_history(store: Store, state: RoomState, cutoff: int, task: Task, team
 
     description = "Search the messages that you are not shown: older ones, and other threads."
     return _search_tool("search_history", description, run)
+
+
+async def _replies_under(
+    answer: Found, store: Store, searcher: RoomState, cutoff: int, team: Team
+) -> list[Found]:
+    """Return what people wrote next in an answer's thread, since that may correct it."""
+    threads = [answer.room]
+    if not answer.room.thread:  # A thread may have been begun on one of the answer's posts.
+        turn = await store.turns.get(answer.entry.id)
+        parts = await store.parts.of(turn) if turn else []
+        threads = [replace(answer.room, thread=p.platform_id) for p in parts if p.platform_id]
+    replies = []
+    for thread in threads:
+        state = await store.rooms.get(thread)
+        if thread == searcher.room or (team.share_threads and state.audience == searcher.audience):
+            later = await store.history.latest(
+                state, _LATER_MESSAGES, cutoff=cutoff, after=answer.entry.position
+            )
+            replies += [Found(entry, thread) for entry in later if not entry.by_agent]
+    return replies[:_REPLIES_TO_AN_ANSWER]
 
 
 def _excerpt(text: str, query: str) -> str:

@@ -51,6 +51,21 @@ async def test_another_threads_decision_is_found_with_its_date(rig, clock):
     assert found == "[2030-01-08 00:30, thread 1] Bob: we chose Postgres"
 
 
+@pytest.mark.parametrize("is_private", [False, True])
+@pytest.mark.parametrize("reply_in", ["thread", "channel"])
+async def test_an_answer_is_found_with_its_correction(rig, reply_in, is_private):
+    rig.board.is_private_thread = lambda room: is_private and room.thread not in ("", "t2", "t3")
+    await rig.start(reply_in=reply_in)
+    rig.model.script = lambda request: "The launch is in May."
+    await rig.ask("@writer when?")
+    [post] = rig.board.shown
+    await rig.say("no, June", room=thread(post.room.thread or post.id), by=BOB)
+    await rig.say("another topic", room=thread("t3"))
+    found = await history_search(rig, "launch", thread("t2"))
+    assert "The launch is in May." in found
+    assert found.endswith("Bob: no, June") != is_private
+
+
 async def test_threads_stay_apart_if_the_owner_says_so(rig):
     await rig.start(share_threads=False)
     await rig.say("we chose Postgres", room=thread("t1"))
