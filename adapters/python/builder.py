@@ -10,7 +10,7 @@ from panelist.adapters.python.local import USER, LocalEngine, require_reply
 from panelist.adapters.python.managers import agent_as_manager, manager_fields
 from panelist.adapters.python.participants import Participant, build_team, fields_of, name_of
 from panelist.adapters.python.session import Session, run_once
-from panelist.adapters.python.teams import RoundTeam
+from panelist.adapters.python.teams import RoundTeam, named_teams_in
 from panelist.adapters.python.threads import blocking
 from panelist.core.chat.decisions import Decision
 from panelist.core.speakers.directives import GroupChatManager, GroupChatState
@@ -78,7 +78,8 @@ class BuiltChat:
         # A task needs no mention here, so `@property` is plain text. Only a likely typo is refused.
         if any(near_miss(name, self.team) for name in mentions.unknown):
             require_known(mentions, self.team)
-        address = Assignment(mentions.agents or self.team.names)
+        agents = mentions.agents or self.team.names
+        address = named_teams_in(mentions, self.team) or Assignment(agents)
 
         async def work(engine: LocalEngine) -> tuple[list[Turn], Decision | None]:
             turns = await engine.discuss(task, address)

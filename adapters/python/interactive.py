@@ -10,13 +10,13 @@ from uuid import uuid4
 from panelist.adapters.python import speakers
 from panelist.adapters.python.checks import agent_list, require_text
 from panelist.adapters.python.files import Source, listed, read_files
-from panelist.adapters.python.local import USER, LocalEngine
+from panelist.adapters.python.local import USER, LocalEngine, log_notices
 from panelist.adapters.python.managers import manager_fields
-from panelist.adapters.python.output import SYSTEM, Record, formatter
+from panelist.adapters.python.output import SYSTEM, Record, formatter, shows_notices
 from panelist.adapters.python.participants import Participant, build_team, fields_of
 from panelist.adapters.python.session import Session
 from panelist.adapters.python.speakers import CUSTOM, CustomSpeaker, round_robin_speaker
-from panelist.adapters.python.teams import InteractiveTeam
+from panelist.adapters.python.teams import InteractiveTeam, named_teams_in
 from panelist.adapters.python.threads import blocking
 from panelist.core.chat.decisions import Decision
 from panelist.core.speakers import mode_of, state_key
@@ -137,7 +137,9 @@ class InteractiveGroupChat:
             raise self._nobody_mentioned(team)
         mentions = read_mentions(require_text(task), team)
         require_known(mentions, team)
-        picked = team.assign(mentions.agents, team.names, team.speaker, mentions.app)
+        picked = named_teams_in(mentions, team) or team.assign(
+            mentions.agents, team.names, team.speaker, mentions.app
+        )
         if not (picked or mentions.agents or mentions.app):
             raise self._nobody_mentioned(team)
         if mentions.agents and not any(a.entry for a in team.agents if a.name in mentions.agents):
@@ -156,6 +158,8 @@ class InteractiveGroupChat:
                 role = turn.agent if spoke else SYSTEM
                 time = turn.ended_at or turn.created_at
                 self._history.append(Record(role, turn.text, time, is_notice=turn.kind == "notice"))
+            if not shows_notices(self.output_type):
+                log_notices(turns)
             self.decision = await engine.decision_among(turns)
             await self._pull_state(engine)
             return list(self._history)

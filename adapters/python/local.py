@@ -27,6 +27,7 @@ from panelist.core.models.routes import Models
 from panelist.core.runtime.payers import Payer, Sponsor
 from panelist.core.store import Store
 from panelist.core.store.turns import Turn
+from panelist.core.support.clock import DAY, now
 from panelist.core.support.errors import PanelistError
 from panelist.core.team import NO_BUDGETS, Agent, Assignment, Team
 
@@ -134,6 +135,8 @@ class LocalEngine(Engine):
         self, text: str, address: Assignment, files: Sequence[File] = (), author: str = USER
     ) -> list[Turn]:
         """Run a task, and return the turns that a room would see: replies, failures and notices."""
+        if days := self.team.limits.keep_requests_days:
+            await self.store.requests.expire(int(max(0, now() - days * DAY)))
         self._adapter.earlier_files = self._adapter.files or self._adapter.earlier_files
         self._adapter.files = {file.attachment.ref: file.data for file in files}
         message = Message(
@@ -160,7 +163,13 @@ class LocalEngine(Engine):
     async def decision_among(self, turns: Sequence[Turn]) -> Decision | None:
         """Return the decision that a discussion with these turns made, if it made one."""
         task = await self.store.tasks.get(turns[-1].task) if turns else None
-        return await self.store.decisions.made_by(task) if task else None
+        decision = await self.store.decisions.made_by(task) if task else None
+        if decision and decision.review_seconds:
+            log.warning(
+                "Nobody will be asked to review this decision. A `Review:` line works only in "
+                "Slack, Discord and the browser."
+            )
+        return decision
 
     async def load_history(self, said: Sequence[tuple[str, str]]) -> None:
         """Start the history with these (name, text) pairs."""

@@ -98,3 +98,8 @@ def formatter(output_type: str) -> Callable[[Records], Any]:
             f"Use one of {', '.join(_FORMATTERS)}"
         )
     return found
+
+
+def shows_notices(output_type: str) -> bool:
+    """Whether the format has a place for a notice. Those with only the last reply have none."""
+    return not str(output_type).lower().endswith(("final", "last"))

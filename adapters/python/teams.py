@@ -6,7 +6,9 @@ The rule is part of the team, so it also applies in Slack, Discord, the terminal
 from collections.abc import Sequence
 from typing import ClassVar
 
+from panelist.core.chat.options import TaskOptions
 from panelist.core.team import Assignment, Team
+from panelist.core.team.mentions import Mentions
 
 
 class AgencyTeam(Team):
@@ -43,3 +45,14 @@ class InteractiveTeam(Team):
             return Assignment(())
         picks = mode == "manager" or mode in self.speakers
         return Assignment((), {"once": True}) if picks and not (named or app) else None
+
+
+def named_teams_in(mentions: Mentions, team: Team) -> Assignment | None:
+    """Address the members of any named teams that are mentioned, in the first one's mode."""
+    if not mentions.teams:
+        return None
+    members = [agent for name in mentions.teams for agent in team.teams[name].agents]
+    options = TaskOptions(team=mentions.teams[0])
+    if mode := team.teams[mentions.teams[0]].speaker:
+        options["mode"] = mode
+    return Assignment(tuple(dict.fromkeys((*members, *mentions.agents))), options)

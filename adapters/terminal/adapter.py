@@ -1,12 +1,14 @@
 """The terminal's adapter. It prints what the core posts."""
 
 import asyncio
+from pathlib import Path
 
 from panelist.adapters.common.local import decision_in, save_file
+from panelist.adapters.terminal.files import read_file
 from panelist.adapters.terminal.screen import Screen
 from panelist.core.adapter import Adapter
 from panelist.core.chat.controls import CommandReply
-from panelist.core.chat.messages import Person, Room
+from panelist.core.chat.messages import Attachment, Person, Room
 from panelist.core.chat.posts import Persona, Post
 from panelist.core.store import Store
 
@@ -72,3 +74,6 @@ class TerminalAdapter(Adapter):
     ) -> None:
         if persona and tool:
             self._screen.notice(f"{persona.display_name} is using {tool}")
+
+    async def download(self, attachment: Attachment, limit: int) -> bytes:
+        return await asyncio.to_thread(read_file, Path(attachment.ref), limit)

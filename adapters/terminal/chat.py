@@ -3,7 +3,7 @@
 import asyncio
 import sys
 
-from panelist.adapters.terminal.conversation import Conversation, command_line
+from panelist.adapters.terminal.conversation import Conversation
 from panelist.adapters.terminal.reader import PromptCancelled, Reader
 from panelist.adapters.terminal.screen import Screen
 from panelist.adapters.terminal.stdin import at_keyboard, open_reader
@@ -70,7 +70,7 @@ async def _run_line(line: str, conversation: Conversation, screen: Screen, team:
         menu = (await conversation.command("menu")).menu
         modes = tuple(select for select in menu if select.command == "speaker")
         await conversation.show_reply(CommandReply("Speaker mode:", menu=modes))
-    elif (command := command_line(line, team)) is not None:
+    elif (command := await conversation.command_in(line)) is not None:
         await conversation.run_command(command)
     else:
         require_known(read_mentions(line, team), team)

@@ -1,7 +1,7 @@
 """Runs a line in a terminal room, as a command or as a task, and waits until it is over."""
 
 import asyncio
-from collections.abc import Coroutine
+from collections.abc import Coroutine, Sequence
 from enum import IntEnum
 from typing import Any
 from uuid import uuid4
@@ -12,13 +12,13 @@ from panelist.adapters.terminal.questions import Questions
 from panelist.adapters.terminal.reader import PromptCancelled, Reader
 from panelist.adapters.terminal.screen import Screen
 from panelist.core.chat.controls import CommandReply
-from panelist.core.chat.messages import Message, Room
+from panelist.core.chat.messages import Attachment, Message, Room
 from panelist.core.engine import Engine
 from panelist.core.events import DiscussionStarted, Event, TurnEnded
 from panelist.core.inbox.commands import typed_command
+from panelist.core.store.tasks import Task
 from panelist.core.support.concurrency import wait
 from panelist.core.support.errors import PanelistError, StoreError
-from panelist.core.team import Team
 
 
 class Outcome(IntEnum):
@@ -45,6 +45,20 @@ class Conversation:
     async def open(self) -> None:
         # Open tasks are not resumed: another terminal may be running them on the same database.
         await self._engine.attach(self._adapter, resume=False)
+
+    async def command_in(self, text: str) -> str | None:
+        """Return the command line in `text`, or None if it is a task.
+
+        Anything after `/panel` is a command. After `@panel`, the rules for a message in a chat
+        apply, so `@panel continue` is a task unless a reply was cut short.
+        """
+        if line := slash_command(text):
+            return line
+        inbox = self._engine.inbox
+        line = typed_command(text, await inbox.team_in(self._room))
+        if line and await inbox.commands.prepare_typed(self._message(text), line):
+            return line
+        return None
 
     async def command(self, line: str, fields: dict[str, str] | None = None) -> CommandReply:
         return await self._engine.inbox.command(self._room, OWNER, line, fields)
@@ -85,9 +99,11 @@ class Conversation:
                 return
             reply = await self.command(choice.line, choice.fields)
 
-    async def discuss(self, text: str, *, whole_team: bool = False) -> Outcome:
+    async def discuss(
+        self, text: str, files: Sequence[Attachment] = (), *, whole_team: bool = False
+    ) -> Outcome:
         """Send a task, and wait until its discussion is over."""
-        message = Message(self._room, uuid4().hex, OWNER, text, direct=True)
+        message = self._message(text, files)
         self._adapter.whispered.clear()
         try:
             return await self._wait_for_discussion(
@@ -100,6 +116,9 @@ class Conversation:
             if not await wait(self._adapter.whispered, 1):
                 self._screen.notice(str(refusal))
             return Outcome.REFUSED
+
+    def _message(self, text: str, files: Sequence[Attachment] = ()) -> Message:
+        return Message(self._room, uuid4().hex, OWNER, text, direct=True, attachments=tuple(files))
 
     async def _open_tasks(self) -> set[str]:
         return {task.id for task in await self._engine.store.tasks.open_in(self._room)}
@@ -124,17 +143,25 @@ class Conversation:
             self._engine.listeners.remove(self._record_failure)
             self._screen.close()
         running.result()
-        if self._outcome == Outcome.DONE and await self._decision_was_refused():
-            return Outcome.REFUSED
+        task = await self._engine.store.tasks.last_in(self._room)
+        if task and task.mode == "decide":
+            await self._finish_decision(task)
         return self._outcome
 
-    async def _decision_was_refused(self) -> bool:
-        """Whether the last task asked for a decision, and ended before any agent spoke."""
+    async def _finish_decision(self, task: Task) -> None:
+        """Count a decision on which no agent spoke as refused, and say how a review is given."""
         store = self._engine.store
-        task = await store.tasks.last_in(self._room)
-        if task is None or task.mode != "decide":
-            return False
-        return not any(turn.kind == "reply" for turn in await store.turns.of(task.id))
+        spoke = any(turn.kind == "reply" for turn in await store.turns.of(task.id))
+        if self._outcome == Outcome.DONE and not spoke:
+            self._outcome = Outcome.REFUSED
+        decision = await store.decisions.made_by(task)
+        if decision and decision.review_seconds:
+            options = "; ".join(f"{n} for {name}" for n, name in enumerate(decision.options, 1))
+            self._screen.notice(
+                "The terminal will not ask for this decision's review. When you know what was "
+                f"right, write `/outcome {task.id} NUMBER` in the room {self._room.channel}: "
+                f"{options}; 0 for none."
+            )
 
     def _record_failure(self, event: Event) -> None:
         match event:
@@ -175,14 +202,6 @@ class Conversation:
     async def _stop(self) -> None:
         self._outcome = Outcome.STOPPED
         self._screen.notice((await self.command("stop")).text)
-
-
-def command_line(text: str, team: Team) -> str | None:
-    """Return the command in `text`, or None if it is a task.
-
-    Anything after `/panel` is a command. After `@panel`, the whole line must parse as one.
-    """
-    return slash_command(text) or typed_command(text, team)
 
 
 async def _wait_for_first(kept: asyncio.Future[Any], *others: asyncio.Future[Any]) -> None:

@@ -1,13 +1,11 @@
 """What the page's dialogs show: a reply's details, notes, schedules and usage."""
 
-from datetime import date, timedelta
-
 from panelist.adapters.web import views
 from panelist.adapters.web.adapter import PLATFORM
 from panelist.adapters.web.views import View, milliseconds
 from panelist.core.chat.codes import sentence_for
 from panelist.core.chat.messages import Room
-from panelist.core.runtime.budgets import today
+from panelist.core.runtime.budgets import date_of, today
 from panelist.core.store import Store
 from panelist.core.store.schedules import PAUSED
 from panelist.core.store.turns import UNPRICED
@@ -15,7 +13,6 @@ from panelist.core.store.usage import Dimension, UsageRow
 from panelist.core.support.clock import SECOND, now
 from panelist.core.support.errors import PanelistError
 
-_EPOCH = date(1970, 1, 1)
 _USAGE_DAYS = 30
 _ERASED = "(erased)"
 _MICROS_PER_DOLLAR = 1_000_000
@@ -82,7 +79,7 @@ async def usage(store: Store) -> View:
     nothing = {"calls": 0, "tokens": 0, "unpriced": 0, "dollars": 0}
     return {
         "days": [
-            {"name": (_EPOCH + timedelta(days=day)).isoformat(), **by_day.get(day, nothing)}
+            {"name": date_of(day).isoformat(), **by_day.get(day, nothing)}
             for day in range(first, last + 1)
         ],
         "agents": [{"name": name, **sums} for name, sums in (await totals("agent")).items()],

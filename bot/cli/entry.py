@@ -60,6 +60,7 @@ def _run(args: argparse.Namespace) -> int:
         return init(args)
 
     import asyncio
+    import logging
 
     from panelist.bot.config.settings import load_settings
     from panelist.bot.gateway.logs import configure_logs
@@ -67,9 +68,11 @@ def _run(args: argparse.Namespace) -> int:
     settings = load_settings()
     if args.command is None:
         args = build_parser().parse_args(["run" if settings.platforms else "chat"])
-    # The other commands show problems as notices or findings, which a log line would repeat.
     default_level = "info" if args.command == "run" else "error"
     configure_logs(settings.log_format, settings.log_level or default_level)
+    if not settings.log_level and args.command not in ("run", "check"):
+        # Only Panelist's own warnings are wanted here. `check` shows them as its findings.
+        logging.getLogger("panelist").setLevel(logging.WARNING)
     handler = pkgutil.resolve_name(f"panelist.bot.cli.{args.handler}")
     status: int = asyncio.run(handler(args, settings))
     return status

@@ -56,6 +56,14 @@ def _add_running_commands(add_command: _AddCommand) -> None:
     ask.add_argument("task", nargs="+", metavar="TASK", help="the text; - reads stdin")
     ask.add_argument("--json", action="store_true", help="print one JSON object for each turn")
     ask.add_argument("--room", type=_room, metavar="NAME", help="continue that room")
+    ask.add_argument(
+        "--attach",
+        type=_file,
+        action="append",
+        default=[],
+        metavar="FILE",
+        help="show the agents a document or a picture; repeat it for more",
+    )
 
     web = add_command("web", "running", "talk to the team in a browser")
     web.add_argument("--port", type=_port, default=0, help="on 127.0.0.1 (default: any free port)")
@@ -79,6 +87,14 @@ def _add_prompt_options(prompt: argparse.ArgumentParser) -> None:
     prompt.add_argument("agent", metavar="AGENT")
     prompt.add_argument(
         "--room", type=_room, metavar="NAME", help="a room as for export (default: chat's main)"
+    )
+    prompt.add_argument(
+        "--kept",
+        type=_count,
+        nargs="?",
+        const=1,
+        metavar="N",
+        help="print the last N requests that it was really sent, as JSON (default: 1)",
     )
 
 
@@ -160,6 +176,12 @@ def _room(name: str) -> str:
 def _port(text: str) -> int:
     if not text.isdecimal() or int(text) > 65535:
         raise argparse.ArgumentTypeError("give a number from 0 to 65535")
+    return int(text)
+
+
+def _count(text: str) -> int:
+    if not text.isdecimal() or not 1 <= int(text) <= 1000:
+        raise argparse.ArgumentTypeError("give a number from 1 to 1000")
     return int(text)
 
 

@@ -9,7 +9,12 @@ from panelist.core.models.embedded import is_embedded
 _KEY_OF = {model.partition("/")[0]: key for key, model in PROVIDER_MODELS.items()}
 _WITHOUT_ONE_KEY = ("bedrock", "sagemaker", "vertex_ai", "ollama", "ollama_chat")
 _OPTIONAL = ("OLLAMA_API_BASE",)
-_PREFIXES = {"sk-ant-": "ANTHROPIC_API_KEY", "sk-or-": "OPENROUTER_API_KEY"}
+_PREFIXES = {
+    "gsk_": "GROQ_API_KEY",
+    "sk-ant-": "ANTHROPIC_API_KEY",
+    "sk-or-": "OPENROUTER_API_KEY",
+    "sk-proj-": "OPENAI_API_KEY",
+}
 
 
 def provider_variables(model: str) -> list[str]:
@@ -31,4 +36,6 @@ def check_key(variable: str, key: str) -> None:
     """Raise `ValueError` if the key is plainly another provider's."""
     for prefix, right_variable in _PREFIXES.items():
         if key.startswith(prefix) and variable != right_variable:
-            raise ValueError(f"holds an {prefix} key, which belongs in {right_variable}")
+            raise ValueError(
+                f"holds a key that starts with {prefix}, which belongs in {right_variable}"
+            )

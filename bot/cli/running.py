@@ -41,6 +41,7 @@ async def chat(args: argparse.Namespace, settings: Settings) -> int:
 async def ask(args: argparse.Namespace, settings: Settings) -> int:
     from panelist.adapters.terminal import ask as terminal
     from panelist.adapters.terminal.adapter import terminal_room
+    from panelist.adapters.terminal.files import attachment_for
     from panelist.adapters.terminal.stdin import read_task
 
     # Stdin gets lines of its own, so that a code fence in it still starts a line.
@@ -48,6 +49,7 @@ async def ask(args: argparse.Namespace, settings: Settings) -> int:
     text = " ".join(words).strip()
     if not text:
         raise ConfigError('the task is empty; try: panelist ask "@analyst hello"')
+    files = [attachment_for(path) for path in args.attach]
     room = terminal_room(args.room or f"ask-{uuid4().hex[:12]}")
     replies = sys.stdout
 
@@ -56,7 +58,7 @@ async def ask(args: argparse.Namespace, settings: Settings) -> int:
         async with opened_engine(team, settings.database) as engine:
             ready = partial(prepare, engine, team)
             return await terminal.ask(
-                engine, room, text, replies=replies, as_json=args.json, prepare=ready
+                engine, room, text, files, replies=replies, as_json=args.json, prepare=ready
             )
 
     # What the team's own functions print must not end up among the replies.

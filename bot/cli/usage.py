@@ -5,7 +5,7 @@ import csv
 import json
 import sys
 from collections.abc import Sequence
-from datetime import date, timedelta
+from datetime import date
 from typing import Any
 
 from panelist.bot.cli.data import existing_store
@@ -13,14 +13,15 @@ from panelist.bot.cli.exit_status import SUCCESS
 from panelist.bot.config.settings import Settings
 from panelist.bot.gateway.logs import one_line
 from panelist.core.chat.messages import Room
-from panelist.core.runtime.budgets import dollars, first_day_of_month, today
+from panelist.core.runtime.budgets import date_of, dollars, first_day_of_month, today
 from panelist.core.store import Store
-from panelist.core.store.usage import DIMENSIONS, Dimension, UsageRow
+from panelist.core.store.usage import Dimension, UsageRow
 from panelist.core.support.errors import ConfigError
 
 Record = dict[str, Any]
 
 _EPOCH = date(1970, 1, 1)
+_DIMENSIONS: tuple[Dimension, ...] = ("day", "agent", "model", "channel", "person")
 _COUNTS = ("calls", "prompt_tokens", "reply_tokens", "unpriced_tokens")
 _NAMED = ("channel", "person")
 _FORMULA_STARTS = ("=", "+", "-", "@")
@@ -34,11 +35,11 @@ async def usage(args: argparse.Namespace, settings: Settings) -> int:
         [total] = await report.grouped_by([])
         if args.format == "table":
             print(f"{_date(first)} to {_date(last)}, in UTC: {_summary(total)}")
-            groupings = [by] if by else [[dimension] for dimension in DIMENSIONS]
+            groupings = [by] if by else [[dimension] for dimension in _DIMENSIONS]
             for grouping in groupings if total["calls"] else ():
                 _print_table(grouping, await report.grouped_by(grouping))
             return SUCCESS
-        grouping = by or list(DIMENSIONS)
+        grouping = by or list(_DIMENSIONS)
         rows = await report.grouped_by(grouping)
     if args.format == "json":
         period = {"since": _date(first), "until": _date(last)}
@@ -97,7 +98,7 @@ def _days(args: argparse.Namespace) -> tuple[int, int]:
 
 
 def _date(day: int) -> str:
-    return (_EPOCH + timedelta(days=day)).isoformat()
+    return date_of(day).isoformat()
 
 
 def _summary(total: Record) -> str:

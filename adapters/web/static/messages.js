@@ -68,7 +68,7 @@ function article(message, actions) {
   const marks = message.state === "stopped" ? [element("span", { className: "mark" }, "Stopped")] : [];
   return element(
     "article",
-    { className: message.kind, ariaLabel: label, ariaBusy: String(message.state === "planned") },
+    { className: message.state === "failed" ? "notice failed" : message.kind, ariaLabel: label, ariaBusy: String(message.state === "planned") },
     picture,
     element("p", { className: "byline" }, element("b", { dir: "auto" }, label), timestamp(message.time), ...marks),
     message.tally ? element("div", { className: "card" }, tallyTable(message.tally), text(message.html)) : text(message.html),
@@ -132,8 +132,9 @@ export function showReply(reply, run) {
   const node = element(
     "article",
     { className: reply.failed ? "notice failed" : "notice", ariaLabel: "Panelist" },
-    text(reply.html),
+    // On a phone, menus below a long text would be out of view.
     element("div", { className: "menu", hidden: !reply.menu.length }, ...reply.menu.map((menu) => select(menu, run))),
+    text(reply.html),
     buttons(reply.buttons, runAndClose),
   );
   panel.replaceChildren(button("✕", closeReply, { className: "quiet", ariaLabel: "Close the answer" }), node);

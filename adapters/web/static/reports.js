@@ -112,7 +112,7 @@ function sums(heading, rows) {
     .slice(0, MAX_ROWS)
     .map((one) => row("td", [one.name, count(one.calls), count(one.tokens), cost(one)]));
   if (rows.length > MAX_ROWS) body.push(row("td", [`and ${rows.length - MAX_ROWS} more`]));
-  return element("table", { className: "sums" }, row("th", [heading, "Calls", "Tokens", "Cost"]), ...body);
+  return element("tbody", {}, row("th", [heading, "Calls", "Tokens", "Cost"]), ...body);
 }
 
 export function showUsage({ days, agents, models, channels, people }) {
@@ -125,10 +125,7 @@ export function showUsage({ days, agents, models, channels, people }) {
     hint(`All rooms and platforms: ${count(total("tokens"))} tokens, cost ${spent}. Days are in UTC.`),
     ...(total("dollars") ? [plot("Cost per day", days, "dollars", money)] : []),
     plot("Tokens per day", days, "tokens", count),
-    sums("Agent", agents),
-    sums("Model", models),
-    sums("Channel", channels),
-    sums("Person", people),
+    element("table", { className: "sums" }, sums("Agent", agents), sums("Model", models), sums("Channel", channels), sums("Person", people)),
     footer(),
   );
 }

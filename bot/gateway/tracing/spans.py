@@ -138,7 +138,8 @@ class SpanRecorder:
             span = turn.tools.pop(event.call)
             if self._with_text:
                 span.set_attribute("gen_ai.tool.call.result", storable(event.result))
-            _end(span)
+            # A failure reaches the model, and so this event, as a result that starts this way.
+            _end(span, error="tool_error" if event.result.startswith("Error: ") else "")
 
     def _start(
         self,

@@ -181,3 +181,9 @@ def test_a_chat_that_decides_returns_its_decision(model):
     assert (result.decision.choice, set(result.decision.ruled_out)) == ("Rome", {"Oslo", "Lima"})
     assert "Decision: Rome" in result.text
     assert builder.round_robin().max_rounds(1).build().run("Hello").decision is None
+
+
+def test_a_named_team_answers_without_the_others(cast):
+    builder = GroupChatBuilder().participants(cast.named("a", "b", "c")).max_rounds(2)
+    builder.team_settings({"teams": {"pair": {"agents": ["b", "c"]}}}).build().run("@pair go")
+    assert cast.take_order() == ["b", "c"]

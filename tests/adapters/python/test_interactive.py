@@ -302,3 +302,25 @@ def test_decide_mode_leaves_the_latest_runs_decision(model):
     chat.set_speaker_function("round-robin")
     chat.run("@analyst thanks")
     assert chat.decision is None
+
+
+@pytest.mark.parametrize(
+    ("line", "said", "decided"),
+    [("Review: 30d", "asked to review", True), ("Vote: 5m", "nobody can vote", False)],
+)
+def test_a_review_or_a_vote_that_cannot_happen_is_logged(model, caplog, line, said, decided):
+    model.script = panel.script()
+    agents = [Agent(name) for name in panel.EVIDENCE]
+    chat = InteractiveGroupChat(agents=agents, speaker_function="decide", output_type="final")
+    chat.run(f"{panel.QUESTION}\n{line}")
+    assert said in caplog.text
+    assert (chat.decision is not None) == decided
+
+
+def test_a_named_team_answers_in_its_own_mode(model):
+    model.script = panel.script()
+    settings = {"teams": {"board": {"agents": ["critic", "writer"], "speaker": "decide"}}}
+    agents = [Agent(name) for name in panel.EVIDENCE]
+    chat = InteractiveGroupChat(agents=agents, team_settings=settings)
+    chat.run(f"@board {panel.QUESTION}")
+    assert [ballot.agent for ballot in chat.decision.ballots] == ["critic", "writer"]

@@ -9,6 +9,7 @@ import pytest
 
 from panelist import (
     Agency,
+    Agent,
     ConfigError,
 )
 
@@ -69,3 +70,13 @@ async def test_two_agencies_on_one_path_never_answer_a_task_twice(cast):
     agencies = [Agency([cast("boss")], settings_path="state.db") for _ in range(2)]
     await asyncio.gather(*(agency.aget_completion("Hello") for agency in agencies * 3))
     assert len(cast.order) == 6
+
+
+def test_kept_requests_are_deleted_when_their_time_is_over(model, clock):
+    settings = {"limits": {"keep_requests_days": 1}}
+    agency = Agency([Agent("boss")], settings_path="agency.db", team_settings=settings)
+    for _ in range(2):
+        agency.get_completion("Hello")
+        clock.advance(days=2)
+    with closing(sqlite3.connect("agency.db")) as db:
+        assert db.execute("SELECT count(*) FROM requests").fetchall() == [(1,)]

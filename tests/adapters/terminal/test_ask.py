@@ -2,6 +2,7 @@
 
 import io
 import json
+import re
 from pathlib import Path
 
 import pytest
@@ -93,3 +94,29 @@ async def test_a_vote_is_refused_before_any_call(run, model, capsys):
     assert "Vote:" in capsys.readouterr().err
     assert (lines, model.requests) == ([], [])
     assert outcome == Outcome.REFUSED
+
+
+async def test_a_review_is_not_promised_and_the_outcome_can_be_recorded(run, model, capsys):
+    model.script = panel.script()
+    outcome, lines = await run(f"/decide {panel.QUESTION}\nReview: 30d")
+    assert (outcome, lines[-1]["decision"]["choice"]) == (Outcome.DONE, "Rome")
+    command = re.search(r"will not ask .*`(/outcome \w+) NUMBER`", capsys.readouterr().err)[1]
+    await run(f"{command} 1")
+    await run("/decisions")
+    assert "Right in the end: Oslo" in capsys.readouterr().err
+
+
+@pytest.mark.parametrize("text", ["@panel continue", "@panel retry"])
+async def test_a_common_word_is_a_task_while_there_is_nothing_to_redo(run, text):
+    outcome, lines = await run(text)
+    assert (outcome, len(lines)) == (Outcome.DONE, 3)
+
+
+async def test_a_misspelt_command_after_the_apps_name_costs_nothing(run, model, capsys):
+    assert await run("@panel statsu") == (Outcome.REFUSED, [])
+    assert ("Did you mean" in capsys.readouterr().err, model.requests) == (True, [])
+
+
+async def test_a_schedule_comes_with_what_makes_it_run(run, capsys):
+    assert await run("/schedule every monday 9:00: @writer sum up") == (Outcome.DONE, [])
+    assert "panelist chat --room r" in capsys.readouterr().err

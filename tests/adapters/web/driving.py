@@ -36,12 +36,18 @@ def articles(page):
     return page.locator("#messages article")
 
 
+async def reload(page):
+    """Reload the page, and wait until it has heard from the server."""
+    await page.reload()
+    await expect(page.locator("#speaker select")).to_be_attached()
+
+
 async def same_after_reload(page):
     """Reload the page, and check that the room looks exactly as it did."""
     await quiet(page)
     before = await page.locator("#messages").inner_html()
     count = await articles(page).count()
-    await page.reload()
+    await reload(page)
     await expect(articles(page)).to_have_count(count)
     assert await page.locator("#messages").inner_html() == before
 

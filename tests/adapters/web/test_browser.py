@@ -6,7 +6,16 @@ import re
 import pytest
 from playwright.async_api import expect
 
-from tests.adapters.web.driving import CONTRAST, CRITIC, press, quiet, replies, say
+from tests.adapters.web.driving import (
+    CONTRAST,
+    CRITIC,
+    press,
+    quiet,
+    reload,
+    replies,
+    same_after_reload,
+    say,
+)
 from tests.servers.model import Reply
 from tests.support import until
 
@@ -43,6 +52,7 @@ async def test_completion_and_commands_by_keyboard_alone(page, model):
     await page.keyboard.press("Enter")
     await expect(replies(page)).to_have_count(2)
     assert [request.agent for request in model.requests] == ["critic", "analyst"]
+    await same_after_reload(page)
     await page.keyboard.type("/spe\nrandom\n")
     await expect(page.locator("#speaker select")).to_have_value("random")
     await page.keyboard.type("/panel speaker nonsense\n")
@@ -72,6 +82,7 @@ async def test_a_form_keeps_what_was_typed_until_it_makes_an_agent(page, model):
     await form.locator("[name=name]").fill("lawyer")
     await page.keyboard.press("Enter")
     await expect(form).to_be_hidden()
+    await reload(page)
     await press(page.locator("#agents"), "lawyer")
     await page.keyboard.type("is it legal?\n")
     await expect(page.locator("article.agent b")).to_have_text(["lawyer"])
@@ -104,6 +115,7 @@ async def test_stop_cancels_the_model_call(page, model):
         await until(lambda: model.requests[-1].cancelled)
         await quiet(page)
         await expect(page.locator("[aria-busy=true]")).to_have_count(0)
+        await same_after_reload(page)
     assert model.by("critic") == []
 
 
@@ -133,6 +145,7 @@ async def test_rooms_are_separate_and_outlive_a_restart(start, tab, model):
         await say(tab, "@analyst @critic apples")
         await expect(tab.locator("article.notice")).to_contain_text("critic")
         await quiet(tab)
+        await same_after_reload(tab)
         before = await tab.locator("article .text").all_text_contents()
         await tab.get_by_role("button", name="New room").click()
         await expect(tab.get_by_text("Ask the team")).to_be_visible()
@@ -181,6 +194,7 @@ async def test_text_is_legible_in_light_and_dark_and_fits_a_phone(page, model):
     model.script = lambda r: "@critic see `this` [link](https://example.com)\n\n```\n" + "x" * 300
     await say(page, "@analyst hello")
     await expect(replies(page).locator("pre")).to_be_visible()
+    await same_after_reload(page)
     for scheme in ("light", "dark"):
         await page.emulate_media(color_scheme=scheme)
         brightness, least = await page.evaluate(CONTRAST)

@@ -13,6 +13,7 @@ from tests.adapters.web.driving import (
     on_each_screen,
     press,
     quiet,
+    reload,
     replies,
     same_after_reload,
     say,
@@ -86,6 +87,7 @@ async def test_a_near_miss_gets_a_hint_and_costs_nothing(page, model, typed, hin
     await say(page, typed)
     await expect(page.locator("#reply")).to_contain_text("Did you mean")
     await expect(page.locator("#reply")).to_contain_text(hint)
+    await same_after_reload(page)
     await say(page, "@critic next")
     await expect(replies(page)).to_have_count(1)
     assert [request.agent for request in model.requests] == ["critic"]
@@ -121,6 +123,7 @@ async def test_a_selection_survives_while_the_reply_grows(page, model):
     model.script = lambda r: Reply(["Sales rose sharply ", go_on, "in May.\n\nCosts fell."])
     await say(page, "@analyst go")
     await expect(replies(page)).to_contain_text(["Sales rose"])
+    await reload(page)
     select = "p => getSelection().setBaseAndExtent(p.firstChild, 6, p.firstChild, 10)"
     await replies(page).locator("p").evaluate(select)
     go_on.set()
@@ -141,7 +144,7 @@ async def test_long_names_wide_tables_and_arabic_lists_are_readable(page, model)
     await expect(replies(page).locator("ol")).to_have_css("direction", "ltr")
     await same_after_reload(page)
     await press(page, "Controls")
-    await expect(page.locator("#reply")).to_be_visible()
+    await expect(page.locator("#reply").get_by_label("Speaker mode")).to_be_in_viewport()
     await fits(page)
     await is_legible(page)
 
@@ -150,6 +153,7 @@ async def test_long_names_wide_tables_and_arabic_lists_are_readable(page, model)
 async def test_the_drawer_on_a_phone_closes_by_a_tap_outside_or_on_the_open_room(page):
     await say(page, "@analyst apples")
     await expect(replies(page)).to_have_count(1)
+    await same_after_reload(page)
     for close in (
         lambda: page.mouse.click(345, 400),
         page.get_by_role("link", name="apples").click,

@@ -14,6 +14,7 @@ from tests.adapters.web.driving import (
     on_each_screen,
     press,
     quiet,
+    reload,
     replies,
     same_after_reload,
     say,
@@ -68,6 +69,9 @@ async def test_a_refused_file_leaves_the_message_in_the_box(page, model, monkeyp
     await expect(page.locator("#error")).to_contain_text("long.txt is too large")
     await expect(page.get_by_role("textbox", name="Message")).to_have_value("@analyst read it")
     await expect(page.locator("#attached")).to_contain_text("long.txt")
+    await reload(page)
+    await expect(page.get_by_role("textbox", name="Message")).to_have_value("@analyst read it")
+    await expect(articles(page)).to_have_count(0)
     assert model.requests == []
 
 

@@ -124,6 +124,7 @@ def test_it_wants_the_variables_of_the_chosen_provider(capsys, model, variables)
         ("SLACK_BOT_TOKEN", "0123secret", "copy it from OAuth & Permissions"),
         ("DISCORD_TOKEN", "client-secret", "copy it from Bot > Reset Token"),
         ("OPENAI_API_KEY", "sk-ant-secret", "belongs in ANTHROPIC_API_KEY"),
+        ("OPENAI_API_KEY", "gsk_secret", "belongs in GROQ_API_KEY"),
         ("OPENAI_API_KEY", "xoxb-1-secret", "belongs in SLACK_BOT_TOKEN"),
     ],
 )

@@ -1,3 +1,4 @@
+import json
 import re
 from pathlib import Path
 
@@ -42,3 +43,24 @@ async def test_it_works_before_there_is_a_database_and_makes_none(panelist):
 async def test_an_unknown_agent_or_room_is_named(panelist, arguments, said):
     status, out, error = await panelist("prompt", *arguments)
     assert (status, out, said in error) == (2, "", True)
+
+
+async def test_kept_requests_are_printed_until_they_expire_or_are_erased(panelist, model, clock):
+    async def kept(*options):
+        status, out, error = await panelist("prompt", "Analyst", "--room", "r", "--kept", *options)
+        return [json.loads(line)["request"]["messages"] for line in out.splitlines()], status, error
+
+    await panelist("ask", "--room", "r", "@analyst not kept")
+    assert "set keep_requests_days" in (await kept())[2]
+    with open("panelist.toml", "a") as file:
+        file.write("[limits]\nkeep_requests_days = 2")
+    for task in ("@analyst one", "@analyst @critic two"):
+        clock.advance(days=1)
+        await panelist("ask", "--room", "r", task)
+    _, first, second = (request.messages for request in model.by("analyst"))
+    assert (await kept("5"))[:2] == ([first, second], 0)
+    assert (await kept())[0] == [second]
+    clock.advance(hours=25)
+    assert (await kept("5"))[0] == [second]
+    await panelist("erase", "person", "owner", "--yes")
+    assert (await kept("5"))[:2] == ([], 2)

@@ -12,6 +12,7 @@ from pathlib import Path
 import aiohttp
 import pytest
 
+from tests.core.speakers.decide import panel
 from tests.servers.gateway import PANELIST
 from tests.servers.model import Reply
 
@@ -154,3 +155,51 @@ async def test_too_much_on_stdin_is_refused_with_the_limit(panelist, model, monk
     status, out, error = await panelist("ask", "@analyst read this:", "-")
     assert (status, out, model.requests) == (2, "", [])
     assert "2 MB" in error
+
+
+async def test_a_named_team_answers_without_the_others(panelist):
+    extend_team('[teams.review]\nagents = ["critic", "writer"]')
+    assert speakers((await panelist("ask", "--json", "@review go"))[1]) == ["critic", "writer"]
+
+
+@pytest.mark.slow
+async def test_agents_have_their_own_files_when_a_command_asks_them(panelist, model):
+    Path("halls.txt").write_text("Where we meet: the hall in Oslo is flooded.")
+    extend_team('[[agents]]\nname = "analyst"\n[[agents]]\nname = "critic"\nfiles = ["halls.txt"]')
+    model.script = panel.script()
+    assert (await panelist("ask", f"@panel decide {panel.QUESTION}"))[0] == 0
+    evidence = model.by("critic")[0]
+    assert "flooded" in evidence.system + evidence.whole
+
+
+@pytest.mark.slow
+async def test_attached_files_reach_the_agents(panelist, model):
+    Path("q3.csv").write_text("region,sales\nEU,20\n")
+    Path("plan.txt").write_text("Ship in May.")
+    status, _, _ = await panelist("ask", "--attach", "q3.csv", "--attach", "plan.txt", "@critic go")
+    assert status == 0
+    assert "EU,20" in model.requests[0].transcript
+    assert "Ship in May." in model.requests[0].transcript
+
+
+@pytest.mark.parametrize(
+    ("name", "task", "said"),
+    [
+        ("gone.txt", "go", "no such file"),
+        (".", "go", "no such file"),
+        ("large.txt", "go", "limit is 10 MB"),
+        ("panelist.toml", "/status", "this is a command"),
+    ],
+)
+async def test_a_file_that_cannot_be_attached_is_refused(panelist, model, name, task, said):
+    Path("large.txt").write_bytes(b"x" * (10 * 2**20 + 1))
+    status, _, error = await panelist("ask", "--attach", name, task)
+    assert (status, said in error, model.requests) == (2, True, [])
+
+
+async def test_the_owner_sees_warnings_and_the_providers_reason(panelist, model):
+    model.script = lambda r: Reply(status=400, error="seed is not allowed")
+    status, out, error = await panelist("ask", "@critic hi")
+    assert (status, out) == (1, "")
+    assert "The price of openai/scripted is unknown" in error
+    assert "seed is not allowed" in error

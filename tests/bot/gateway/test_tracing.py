@@ -16,6 +16,8 @@ from tests.servers.otel import Collector
 
 def look_up(customer: str) -> str:
     """Look up a customer."""
+    if customer == "Nobody":
+        raise KeyError(customer)
     return "Owes zloty."
 
 
@@ -32,14 +34,14 @@ async def collector(monkeypatch):
 def discuss(model):
     """The analyst uses a tool and answers, and then the critic's call fails."""
 
-    def script(request):
-        if request.agent == "critic":
-            return Reply(status=400)
-        if not request.tool_results:
-            return Reply(calls=[("look_up", {"customer": "Quixote"})])
-        return "Windmills."
+    async def discuss(customer="Quixote"):
+        def script(request):
+            if request.agent == "critic":
+                return Reply(status=400)
+            if not request.tool_results:
+                return Reply(calls=[("look_up", {"customer": customer})])
+            return "Windmills."
 
-    async def discuss():
         model.script = script
         team = Team(
             agents=[{"name": "analyst", "tools": [look_up]}, {"name": "critic"}],
@@ -77,6 +79,12 @@ async def test_a_discussion_is_one_trace_without_any_text(collector, discuss):
     assert collector.named("invoke_agent critic")[0].failed
     for word in (b"xylophone", b"Quixote", b"zloty", b"Windmills"):
         assert word not in collector.bodies
+
+
+@pytest.mark.parametrize(("customer", "failed"), [("Quixote", False), ("Nobody", True)])
+async def test_a_tools_span_shows_whether_it_failed(collector, discuss, customer, failed):
+    await discuss(customer)
+    assert [span.failed for span in collector.named("execute_tool look_up")] == [failed]
 
 
 async def test_text_is_sent_when_asked_for_under_the_conventions_names(
