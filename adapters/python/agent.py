@@ -80,9 +80,10 @@ class Agent:
         settings["name"] = validated(core.Agent, fields).name
         self._settings, self._swarms_arguments = settings, arguments
         if ignored := swarms.without_effect(from_swarms):
-            # The text names no agent, so Python shows it once for agents made in a loop.
+            # Python shows a warning once for each text and line. With no agent's name and no
+            # caller's line in it, a program that gives every agent these arguments gets just one.
             message = f"These Agent arguments have no effect in Panelist: {', '.join(ignored)}."
-            warnings.warn(message, stacklevel=3)
+            warnings.warn(message, stacklevel=1)
 
 
 def team_file_keys(settings: Mapping[str, Any]) -> dict[str, Any]:

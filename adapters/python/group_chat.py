@@ -10,7 +10,13 @@ from typing import Any
 from panelist.adapters.python.checks import agent_list, require_text
 from panelist.adapters.python.local import LocalEngine, require_reply
 from panelist.adapters.python.managers import agent_as_manager, parse_directive
-from panelist.adapters.python.participants import Participant, build_team, fields_of, name_of
+from panelist.adapters.python.participants import (
+    Participant,
+    build_team,
+    fields_of,
+    name_of,
+    print_replies,
+)
 from panelist.adapters.python.session import run_once
 from panelist.adapters.python.teams import RoundTeam
 from panelist.adapters.python.threads import blocking
@@ -107,6 +113,7 @@ class GroupChat:
             return turns
 
         replies = require_reply(await run_once(team, work))
+        print_replies(self.agents, replies)
         self.messages.append({"role": self.admin_name, "content": task})
         self.messages += ({"role": turn.agent, "content": turn.text} for turn in replies)
         return self.messages

@@ -13,7 +13,7 @@ from panelist.adapters.python.files import Source, listed, read_files
 from panelist.adapters.python.local import USER, LocalEngine, log_notices
 from panelist.adapters.python.managers import manager_fields
 from panelist.adapters.python.output import SYSTEM, Record, formatter, shows_notices
-from panelist.adapters.python.participants import Participant, build_team, fields_of
+from panelist.adapters.python.participants import Participant, build_team, fields_of, print_replies
 from panelist.adapters.python.session import Session
 from panelist.adapters.python.speakers import CUSTOM, CustomSpeaker, round_robin_speaker
 from panelist.adapters.python.teams import InteractiveTeam, named_teams_in
@@ -158,6 +158,7 @@ class InteractiveGroupChat:
                 role = turn.agent if spoke else SYSTEM
                 time = turn.ended_at or turn.created_at
                 self._history.append(Record(role, turn.text, time, is_notice=turn.kind == "notice"))
+            print_replies(self.agents, turns)
             if not shows_notices(self.output_type):
                 log_notices(turns)
             self.decision = await engine.decision_among(turns)

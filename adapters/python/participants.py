@@ -7,6 +7,8 @@ from typing import Any, Protocol, TypeVar, runtime_checkable
 from panelist.adapters.python.agent import Agent
 from panelist.adapters.python.checks import validated
 from panelist.adapters.python.threads import bare, function_name
+from panelist.adapters.terminal.screen import strip_escapes
+from panelist.core.store.turns import Turn
 from panelist.core.support.errors import ConfigError, did_you_mean
 from panelist.core.team import Team
 
@@ -59,6 +61,14 @@ def fields_of(participant: Any) -> dict[str, Any]:
 
 def name_of(participant: Any) -> str:
     return participant if isinstance(participant, str) else str(fields_of(participant)["name"])
+
+
+def print_replies(participants: Iterable[Participant], turns: Iterable[Turn]) -> None:
+    """Print the replies of the agents that have swarms' `print_on`."""
+    printing = {agent.name for agent in participants if isinstance(agent, Agent) and agent.print_on}
+    for turn in turns:
+        if turn.kind == "reply" and turn.state == "written" and turn.agent in printing:
+            print(f"{turn.agent}: {strip_escapes(turn.text)}\n")
 
 
 def build_team(

@@ -20,29 +20,33 @@ _PROMPT_ADDITIONS = ("rules", "sop", "sop_list")
 _DOCUMENTS = ("docs", "docs_folder", "list_of_pdf", "pdf_path")
 _MCP_URLS = ("mcp_url", "mcp_urls")
 _IGNORED = """
-    agent_ops_on agent_output algorithm_of_thoughts all_cores all_gpus artifacts_file_extension
-    artifacts_on artifacts_output_path auto_generate_prompt autosave best_of_n callback callbacks
-    chain_of_thoughts code_interpreter conversation_schema created_at custom_exit_command
-    custom_loop_condition custom_planning_prompt custom_tools_prompt dashboard data_memory device
-    device_id do_not_use_cluster_ops dynamic_context_window dynamic_loops
-    dynamic_temperature_enabled evaluator execute_tool function_calling_format_type
-    function_calling_type id interactive limit_tokens_from_string list_base_models llm_api_key
-    load_state_path load_yaml_path log_directory logs_to_filename long_term_memory loop_interval
-    max_loops mcp_config mcp_configs memory_chunk_size metadata metadata_output_type output_cleaner
-    output_raw_json_from_tool_call output_type parser plan_enabled planning planning_prompt
-    preset_stopping_token print_every_step print_on rag_every_loop random_models_on react_on
-    reasoning_prompt_on retry_interval return_history return_step_meta role safety_prompt_on
-    saved_state_path scheduled_run_date search_algorithm self_healing_enabled sentiment_analyzer
-    sentiment_threshold show_tool_execution_output state_save_file_type step_pool stopping_condition
-    stopping_func stopping_token streaming_on summarize_multiple_images tags template time_created
-    tokenizer tool_call_summary tool_choice tool_retry_attempts tool_schema tool_system_prompt
-    tools_list_dictionary traceback traceback_handlers tree_of_thoughts use_cases user_name verbose
-    workspace_dir
+    aditional_llm_config agent_ops_on agent_output algorithm_of_thoughts all_cores all_gpus
+    artifacts_file_extension artifacts_on artifacts_output_path auto_generate_prompt autosave
+    best_of_n cache_config callback callbacks capabilities chain_of_thoughts code_interpreter
+    context_compression conversation_schema created_at custom_exit_command custom_loop_condition
+    custom_planning_prompt custom_tools_prompt dashboard data_memory device device_id
+    do_not_use_cluster_ops dynamic_context_window dynamic_loops dynamic_temperature_enabled
+    evaluator execute_tool function_calling_format_type function_calling_type handoffs id
+    interactive limit_tokens_from_string list_base_models llm_api_key load_state_path load_yaml_path
+    log_directory logs_to_filename long_term_memory loop_interval marketplace_prompt_id max_loops
+    mcp_api_key mcp_authorization_token mcp_config mcp_configs mcp_headers mcp_oauth mcp_timeout
+    mcp_transport memory_chunk_size metadata metadata_output_type mode output_cleaner
+    output_raw_json_from_tool_call output_type parser persistent_memory plan_enabled planning
+    planning_prompt preset_stopping_token print_every_step prompt_caching publish_to_marketplace
+    rag_config rag_every_loop random_models_on react_on reasoning_enabled reasoning_prompt_on
+    retry_interval return_history return_step_meta role safety_prompt_on saved_state_path
+    scheduled_run_date search_algorithm selected_tools self_healing_enabled sentiment_analyzer
+    sentiment_threshold show_tool_execution_output skills_dir speed_mode state_save_file_type
+    step_pool stopping_condition stopping_func stopping_token stream streaming_callback streaming_on
+    summarize_multiple_images tags template thinking_tokens time_created tokenizer tool_call_summary
+    tool_choice tool_retry_attempts tool_schema tool_system_prompt tools_list_dictionary traceback
+    traceback_handlers transforms tree_of_thoughts use_cases user_name verbose workspace_dir
 """
 _IGNORED_KEYS = frozenset(_IGNORED.split())
 # With these values, and with False or None, an ignored argument asks for what Panelist does anyway.
 _ALREADY_SO = {
     "max_loops": (1,),
+    "mode": ("standard",),
     "output_type": ("final", "last", "str", "string"),
     "role": ("worker",),
     "tool_choice": ("auto",),
@@ -56,6 +60,7 @@ SWARMS_KEYS = frozenset(
         *_DOCUMENTS,
         *_MCP_URLS,
         *_IGNORED_KEYS,
+        "print_on",
         "retry_attempts",
     ]
 )

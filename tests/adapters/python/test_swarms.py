@@ -4,7 +4,7 @@ import warnings
 
 import pytest
 
-from panelist import Agent, ConfigError, InteractiveGroupChat
+from panelist import Agent, ConfigError, GroupChat, InteractiveGroupChat
 from panelist.adapters.python.agent import AGENT_KEYS
 from panelist.adapters.python.swarms import SWARMS_KEYS
 
@@ -25,9 +25,15 @@ def test_arguments_with_no_meaning_here_give_one_warning_and_the_agent_answers(m
         )
     [warning] = caught
     assert str(warning.message).endswith("in Panelist: streaming_on, random_models_on.")
-    assert warning.filename == __file__
     assert (agent.streaming_on, agent.autosave) == (True, None)
     assert "analyst: Point 1" in InteractiveGroupChat(agents=[agent]).run("@analyst hello")
+
+
+def test_several_agents_with_the_same_arguments_share_one_warning():
+    with warnings.catch_warnings(record=True, action="default") as caught:
+        Agent("analyst", stream=True, speed_mode="fast")
+        Agent("critic", stream=True, speed_mode="fast")
+    assert len(caught) == 1
 
 
 def test_arguments_with_a_meaning_here_are_honoured_without_a_warning(model):
@@ -48,6 +54,15 @@ def test_arguments_with_a_meaning_here_are_honoured_without_a_warning(model):
     assert team_agent(agent).params == {"seed": 7, "frequency_penalty": 0.5}
     assert (team_agent(agent).retries, team_agent(agent).max_prompt_tokens) == (0, 3000)
     assert agent.system_prompt == "Read numbers."
+
+
+@pytest.mark.parametrize(
+    "make", [lambda agents: InteractiveGroupChat(agents=agents), lambda a: GroupChat(a, [], 2)]
+)
+def test_only_an_agent_with_print_on_prints_its_replies(model, capsys, make):
+    model.script = lambda r: "\x1b[2JHello."
+    make([Agent("loud", print_on=True), Agent("calm", print_on=False)]).run("@loud @calm go")
+    assert capsys.readouterr().out == "loud: Hello.\n\n"
 
 
 def test_mcp_urls_become_the_agents_servers():

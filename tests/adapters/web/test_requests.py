@@ -1,5 +1,7 @@
 """What the page can do in Chromium without a typed command."""
 
+import asyncio
+
 import pytest
 from playwright.async_api import expect
 
@@ -250,3 +252,41 @@ async def test_an_attached_card_becomes_an_agent_with_its_picture(page):
     await expect(replies(page).last).to_contain_text("Point 1")
     await same_after_reload(page)
     await expect(articles(page).last.locator("img")).to_have_js_property("naturalWidth", 128)
+
+
+async def test_a_review_is_asked_when_it_is_due_and_keeps_its_outcome(
+    page, model, clock, monkeypatch
+):
+    monkeypatch.setattr("panelist.core.inbox.decision_dates.LOOK_SECONDS", 0.02)
+    model.script = panel.script()
+    await say(page, f"@panel decide {panel.QUESTION}\nReview: 1h")
+    await expect(page.locator(".card")).to_contain_text("Decision: Rome")
+    await expect(page.locator("article.person")).to_have_count(1)
+    await same_after_reload(page)
+    clock.advance(hours=2)
+    await press(page, "1. Oslo")
+    await expect(articles(page).last).to_contain_text("Right in the end: Oslo")
+    await same_after_reload(page)
+
+
+async def test_a_failed_reply_is_retried_from_its_notice(page, model):
+    model.script = lambda r: Reply(status=400)
+    await say(page, "@analyst go")
+    await expect(page.locator("article.failed")).to_contain_text("could not answer")
+    await same_after_reload(page)
+    model.script = lambda r: "Now it works."
+    await press(page, "Retry")
+    await expect(articles(page).locator(".text")).to_have_text(["@analyst go", "Now it works."])
+    await same_after_reload(page)
+
+
+async def test_a_stopped_reply_is_retried_in_its_place(page, model):
+    model.script = lambda r: Reply(["Let me think", asyncio.Event()])
+    await say(page, "@analyst go")
+    await expect(replies(page)).to_have_text(["Let me think"])
+    await press(page, "Stop")
+    await same_after_reload(page)
+    model.script = lambda r: "Done."
+    await press(page, "Retry")
+    await expect(replies(page)).to_have_text(["Done."])
+    await same_after_reload(page)

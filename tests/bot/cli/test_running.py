@@ -7,6 +7,8 @@ import re
 import signal
 import subprocess
 import sys
+import time
+from itertools import takewhile
 from pathlib import Path
 
 import aiohttp
@@ -116,6 +118,7 @@ async def test_a_tool_that_needs_approval_is_denied_in_a_script(panelist, model)
     assert "denied" in out
 
 
+@pytest.mark.slow
 def test_what_a_function_prints_stays_off_stdout_and_a_closed_pipe_is_no_crash():
     with_a_function_agent()
     done = subprocess.run(
@@ -124,6 +127,7 @@ def test_what_a_function_prints_stays_off_stdout_and_a_closed_pipe_is_no_crash()
     assert (done.stdout, done.stderr) == ("loud: x", "debugging\n")
 
 
+@pytest.mark.slow
 def test_ctrl_c_ends_a_chat_that_waits_on_a_pipe():
     with_a_function_agent()
     pipes = dict.fromkeys(("stdin", "stdout", "stderr"), subprocess.PIPE)
@@ -203,3 +207,36 @@ async def test_the_owner_sees_warnings_and_the_providers_reason(panelist, model)
     assert (status, out) == (1, "")
     assert "The price of openai/scripted is unknown" in error
     assert "seed is not allowed" in error
+
+
+@pytest.mark.slow
+def test_status_tells_of_a_refused_edit_until_it_is_mended():
+    with_a_function_agent()
+    good = Path("panelist.toml").read_text()
+    pipes = dict.fromkeys(("stdin", "stdout"), subprocess.PIPE)
+    with subprocess.Popen([PANELIST, "chat"], text=True, **pipes) as chat:
+
+        def status():
+            print("/status", file=chat.stdin, flush=True)
+            return "".join(takewhile(lambda line: "Tasks waiting" not in line, chat.stdout))
+
+        assert "refused" not in status()
+        Path("panelist.toml").write_text(f"max_turn = 3\n{good}")
+        while "refused" not in (report := status()):
+            time.sleep(0.1)
+        assert "max_turn" in report
+        Path("panelist.toml").write_text(f"max_turns = 3\n{good}")
+        while "refused" in (report := status()):
+            time.sleep(0.1)
+        assert "at most 3 turns" in report
+
+
+async def test_the_monthly_budget_warns_once_and_then_refuses(panelist, model, clock):
+    extend_team("price = { input = 0.001, output = 0.001 }\n[limits]\nmonthly_dollars = 1")
+    costs = iter([0.85, 0.05, 0.2])
+    model.script = lambda r: Reply(["Yes."], usage={"cost": next(costs)})
+    runs = [await panelist("ask", "@critic go") for _ in range(4)]
+    assert [status for status, _, _ in runs] == [0, 0, 0, 1]
+    told = [bool(re.search(r"(?m)^80% of this month's", error)) for _, _, error in runs]
+    assert told == [True, False, False, False]
+    assert "month" in runs[-1][2]
