@@ -171,7 +171,7 @@ async def test_agents_have_their_own_files_when_a_command_asks_them(panelist, mo
     Path("halls.txt").write_text("Where we meet: the hall in Oslo is flooded.")
     extend_team('[[agents]]\nname = "analyst"\n[[agents]]\nname = "critic"\nfiles = ["halls.txt"]')
     model.script = panel.script()
-    assert (await panelist("ask", f"@panel decide {panel.QUESTION}"))[0] == 0
+    assert (await panelist("ask", f"/decide {panel.QUESTION}"))[0] == 0
     evidence = model.by("critic")[0]
     assert "flooded" in evidence.system + evidence.whole
 
