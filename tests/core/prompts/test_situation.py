@@ -66,6 +66,13 @@ async def test_each_agent_knows_its_part_and_only_one_in_the_middle_may_pass(rig
     assert offered == [False, True, False, False]
 
 
+async def test_in_dynamic_mode_the_last_one_addressed_concludes_unless_it_delegates(rig):
+    await rig.start(speaker="dynamic")
+    await rig.ask("@analyst @writer go")
+    first, last = (request.whole.splitlines()[-1] for request in rig.model.requests)
+    assert "You speak first" in first and "so conclude" in last
+
+
 async def test_a_run_on_is_trimmed_only_before_that_teammates_turn(rig):
     await rig.start()
     rig.model.script = lambda request: "Fine.\n\ncritic: I agree."
