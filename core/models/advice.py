@@ -24,11 +24,7 @@ def warnings_about(route: Route, target: Target, agent: Agent, team: Team) -> li
         return []
     warnings = []
     if route.traits.prices is None and not route.reports_charges and _caps_dollars(agent, team):
-        warnings.append(
-            f"The price of {target.model} is unknown, so dollar budgets do not apply to it, and "
-            "token budgets do. Set price = { input = 0.5, output = 2.0 } with its dollars for a "
-            "million tokens, or base_model if it is a known model under another name."
-        )
+        warnings.append(_unknown_price(target, agent, team))
     if target == targets(agent, team)[0] and inherits_foreign_address(agent, team):
         warnings.append(
             f"{agent.name} uses {target.model}, but its calls and its key go to the api_base that "
@@ -43,6 +39,27 @@ def warnings_about(route: Route, target: Target, agent: Agent, team: Team) -> li
             "context_window to the server's own."
         )
     return warnings
+
+
+def warnings_about_fallbacks(agent: Agent, team: Team) -> list[str]:
+    """Return the warnings that need no route, so that a fallback loads nothing until it is used."""
+    unpriced = [target for target in targets(agent, team)[1:] if not _is_priced(target)]
+    return [
+        _unknown_price(target, agent, team) for target in unpriced if _caps_dollars(agent, team)
+    ]
+
+
+def _unknown_price(target: Target, agent: Agent, team: Team) -> str:
+    fix = (
+        "Set price = { input = 0.5, output = 2.0 } with its dollars for a million tokens, or "
+        "base_model if it is a known model under another name."
+    )
+    if target != targets(agent, team)[0]:
+        fix = "A fallback cannot be given a price, so choose one that litellm's table knows."
+    return (
+        f"The price of {target.model} is unknown, so dollar budgets do not apply to it, and "
+        f"token budgets do. {fix}"
+    )
 
 
 def unpriced_models(team: Team) -> list[str]:

@@ -8,6 +8,8 @@ from panelist.core.team import Agent
 
 # These refuse their own reasoning text in a request, or keep what they need in the call's id.
 _WANT_NO_REASONING = ("groq", "cerebras", "mistral", "gemini")
+# Each of these holds the same text as the plain fields do, with a signature.
+_SIGNED_FIELDS = ("reasoning_items", "thinking_blocks", "reasoning_details")
 _CLOSING_LINE = "\n[Panel] Now:"
 
 
@@ -19,9 +21,8 @@ def request_body(request: ModelRequest, agent: Agent, model: str, traits: Traits
         "max_tokens": request.max_tokens,
         "tools": [tool.declaration for tool in request.tools] or None,
         "tool_choice": request.tool_choice,
-        "temperature": traits.temperature if agent.temperature is None else agent.temperature,
-        "top_p": agent.top_p,
-        "reasoning_effort": "none" if agent.reasoning == "off" else agent.reasoning,
+        **_sampling(agent, model, traits),
+        "reasoning_effort": _effort(agent, model),
     }
     if traits.provider == "ollama_chat":
         # Ollama's own window is usually 4,096 tokens, and it drops what does not fit unannounced.
@@ -30,6 +31,27 @@ def request_body(request: ModelRequest, agent: Agent, model: str, traits: Traits
         named = {"name": "decision", "strict": True, "schema": request.schema}
         body["response_format"] = {"type": "json_schema", "json_schema": named}
     return {name: value for name, value in body.items() if value is not None}
+
+
+def is_signed(reasoning: dict[str, Any]) -> bool:
+    """Whether the provider may refuse this reasoning once the prompt before it has changed."""
+    return any(field in reasoning for field in _SIGNED_FIELDS)
+
+
+def _sampling(agent: Agent, model: str, traits: Traits) -> dict[str, float | None]:
+    temperature = traits.temperature if agent.temperature is None else agent.temperature
+    if "claude" not in model:
+        return {"temperature": temperature, "top_p": agent.top_p}
+    # Claude refuses both of these while it thinks, and the two together at any time.
+    if agent.reasoning not in (None, "off"):
+        return {}
+    return {"top_p": agent.top_p} if temperature is None else {"temperature": temperature}
+
+
+def _effort(agent: Agent, model: str) -> str | None:
+    if agent.reasoning != "off":
+        return agent.reasoning
+    return "low" if "gpt-oss" in model else "none"  # gpt-oss always reasons, and refuses "none"
 
 
 def _with_reasoning(message: ChatTurn, model: str, traits: Traits) -> ChatTurn:
@@ -44,8 +66,7 @@ def _with_reasoning(message: ChatTurn, model: str, traits: Traits) -> ChatTurn:
         for position, call in enumerate(calls):
             if str(position) in extras:
                 call["extra_content"] = extras[str(position)]
-    # The first two hold the same text as the others, with its signature.
-    for field in ("thinking_blocks", "reasoning_details", "reasoning_content", "reasoning"):
+    for field in (*_SIGNED_FIELDS, "reasoning_content", "reasoning"):
         if field in stored:
             return {**message, field: stored[field]}
     return message

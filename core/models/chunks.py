@@ -2,6 +2,7 @@
 
 import json
 import math
+import re
 from typing import Any
 
 from panelist.core.models.types import Completion, OnText, RequestedCall, Usage
@@ -9,7 +10,12 @@ from panelist.core.models.types import Completion, OnText, RequestedCall, Usage
 # Ordinary text has about four characters to a token, and hardly ever six.
 _MOST_CHARACTERS_PER_TOKEN = 6
 _SPARE_CHARACTERS = 200
+# Chinese, Japanese and Korean have a token for every character or two, so each counts three times.
+_DENSE_SCRIPT = re.compile(r"[\u3040-\u30ff\u3400-\u9fff\uac00-\ud7af]")
 _REASONING_TEXT_FIELDS = ("reasoning_content", "reasoning")
+_OUT_OF_TOKENS = ("length", "max_tokens", "model_length")
+_FILTERED = ("content_filter", "sensitive")
+_ABANDONED = ("error", "abort", "network_error", "insufficient_system_resource")
 
 
 class ChunkReader:
@@ -33,16 +39,17 @@ class ChunkReader:
         completion = self.completion
         if counts := chunk.get("usage"):
             completion.usage = _usage(counts if isinstance(counts, dict) else counts.model_dump())
-        if citations := chunk.get("citations"):
-            completion.sources = [url for url in citations if isinstance(url, str)]
+        for cited in chunk.get("citations") or chunk.get("search_results") or ():
+            self._add_source(cited)
         for choice in (chunk.get("choices") or ())[:1]:
             # A server that cannot stream sends one whole message.
             if delta := choice.get("delta") or choice.get("message"):
                 self._add_delta(delta)
             if reason := choice.get("finish_reason"):
                 self.finished = True
-                completion.cut_short |= reason in ("length", "content_filter")
-                completion.filtered |= reason == "content_filter"
+                completion.cut_short |= reason in (*_OUT_OF_TOKENS, *_FILTERED)
+                completion.filtered |= reason in _FILTERED
+                completion.abandoned |= reason in _ABANDONED
         if self.ran_over and not self.finished:
             completion.cut_short = True
 
@@ -59,14 +66,24 @@ class ChunkReader:
             if not isinstance(text, str):
                 text = "".join(part["text"] for part in text if part.get("type") == "text")
             completion.text += text
-            completion.characters += len(text)
+            self._count(text)
         for position, piece in enumerate(delta.get("tool_calls") or ()):
             self._add_call(position, piece)
         for note in delta.get("annotations") or ():
-            url = (note.get("url_citation") or {}).get("url")
-            if url and url not in completion.sources:
-                completion.sources.append(url)
+            self._add_source(note.get("url_citation"))
+        if beside := delta.get("provider_specific_fields"):  # litellm puts Claude's citations here
+            self._add_source(beside.get("citation"))
         self._add_reasoning(delta)
+
+    def _count(self, text: str) -> None:
+        dense = 0 if text.isascii() else len(_DENSE_SCRIPT.findall(text))
+        self.completion.characters += len(text) + 2 * dense
+
+    def _add_source(self, cited: Any) -> None:
+        """`cited` is an address, or an object with a `url`."""
+        url = cited.get("url") if hasattr(cited, "get") else cited
+        if url and isinstance(url, str) and url not in self.completion.sources:
+            self.completion.sources.append(url)
 
     def _add_call(self, position: int, piece: Any) -> None:
         index, call_id = piece.get("index", position), piece.get("id")
@@ -80,7 +97,7 @@ class ChunkReader:
         call.id = call_id or call.id
         call.name = function.get("name") or call.name
         call.arguments += arguments if isinstance(arguments, str) else json.dumps(arguments)
-        self.completion.characters += len(str(arguments))
+        self._count(str(arguments))
         # Gemini's OpenAI-style address keeps a call's thought signature here.
         if extra := piece.get("extra_content"):
             extras = self.completion.reasoning.setdefault("call_extras", {})
@@ -92,12 +109,14 @@ class ChunkReader:
             text = delta.get(field)
             if text and isinstance(text, str):
                 reasoning[field] = reasoning.get(field, "") + text
-                self.completion.characters += len(text)
+                self._count(text)
                 break
         for block in delta.get("thinking_blocks") or ():
             _add_thinking_block(reasoning.setdefault("thinking_blocks", []), block)
         for detail in delta.get("reasoning_details") or ():
             _add_reasoning_detail(reasoning.setdefault("reasoning_details", []), detail)
+        if items := delta.get("reasoning_items"):  # from OpenAI's Responses API, all at once
+            reasoning["reasoning_items"] = [dict(item) for item in items]
 
 
 def _add_thinking_block(blocks: list[dict[str, Any]], piece: dict[str, Any]) -> None:

@@ -44,6 +44,8 @@ class Connections:
             self._addresses[api_base] = self._locate(api_base)
         url, proxy = self._addresses[api_base]
         context = _tls_context() if url.scheme == "https" else True
+        if url.user:  # a password in the address takes the key's place, as in OpenAI's client
+            headers = {name: value for name, value in headers.items() if name != "Authorization"}
         return self._session.post(url, data=data, headers=headers, proxy=proxy, ssl=context)
 
     async def close(self) -> None:
@@ -63,9 +65,16 @@ class Connections:
         return url, f"http://{proxy}" if proxy and "://" not in proxy else proxy
 
 
-@cache
 def _tls_context() -> "ssl.SSLContext":
-    """Trust the system's authorities, or those in SSL_CERT_FILE, and Mozilla's as litellm does."""
+    from panelist.core.support.network import trusted_certificates
+
+    named = trusted_certificates()
+    return _usual_context() if isinstance(named, bool) else named
+
+
+@cache
+def _usual_context() -> "ssl.SSLContext":
+    """Trust the system's authorities, and Mozilla's as litellm does."""
     import ssl
 
     import certifi

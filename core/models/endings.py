@@ -12,6 +12,8 @@ def conclude(completion: Completion, model: str, *, structured: bool) -> None:
 
     A `structured` reply is read by code, so nothing is added to its text.
     """
+    if completion.abandoned:
+        raise ModelFailure(f"the provider of {model} gave up in the middle of the reply", "passing")
     said = _has_words(completion.text)
     if completion.filtered:
         if structured or not said:
@@ -51,8 +53,8 @@ def _has_words(text: str) -> bool:
 
 
 def _is_whole(arguments: str) -> bool:
+    """litellm writes `{}` for a call that was cut off before its first argument."""
     try:
-        json.loads(arguments, strict=False)
+        return bool(json.loads(arguments, strict=False))
     except (ValueError, RecursionError):
         return False
-    return True

@@ -31,8 +31,10 @@ _NO_CREDIT = _words(
     r"insufficient[_ ](?:quota|credits?|balance|funds)",
     r"credit balance is too low",
     r"billing_hard_limit|billing_error|specified API usage limits",
-    r"credits (?:are|is) depleted",
+    r"credits (?:are|is) depleted|used all available credits|exceeded_current_quota",
+    r"spending (?:cap|limit)|key limit exceeded",
 )
+_OVERLOADED = _words(r"overloaded|server (?:is )?busy|over capacity|high demand")
 _OVERFLOW = _words(
     r"context[_ ](?:length|window|size|limit)",
     r"(?:prompt|input|request|payload|messages?) (?:entity )?(?:is |was )?too (?:long|large)",
@@ -44,10 +46,19 @@ _NO_TOOLS = _words(
     r"(?:tools?|tool use|tool calling|function calling)`? (?:is|are) not (?:supported|enabled)",
     r"enable-auto-tool-choice|tools param requires",
 )
-_TOO_MANY_TOOLS = _words(r"tools\W.{0,40}(?:too long|maximum|at most)", r"too many tools")
+_TOO_MANY_TOOLS = _words(
+    # An error about one tool, such as `tools[3].function.name`, is no such refusal.
+    r"tools[^\w\[.].{0,40}(?:too long|maximum|at most)",
+    r"too many tools|maximum (?:number of )?tools|at most \d+ (?:tools|function)",
+)
 _FILTERED = _words(r"content[_ ](?:filter|policy|management policy)|safety system|was flagged")
 _BAD_KEY = _words(r"api[_ -]?key", r"unable to locate credentials")
-_WAIT_IN_BODY = re.compile(r"(?:retryDelay\W+|(?:retry|try again) in )(\d+(?:\.\d+)?)s")
+_RENAMED_MODEL = _words(r"use \W*max_completion_tokens\W* instead")
+_WAIT_IN_BODY = re.compile(
+    r"(?:retryDelay\W+|(?:retry|try again) (?:in|after) )"
+    r"(?:(\d+)h)?(?:(\d+)m)?(\d+(?:\.\d+)?) ?s",
+    re.IGNORECASE,
+)
 
 
 class ModelFailure(PanelistError):
@@ -89,7 +100,7 @@ def filtered(model: str) -> str:
 def _cause(model: str, status: int, body: str) -> tuple[str, Kind]:
     if status == 402 or _NO_CREDIT.search(body):
         return f"the provider's account for {model} is out of credit ({status})", "final"
-    if status == 529 or (status >= 429 and "overloaded" in body.lower()):
+    if status == 529 or (status >= 429 and _OVERLOADED.search(body)):
         return f"{model} is overloaded; try again soon", "passing"
     # A 429 may speak of too many tokens in a minute. Only "too large" means this one request.
     if status == 429 and "request too large" not in body.lower():
@@ -102,6 +113,8 @@ def _cause(model: str, status: int, body: str) -> tuple[str, Kind]:
         return f"the message is too long for {model}'s context window", "overflow"
     if _NO_TOOLS.search(body):
         return f"{model} does not support tools; use another model or no tools", "request"
+    if _RENAMED_MODEL.search(body):
+        return f"{model} is a newer OpenAI model under another name; set base_model", "final"
     if _FILTERED.search(body):
         return filtered(model), "final"
     if status in (401, 403) or _BAD_KEY.search(body):
@@ -122,8 +135,10 @@ def _asked_wait(body: str, headers: Mapping[str, str]) -> float:
             return max(0.0, float(value))
         with suppress(ValueError):
             return max(0.0, parsedate_to_datetime(value).timestamp() - now() / SECOND)
-    found = _WAIT_IN_BODY.search(body)
-    return float(found[1]) if found else 0
+    if found := _WAIT_IN_BODY.search(body):
+        hours, minutes, seconds = map(float, found.groups("0"))
+        return 3600 * hours + 60 * minutes + seconds
+    return 0
 
 
 def without_quotations(detail: str, prompt: str) -> str:

@@ -4,6 +4,8 @@ from contextlib import suppress
 from importlib import import_module
 from typing import Any
 
+from panelist.core.support.errors import PanelistError
+
 # litellm would import these on the event loop during its first call.
 FIRST_CALL_MODULES = (
     "openai.resources.chat",
@@ -54,11 +56,15 @@ def has_callbacks(litellm: Any) -> bool:
     return any(entry != "cache" for entry in callbacks)
 
 
-def has_settings(litellm: Any) -> bool:
-    """Whether the owner's code has given litellm a callback, or changed how it makes its calls."""
+def has_settings(litellm: Any, own_bundle: str = "") -> bool:
+    """Whether the owner's code has given litellm a callback, or changed how it makes its calls.
+
+    `own_bundle` is the file of certificates that Panelist itself has given it, if any.
+    """
     values = vars(litellm)
     changed = any(values.get(name) for name in SETTINGS)
-    return changed or has_callbacks(litellm) or values.get("ssl_verify", True) is not True
+    verifies_as_usual = values.get("ssl_verify", True) in (True, own_bundle)
+    return changed or has_callbacks(litellm) or not verifies_as_usual
 
 
 def has_sent_usage(stream: Any) -> bool:
@@ -87,7 +93,8 @@ def error_chain(error: BaseException) -> list[BaseException]:
     while True:
         last = chain[-1]
         earlier = getattr(last, "original_exception", None) or last.__cause__ or last.__context__
-        if earlier is None or earlier in chain:
+        # One of our own errors belongs to an earlier call, of which this was a second try.
+        if earlier is None or earlier in chain or isinstance(earlier, PanelistError):
             return chain
         chain.append(earlier)
 

@@ -1,11 +1,14 @@
 """Imports litellm when it is first needed, and asks it what it knows of a model."""
 
 import asyncio
+import atexit
 import logging
 import os
 import sys
 from contextlib import suppress
 from functools import cache
+from pathlib import Path
+from tempfile import NamedTemporaryFile
 from typing import Any
 
 from panelist.core.models.internals import has_settings, import_first_call_modules
@@ -26,6 +29,7 @@ _VARIABLES = (
 )
 _loaded = False
 _imported_here = False
+_own_bundle = ""
 
 
 @cache
@@ -37,14 +41,33 @@ def _import() -> Any:
     os.environ.setdefault("LITELLM_LOCAL_MODEL_COST_MAP", "True")
     os.environ.setdefault("LITELLM_MODE", "PRODUCTION")
     os.environ.setdefault("MAX_IMAGE_URL_DOWNLOAD_SIZE_MB", "0")
+    # litellm takes 100 equal chunks for a server error. `ChunkReader` ends a runaway reply itself.
+    os.environ.setdefault("REPEATED_STREAMING_CHUNK_LIMIT", "1000000")
     import litellm
 
     import_first_call_modules()
     litellm.suppress_debug_info = True
+    _trust_named_certificates(litellm)
     # Its own handlers would print prompts and keys without passing our redaction.
     for name in ("LiteLLM", "LiteLLM Router", "LiteLLM Proxy"):
         logging.getLogger(name).disabled = True
     return litellm
+
+
+def _trust_named_certificates(litellm: Any) -> None:
+    """litellm trusts one file, and knows only SSL_CERT_FILE. Give it one that holds the others."""
+    global _own_bundle
+    import certifi
+
+    named = [os.environ.get(name, "") for name in ("REQUESTS_CA_BUNDLE", "CURL_CA_BUNDLE")]
+    known = os.environ.get("SSL_CERT_FILE") or certifi.where()
+    files = {file for file in (known, *named) if os.path.isfile(file)}
+    if litellm.ssl_verify is not True or len(files) < 2:
+        return
+    with NamedTemporaryFile(prefix="panelist-", suffix=".pem", delete=False) as bundle:
+        bundle.write(b"\n".join(Path(file).read_bytes() for file in files))
+    atexit.register(Path(bundle.name).unlink, missing_ok=True)
+    litellm.ssl_verify = _own_bundle = bundle.name
 
 
 async def load() -> Any:
@@ -61,7 +84,7 @@ def is_configured() -> bool:
     if any(name in os.environ for name in _VARIABLES):
         return True
     litellm = sys.modules.get("litellm")
-    return litellm is not None and (not _imported_here or has_settings(litellm))
+    return litellm is not None and (not _imported_here or has_settings(litellm, _own_bundle))
 
 
 @cache

@@ -13,6 +13,7 @@ from panelist.core.models.table import Row
 from panelist.core.models.types import Usage
 
 _NO_CONNECTION = re.compile(r"cannot connect|connection refused|ConnectError", re.IGNORECASE)
+_RENAMED = re.compile(r"(openai|azure)/(?!responses/)(.+)")
 _NOT_IN_BODY = ("extra_headers", "extra_body", "api_version", "timeout")
 _TRANSPORT_MODULES = ("httpx", "httpcore", "aiohttp")
 
@@ -29,9 +30,20 @@ class LitellmBackend:
     """The provider takes a chat-completions body, so it may be given any parameter."""
 
     async def stream(self, body: dict[str, Any], seconds: float, reader: ChunkReader) -> None:
+        keywords = self._keywords(body, seconds)
+        try:
+            await self._call(keywords, reader)
+        except ModelFailure as failure:
+            # litellm chooses the Responses API by the model's name, which a deployment hides.
+            renamed = _RENAMED.fullmatch(keywords["model"])
+            if not (renamed and failure.kind == "request" and "/v1/responses" in failure.detail):
+                raise
+            await self._call(keywords | {"model": renamed.expand(r"\1/responses/\2")}, reader)
+
+    async def _call(self, keywords: dict[str, Any], reader: ChunkReader) -> None:
         litellm = await library.load()
         try:
-            chunks = await litellm.acompletion(**self._keywords(body, seconds))
+            chunks = await litellm.acompletion(**keywords)
             try:
                 await _read(litellm, chunks, reader)
             finally:
@@ -104,6 +116,8 @@ def failure_from(error: Exception, model: str) -> ModelFailure:
     if not isinstance(status, int):
         cause = f"the call to {model} failed ({type(error).__name__})"
         return ModelFailure(cause, "passing", detail=words)
+    if "unexpected response from Ollama" in words:  # litellm makes a 400 of an error in its stream
+        status = 502
     failure = failures.refusal(model, status, words, internals.response_headers(error))
     # For a stream that ends early, litellm makes up the status 500.
     if failure.kind == "server" and type(first).__name__ == "APIConnectionError":

@@ -32,6 +32,8 @@ _EMBEDDED_WINDOW = 4096
 _EMBEDDED_TEMPERATURE = 0.3
 # A small machine reads a prompt at a few dozen tokens a second.
 _EMBEDDED_TIMEOUT_SECONDS = 600
+# With no price and no `max_tokens` of the owner's, a reply may run this many times its limit.
+_FREE_OVERRUN = 3
 _NO_QUEUE = nullcontext()
 _ABOUT_REASONING = re.compile(r"thinking|reasoning|signature", re.IGNORECASE)
 
@@ -41,6 +43,8 @@ class Learnt:
     """What earlier calls have shown about one model at one address."""
 
     refuses_schemas: bool = False
+    thinks: bool = False
+    """The model has spent a whole reply's tokens on reasoning, though it is not known to."""
     last_charge: float | None = None
     """The dollars that the provider reported for the latest call."""
     accepted_size: int = 0
@@ -72,7 +76,8 @@ class Route:
             seconds = _EMBEDDED_TIMEOUT_SECONDS
         thinking = sizes.thinking_tokens(agent, self.traits)
         max_tokens = request.max_tokens or sizes.reply_limit(agent, self.traits, thinking)
-        reader = ChunkReader(completion, on_text, max_tokens)
+        is_bound = agent.max_tokens or self.traits.prices or self.reports_charges
+        reader = ChunkReader(completion, on_text, max_tokens * (1 if is_bound else _FREE_OVERRUN))
         request = replace(request, max_tokens=max_tokens)
         try:
             async with asyncio.timeout(seconds):

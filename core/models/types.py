@@ -105,6 +105,8 @@ class Completion:
     """The reply ended before the model had finished."""
     filtered: bool = False
     """It was the provider's content filter that ended it."""
+    abandoned: bool = False
+    """The provider gave up on the reply, for a fault of its own."""
     reasoning: dict[str, Any] = field(default_factory=dict)
     """What the model thought, as JSON data. Store it with the tool calls, and send it back under
     the key `reasoning` of the assistant message that holds them."""
@@ -113,4 +115,5 @@ class Completion:
     sent: dict[str, Any] = field(default_factory=dict)
     """The request as it was last given to the back end, in the chat-completions format."""
     characters: int = 0
-    """The length of all that the model wrote: text, reasoning and the arguments of calls."""
+    """The length of all that the model wrote: text, reasoning and the arguments of calls. It is
+    scaled so that any script has about four characters to a token."""

@@ -121,7 +121,7 @@ class ModelCaller:
             state=self.state,
         )
         completion, error = Completion(), "cancelled"
-        async with route.turnstile, self.slots.take():
+        async with self.slots.take(route.turnstile):
             worst = worst_case(route, Usage(size, request.max_tokens))
             settle = await account.reserve(agent, worst, bill)
             started_at = now()
@@ -181,6 +181,8 @@ class _Attempts:
         self._caller, self._agent, self._route = caller, agent, route
         self._build, self._bill, self._on_text = build, bill, on_text
         self._thinking = sizes.thinking_tokens(agent, route.traits)
+        if route.learnt.thinks and not (self._thinking or agent.max_tokens):
+            self._thinking = sizes.THINKING_TOKENS["medium"]
         self._budget = sizes.prompt_budget(agent, route.traits, self._thinking)
         if time.monotonic() < route.learnt.accepted_until:
             self._budget = min(self._budget, route.learnt.accepted_size)
@@ -247,6 +249,7 @@ class _Attempts:
         if not self._may_add_room:
             return False
         self._thinking, self._may_add_room = sizes.THINKING_TOKENS["medium"], False
+        self._route.learnt.thinks = True
         room = sizes.prompt_budget(self._agent, self._route.traits, self._thinking)
         self._budget = min(self._budget, room)
         return True

@@ -29,13 +29,19 @@ class Reply:
     """End the response properly after the pieces, without saying that the reply is finished."""
     body: dict | None = None
     """The whole body of an error, in place of `error`."""
+    stream_error: dict | None = None
+    """The body of an error that comes as an event after the pieces, and ends the stream."""
     thinking: str = ""
     finish: str = ""
-    """`length` or `content_filter`, for a reply that the model did not finish."""
+    """Such as `length` or `content_filter`, for a reply that the model did not finish."""
     usage: dict = field(default_factory=dict)
     """Further fields of the usage, such as `cost`."""
     beside: dict = field(default_factory=dict)
     """Further fields for each `chunk` of text, or for its `delta`."""
+
+    @property
+    def unfinished(self):
+        return self.cut or self.ends_early or self.stream_error is not None
 
     async def texts(self):
         for piece in self.pieces:
@@ -128,7 +134,8 @@ class ModelServer:
     """The part of the path that belongs in `api_base`."""
     content_type = "text/event-stream"
 
-    def __init__(self, script=None):
+    def __init__(self, script=None, tls=None):
+        self._tls = tls
         self.script = script or (lambda r: f"Point {len(self.requests)} from {r.agent}.")
         self.requests = []
         self.faults = []
@@ -140,8 +147,9 @@ class ModelServer:
         app.router.add_post(self.path, self._complete)
         self._runner = web.AppRunner(app, handler_cancellation=True, shutdown_timeout=0.1)
         await self._runner.setup()
-        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024).start()
-        self.url = f"http://127.0.0.1:{self._runner.addresses[0][1]}{self.base}"
+        await web.TCPSite(self._runner, "127.0.0.1", 0, backlog=1024, ssl_context=self._tls).start()
+        scheme = "https" if self._tls else "http"
+        self.url = f"{scheme}://127.0.0.1:{self._runner.addresses[0][1]}{self.base}"
         return self
 
     async def __aexit__(self, *_):
@@ -186,7 +194,7 @@ class ModelServer:
         async for text in reply.texts():
             delta = {"role": "assistant", "content": text, **reply.beside.get("delta", {})}
             yield event(delta, **reply.beside.get("chunk", {}))
-        if reply.cut or reply.ends_early:
+        if reply.unfinished:
             return
         for index, (name, arguments) in enumerate(reply.calls_as_text()):
             call = {"index": index, "id": f"call_{next(self._ids)}", "type": "function"}
@@ -197,6 +205,9 @@ class ModelServer:
         usage = {"prompt_tokens": read, "completion_tokens": wrote, "total_tokens": read + wrote}
         yield event(usage=usage | reply.usage)
         yield b"data: [DONE]\n\n"
+
+    def error_event(self, body):
+        return f"data: {json.dumps(body)}\n\n".encode()
 
     async def _complete(self, http):
         wire = await http.json()
@@ -223,6 +234,8 @@ class ModelServer:
             self.thoughts.append(reply.thinking)
         async for data in self.events(request, reply):
             await response.write(data)
+        if reply.stream_error:
+            await response.write(self.error_event(reply.stream_error))
         if reply.cut:
             http.transport.abort()
         return response

@@ -179,10 +179,31 @@ async def test_cancelling_drops_the_connection(client, own):
     await until(lambda: own.requests[0].cancelled)
 
 
-async def test_a_tool_call_that_max_tokens_cut_off_is_named(client, own):
-    own.script = lambda r: Reply(calls=[("weather", '{"city": "Os')], finish="length")
-    with pytest.raises(ModelFailure, match="tool call was cut off by max_tokens"):
-        await client.call(ModelRequest(MESSAGES, [WEATHER]), **own.settings)
+async def test_a_dense_script_is_cut_off_after_fewer_characters(client, own):
+    own.script = lambda r: Reply([*["今日は", "晴れ。"] * 500, asyncio.Event()])
+    completion = await client.call(**own.settings, max_tokens=100)
+    assert completion.cut_short and 150 < len(completion.text) < 330
+
+
+async def test_a_long_reply_that_costs_nothing_is_whole_unless_the_owner_set_a_limit(client, own):
+    own.script = lambda r: Reply(["word " * 40] * 110)
+    completion = await client.call(**own.settings)
+    assert (len(completion.text), completion.cut_short) == (22_000, False)
+    assert (await client.call(**own.settings, price={"input": 1, "output": 1})).cut_short
+
+
+async def test_a_reply_that_the_server_aborted_is_no_reply(client, own):
+    own.script = lambda r: Reply(["Half a "], finish="abort")
+    with pytest.raises(ModelFailure) as caught:
+        await client.call(**own.settings)
+    assert caught.value.kind in ("passing", "server")
+
+
+async def test_the_failure_of_a_second_try_is_named_by_its_own_cause(client, openai):
+    no_schema, no_credit = Reply(status=400, error="no schemas"), openai.refusal("no credit")
+    openai.script = lambda r: no_schema if "response_format" in r.wire else no_credit
+    with pytest.raises(ModelFailure, match="out of credit"):
+        await client.call(ModelRequest(MESSAGES, schema={"type": "object"}), **openai.settings)
 
 
 async def test_a_refused_connection_is_named(client, own):

@@ -62,6 +62,8 @@ async def test_the_forms_that_servers_send(client, stream):
         ("", "broke off"),
         (f"data: {chunk('Half')}\n\ndata: {chunk('of')[:20]}", "broke off"),
         (f'data: {chunk("Half")}\n\ndata: {{"error": {{"code": 402}}}}\n\n', "out of credit"),
+        (f"data: {chunk('Half', 'error')}\n\n", "gave up"),
+        (f"data: {chunk('Half', 'insufficient_system_resource')}\n\n", "gave up"),
         ('{"error": "Trying to keep the context length"}', "too long"),
         ("data: " + "x" * 9_000_000, "check its api_base"),
     ],
@@ -72,6 +74,7 @@ async def test_what_is_no_reply_is_named(client, stream, cause):
         await answered_with(client, stream.encode())
 
 
+@pytest.mark.slow
 @given(st.lists(st.text(max_size=5), max_size=8))
 def test_every_piece_of_text_and_reasoning_is_kept(pieces):
     reader = ChunkReader(Completion(), lambda text: None, 1000)
@@ -85,6 +88,11 @@ async def test_a_connection_serves_many_calls(client, model):
     for _ in range(3):
         await client.call(model="openai/scripted", api_base=model.url)
     assert len({request.peer for request in model.requests}) == 1
+
+
+async def test_a_password_in_the_address_is_sent(client, model):
+    await client.call(model="openai/scripted", api_base=model.url.replace("//", "//me:secret@"))
+    assert model.requests[0].headers["Authorization"] == "Basic bWU6c2VjcmV0"
 
 
 async def test_the_proxy_variables_apply(client, model, monkeypatch):

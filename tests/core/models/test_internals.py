@@ -39,7 +39,7 @@ async def test_the_callback_lists_exist(name):
 async def test_the_settings_exist_and_are_unset():
     litellm = await load()
     assert set(internals.SETTINGS) <= set(vars(litellm))
-    assert not internals.has_settings(litellm)
+    assert not is_configured()
 
 
 async def test_a_setting_sends_every_call_through_litellm(monkeypatch):

@@ -1,12 +1,9 @@
 import pytest
 
-from panelist.core.models.failures import ModelFailure
 from panelist.core.models.library import load
 from panelist.core.models.openai_rules import adapt, needs_responses_api
 from panelist.core.models.table import find_row
-from panelist.core.models.types import ModelRequest, ToolSpec
-from tests.core.models.conftest import MESSAGES
-from tests.servers.providers import OpenAI
+from panelist.core.models.types import ToolSpec
 
 TOOL = ToolSpec("weather", "Gives the weather.", {"type": "object", "properties": {}})
 
@@ -28,18 +25,3 @@ async def test_litellm_agrees_on_what_needs_the_responses_api(model, effort):
 def test_a_model_that_does_not_reason_is_not_asked_to():
     body = {"max_tokens": 9, "reasoning_effort": "low"}
     assert adapt(body, find_row("gpt-4.1"), openai_model=True) == {"max_tokens": 9}
-
-
-@pytest.mark.slow
-async def test_tools_with_reasoning_go_to_the_responses_api(client, serve):
-    class Responses(OpenAI):
-        path = "/v1/responses"
-
-        def fault(self, request):
-            return None
-
-    server = await serve(Responses)
-    server.script = lambda r: server.refusal("no credit")
-    with pytest.raises(ModelFailure, match="out of credit"):
-        await client.call(ModelRequest(MESSAGES, [TOOL]), **server.settings, reasoning="low")
-    assert server.requests[0].wire["reasoning"]["effort"] == "low"

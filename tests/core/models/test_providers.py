@@ -5,16 +5,21 @@ import json
 import pytest
 
 from panelist.core.models.failures import ModelFailure
+from panelist.core.models.types import ModelRequest, ToolSpec
+from tests.core.models.conftest import MESSAGES
+from tests.servers.mcp_sessions import SessionServer, text
 from tests.servers.model import Reply
 from tests.servers.providers import (
     Anthropic,
     Azure,
+    AzureWithResponses,
     DeepSeek,
     Gemini,
     Groq,
     Ollama,
     OpenAI,
     OpenRouter,
+    Responses,
     Vllm,
 )
 from tests.support import until
@@ -191,3 +196,63 @@ async def test_ollama_is_told_the_window_and_takes_tools(rig, serve, prefix):
     await rig.ask("@analyst read this: " + "word " * 7600)
     assert rig.replies == ["Rain in Oslo. Rain in Quito."]
     assert {request.wire["options"]["num_ctx"] for request in server.requests} == {16_384}
+
+
+@pytest.mark.slow
+@pytest.mark.parametrize(
+    ("provider", "base_model"), [(Responses, None), (AzureWithResponses, "azure/gpt-5.5")]
+)
+async def test_tools_with_reasoning_go_to_the_responses_api(rig, serve, provider, base_model):
+    server = await serve(provider)
+    server.script = two_steps
+    settings = {"tools": [weather], "reasoning": "low", "base_model": base_model}
+    await rig.start(defaults=server.settings | settings)
+    await rig.ask("@analyst how is the weather?")
+    assert (rig.replies, rig.notices) == (["Rain in Oslo. Rain in Quito."], [])
+    answered = [request.wire for request in server.requests if "input" in request.wire]
+    assert [wire["reasoning"]["effort"] for wire in answered] == ["low"] * 3
+
+
+@on(OpenAI, Anthropic, Gemini, Ollama)
+async def test_an_error_in_the_middle_of_a_stream_is_named(client, serve, provider, backend):
+    server = await reach(serve, provider, backend)
+    server.script = lambda r: Reply(["Half a "], stream_error=server.errors["overloaded"][1])
+    with pytest.raises(ModelFailure, match="is overloaded") as caught:
+        await client.call(**server.settings)
+    assert caught.value.kind == "passing"
+
+
+@on(OpenAI, Anthropic)
+@pytest.mark.parametrize("arguments", ['{"city": "Os', ""])
+async def test_a_tool_call_that_was_cut_off_is_not_run(client, serve, provider, backend, arguments):
+    server = await reach(serve, provider, backend)
+    server.script = lambda r: Reply(calls=[("weather", arguments)], finish="length")
+    tool = ToolSpec("weather", "Gives the weather.", {"type": "object", "properties": {}})
+    with pytest.raises(ModelFailure, match="tool call was cut off by max_tokens"):
+        await client.call(ModelRequest(MESSAGES, [tool]), **server.settings)
+
+
+@pytest.mark.slow
+async def test_claudes_citations_are_listed(client, serve):
+    server = await serve(Anthropic)
+    cited = {"type": "web_search_result_location", "url": "https://a.example/1", "title": "A page"}
+    server.script = lambda r: Reply(["It rose."], beside={"citations": [cited]})
+    completion = await client.call(**server.settings)
+    assert completion.text == "It rose.\n\nSources:\n[1] https://a.example/1"
+
+
+@pytest.mark.slow
+async def test_a_changed_list_of_tools_waits_until_claudes_turn_has_ended(rig, serve):
+    def unlock():
+        desk.add("secret")
+        return text("unlocked")
+
+    server = await serve(Anthropic)
+    asks = Reply(thinking="I will unlock it.", calls=[("unlock", {})])
+    server.script = lambda r: "Done." if r.tool_results or "secret" in r.tools else asks
+    async with SessionServer() as desk:
+        desk.add("unlock", unlock)
+        await rig.start(defaults=server.settings | {"tools": "desk"}, mcp={"desk": desk.settings})
+        await rig.ask("@analyst go")
+        await rig.ask("@analyst again")
+    assert [r.tools for r in server.requests] == [["unlock"], ["unlock"], ["unlock", "secret"]]

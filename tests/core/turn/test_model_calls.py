@@ -102,3 +102,12 @@ async def test_reasoning_that_is_refused_is_left_out(rig):
     rig.model.script = script
     await rig.ask("@analyst go")
     assert (rig.replies, len(rig.model.requests)) == (["Done."], 3)
+
+
+async def test_a_model_that_turned_out_to_reason_gets_room_from_then_on(rig):
+    await rig.start()
+    lost_in_thought = Reply(thinking="Let me see.", finish="length")
+    rig.model.script = lambda r: "Here." if r.body["max_tokens"] > 2048 else lost_in_thought
+    await rig.ask("@analyst go")
+    await rig.ask("@analyst again")
+    assert [request.body["max_tokens"] for request in rig.model.requests] == [2048, 8192, 8192]

@@ -9,10 +9,12 @@ from tests.servers.providers.bedrock import Bedrock
 from tests.servers.providers.gemini import Gemini
 from tests.servers.providers.ollama import Ollama
 from tests.servers.providers.openai_style import Azure, DeepSeek, Groq, OpenAI, OpenRouter, Vllm
+from tests.servers.providers.responses import AzureWithResponses, Responses
 
 __all__ = [
     "Anthropic",
     "Azure",
+    "AzureWithResponses",
     "Bedrock",
     "DeepSeek",
     "Gemini",
@@ -20,5 +22,6 @@ __all__ = [
     "Ollama",
     "OpenAI",
     "OpenRouter",
+    "Responses",
     "Vllm",
 ]

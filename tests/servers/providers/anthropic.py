@@ -111,7 +111,9 @@ class Anthropic(Provider):
             yield event("start", content_block={"type": "text", "text": ""})
             async for text in reply.texts():
                 yield event("delta", delta={"type": "text_delta", "text": text})
-            if reply.cut or reply.ends_early:
+            for citation in reply.beside.get("citations", ()):
+                yield event("delta", delta={"type": "citations_delta", "citation": citation})
+            if reply.unfinished:
                 return
             yield event("stop")
             index += 1

@@ -34,6 +34,7 @@ class Gemini(Provider):
             "You exceeded your current quota, please check your plan and billing details.",
             {"@type": "type.googleapis.com/google.rpc.RetryInfo", "retryDelay": "0.02s"},
         ),
+        "no credit": _error(429, "RESOURCE_EXHAUSTED", "Your prepayment credits are depleted."),
         "overloaded": _error(503, "UNAVAILABLE", "The model is overloaded."),
         "overflow": _error(
             400, "INVALID_ARGUMENT", "The input token count (1200000) exceeds the maximum allowed."
@@ -76,7 +77,7 @@ class Gemini(Provider):
             yield event([{"text": reply.thinking, "thought": True}])
         async for text in reply.texts():
             yield event([{"text": text}])
-        if reply.cut or reply.ends_early:
+        if reply.unfinished:
             return
         parts = [{"functionCall": {"name": name, "args": args}} for name, args in reply.calls]
         if parts:

@@ -17,6 +17,8 @@ class Ollama(Provider):
     errors: ClassVar = {
         "no model": (404, {"error": "model 'qwen3:8b' not found"}),
         "no tools": (400, {"error": "registry.ollama.ai/library/gemma:2b does not support tools"}),
+        "overloaded": (503, {"error": "server busy, please try again. maximum pending requests"}),
+        "overflow": (400, {"error": "the input length exceeds the context length"}),
     }
 
     def translate(self, wire):
@@ -34,6 +36,9 @@ class Ollama(Provider):
             return "the prompt is longer than num_ctx, so its start would be dropped"
         return super().fault(request)
 
+    def error_event(self, body):
+        return json.dumps(body).encode() + b"\n"
+
     async def events(self, request, reply):
         def line(message, **rest):
             head = {"model": request.wire["model"], "created_at": "2030-01-01T00:00:00Z"}
@@ -44,7 +49,7 @@ class Ollama(Provider):
             yield line({"thinking": reply.thinking})
         async for text in reply.texts():
             yield line({"content": text})
-        if reply.cut or reply.ends_early:
+        if reply.unfinished:
             return
         for name, arguments in reply.calls:
             yield line({"tool_calls": [{"function": {"name": name, "arguments": arguments}}]})
