@@ -15,7 +15,7 @@ from panelist.bot.gateway.lifetime import opened_engine
 from panelist.bot.gateway.logs import one_line
 from panelist.core.adapter import Finding
 from panelist.core.store import Store
-from panelist.core.support.errors import PanelistError
+from panelist.core.support.errors import ConfigError, PanelistError
 from panelist.core.support.secrets import redact
 from panelist.core.team import Team
 
@@ -94,5 +94,12 @@ async def _check_platform(connection: Connection, team: Team) -> list[Finding]:
 async def _check_models_and_tools(team: Team) -> list[Finding]:
     """This uses a database in memory, so it runs even if the real one cannot be opened."""
     async with opened_engine(team, ":memory:") as engine:
-        await engine.prepare()
+        try:
+            await engine.prepare()
+        except ConfigError as error:
+            findings = await engine.check()
+            # The check finds most of what stops the start, and goes on to the other failures.
+            if not any(finding.detail in str(error) for finding in findings):
+                findings.insert(0, Finding("failure", "team", str(error)))
+            return findings
         return await engine.check()

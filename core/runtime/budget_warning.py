@@ -66,13 +66,15 @@ class BudgetWarning:
     async def _tell_admins(self, task: Task, text: str, occasion: str) -> None:
         adapter, access = self._adapters[task.room.platform], self._rosters.team.access
         # No platform lists its admins cheaply, so those are told when they next ask.
-        for person_id in dict.fromkeys((*access.admins, task.author)):
+        # Whoever uses the terminal or the browser is the owner.
+        listed = () if adapter.local else access.admins
+        for person_id in dict.fromkeys((*listed, task.author)):
             key = f"monthly-warning:{task.room.platform}:{person_id}"
             if await self._store.key_values.get(key) == occasion:
                 continue
             try:
                 person = await adapter.refresh_person(task.room, Person(person_id, person_id))
-                if person and access.is_admin(person):
+                if person and (adapter.local or access.is_admin(person)):
                     reply = CommandReply(text)
                     await adapter.whisper(task.reply_room, person, reply, task.platform_message)
                     await self._store.key_values.set(key, occasion)

@@ -1,16 +1,25 @@
 """Checks the team's tools: at the start, and for `panelist check`."""
 
 import logging
+from typing import Any, NoReturn
 
 from panelist.core.adapter import Finding
-from panelist.core.models.types import ToolSpec
 from panelist.core.support.errors import ConfigError, did_you_mean
 from panelist.core.team import BUILT_IN_TOOLS, Agent, Team
 from panelist.core.tools.built_in import built_in_tool
+from panelist.core.tools.consulting import consult_tools
 from panelist.core.tools.functions import function_tool
 from panelist.core.tools.mcp import McpServers
 from panelist.core.tools.offer import catalogs_of, offer_for
-from panelist.core.tools.tool import Catalog, ServerDown, ToolError, listed_names, tool_name
+from panelist.core.tools.tool import (
+    Catalog,
+    ServerDown,
+    Tool,
+    ToolContext,
+    ToolError,
+    listed_names,
+    tool_name,
+)
 
 log = logging.getLogger(__name__)
 
@@ -28,10 +37,25 @@ def known_names(team: Team, mcp: McpServers) -> set[str]:
 
 
 async def check_tools(mcp: McpServers, team: Team) -> None:
-    """Raise `ConfigError` for a tool that cannot work, or for a misspelt name of one."""
-    for source in {source for agent in team.agents for source in agent.tools}:
-        if isinstance(source, str) and source not in team.mcp:
-            built_in_tool(source, team)
+    """Raise `ConfigError` for a misspelt name of a tool, and log each tool that cannot work."""
+    for cause in _unusable_built_ins(team).values():
+        log.warning("Agents will answer without a tool: %s", cause)
+    await _check_names(mcp, team)
+
+
+def _unusable_built_ins(team: Team) -> dict[str, str]:
+    """Return what is missing, for each built-in tool that an agent has and that cannot work."""
+    given = (source for agent in team.agents for source in agent.tools if isinstance(source, str))
+    causes = {}
+    for name in sorted(set(given) - team.mcp.keys()):
+        try:
+            built_in_tool(name, team)
+        except ConfigError as error:
+            causes[name] = str(error)
+    return causes
+
+
+async def _check_names(mcp: McpServers, team: Team) -> None:
     for key in ("approve", "share_results"):
         named = listed_names(entry for agent in team.agents for entry in getattr(agent, key))
         if not named - known_names(team, mcp):
@@ -58,11 +82,14 @@ async def check_tools(mcp: McpServers, team: Team) -> None:
 async def tool_findings(mcp: McpServers, team: Team) -> list[Finding]:
     catalogs = await catalogs_of(list(team.mcp), team, mcp, patient=True)
     findings = [_server_finding(name, catalog) for name, catalog in catalogs.items()]
+    unusable = _unusable_built_ins(team)
+    findings += [Finding("warning", f"tool {name}", cause) for name, cause in unusable.items()]
     try:
-        await check_tools(mcp, team)
+        await _check_names(mcp, team)
     except ConfigError as error:
-        return [*findings, Finding("failure", "tools", str(error))]
-    if "web_search" not in team.mcp and any("web_search" in agent.tools for agent in team.agents):
+        findings.append(Finding("failure", "tools", str(error)))
+    searches = any("web_search" in agent.tools for agent in team.agents)
+    if searches and "web_search" not in (*team.mcp, *unusable):
         findings.append(await _search_finding(team))
     return findings
 
@@ -91,7 +118,12 @@ def _server_finding(name: str, catalog: Catalog | ServerDown) -> Finding:
     return Finding("ok" if catalog.tools else "warning", subject, offers)
 
 
-async def declared_tools(mcp: McpServers, agent: Agent, team: Team) -> list[ToolSpec]:
-    """Return the tools that the owner gave the agent, as a turn declares them to its model."""
-    offer = await offer_for(agent, team, mcp)
-    return [ToolSpec(name, tool.description, tool.parameters) for name, tool in offer.tools.items()]
+async def tools_of(mcp: McpServers, agent: Agent, team: Team) -> dict[str, Tool]:
+    """Return the tools that the owner gave the agent, under the names that a turn declares."""
+    callees = [name for name in agent.can_call or () if name != agent.name]
+    consulting = consult_tools(callees, _not_run, _not_run) if callees else []
+    return (await offer_for(agent, team, mcp, consulting)).tools
+
+
+async def _not_run(context: ToolContext, arguments: dict[str, Any]) -> NoReturn:
+    raise AssertionError("a check runs no tool")

@@ -22,15 +22,36 @@ class Offer:
     """The reasons why some of the agent's tools are unavailable."""
     instructions: dict[str, str] = field(default_factory=dict)
     """Each server's advice on using its tools."""
+    catalogs: dict[str, Catalog | ServerDown] = field(default_factory=dict)
+    """What each of the agent's servers answered."""
 
 
 async def offer_for(agent: Agent, team: Team, mcp: McpServers, first: Sequence[Tool] = ()) -> Offer:
     """Return the tools in `first`, then the agent's built-in tools, functions and servers."""
-    offer = Offer(tools={tool.name: tool for tool in first})
-    servers = []
+    servers = [name for name in agent.tools if isinstance(name, str) and name in team.mcp]
+    catalogs = await catalogs_of(list(dict.fromkeys(servers)), team, mcp) if servers else {}
+    return _offer_from(catalogs, agent, team, first)
+
+
+async def renewed_offer(
+    earlier: Offer, agent: Agent, team: Team, mcp: McpServers, first: Sequence[Tool]
+) -> Offer:
+    """Return the offer with the servers' current lists of tools.
+
+    A server that has come up or gone down since then changes nothing, so the prompt stays true.
+    """
+    were_up = [name for name, catalog in earlier.catalogs.items() if isinstance(catalog, Catalog)]
+    answers = await catalogs_of(were_up, team, mcp)
+    current = {name: answer for name, answer in answers.items() if isinstance(answer, Catalog)}
+    return _offer_from(earlier.catalogs | current, agent, team, first)
+
+
+def _offer_from(
+    catalogs: dict[str, Catalog | ServerDown], agent: Agent, team: Team, first: Sequence[Tool]
+) -> Offer:
+    offer = Offer(tools={tool.name: tool for tool in first}, catalogs=catalogs)
     for source in dict.fromkeys(agent.tools):
-        if isinstance(source, str) and source in team.mcp:
-            servers.append(source)
+        if source in catalogs:
             continue
         try:
             tool = built_in_tool(source, team) if isinstance(source, str) else function_tool(source)
@@ -38,7 +59,6 @@ async def offer_for(agent: Agent, team: Team, mcp: McpServers, first: Sequence[T
             offer.missing.append(str(error))
         else:
             _add(offer.tools, tool.name, tool)
-    catalogs = await catalogs_of(servers, team, mcp) if servers else {}
     add_servers(offer, catalogs)
     return offer
 

@@ -92,14 +92,15 @@ class ModelAnswer:
                 self._streamed = ""
                 await self._calls.record(words, completion.calls, completion.reasoning)
                 continue
-            if text:
-                cut = bool(words) and completion.cut_short
-                if cut:
-                    words = self._marked_as_cut(words)
-                return Answer(self._after_earlier_steps(words) or PASS, cut)
+            if words and completion.cut_short:
+                return Answer(self._after_earlier_steps(self._marked_as_cut(words)), cut=True)
+            if words:
+                return Answer(self._calls.with_sources(self._after_earlier_steps(words)))
             # A model often has nothing more to say after it has made a file.
             if not completion.calls and (names := await self._calls.file_names()):
                 return Answer(self._after_earlier_steps(f"Attached: {', '.join(names)}"))
+            if text:
+                return Answer(self._after_earlier_steps("") or PASS)
             empty_answers += 1
             if empty_answers == _EMPTY_TRIES or completion.calls or _out_of_tokens(completion):
                 raise ModelFailure(_why_empty(completion))

@@ -11,15 +11,8 @@ from panelist.core.runtime.lease import RoomLease
 from panelist.core.store.turns import Turn
 from panelist.core.support.secrets import storable
 from panelist.core.team import Agent
-from panelist.core.tools.tool import (
-    RunTool,
-    Tool,
-    ToolContext,
-    ToolError,
-    ToolResult,
-    object_schema,
-    required_text,
-)
+from panelist.core.tools.consulting import consult_tools
+from panelist.core.tools.tool import Tool, ToolContext, ToolError, ToolResult, required_text
 from panelist.core.turn.round import Round, turns_left
 
 StartConsult = Callable[[Turn], asyncio.Task[None]]
@@ -44,24 +37,9 @@ class ConsultTools:
         names = [mate.name for mate in self._callees if mate.name != self._agent.name]
         if not names or self._turn.depth >= self._round.team.limits.consult_depth:
             return []
-        recipient = {"recipient": {"type": "string", "enum": names}}
         # An Agency's async_mode decides for the whole task whether consults wait.
         always_waits = self._round.task.options.get("wait")
-        wait = {"wait": {"type": "boolean", "description": "Wait for the answer; true by default"}}
-        choices = wait if always_waits is None else {}
-        send = _consult_tool(
-            "SendMessage",
-            "Ask a teammate in private. The room sees neither the message nor the answer.",
-            object_schema(recipient | {"message": {"type": "string"}}, **choices),
-            self._send,
-        )
-        collect = _consult_tool(
-            "GetResponse",
-            "Get the answer to your last message to a teammate, or hear that it is in progress.",
-            object_schema(recipient, wait={"type": "boolean", "description": "Wait for it"}),
-            self._collect,
-        )
-        return [send] if always_waits else [send, collect]
+        return consult_tools(names, self._send, self._collect, always_waits)
 
     async def _send(self, context: ToolContext, arguments: dict[str, Any]) -> ToolResult:
         turn, callee = self._turn, self._callee(arguments)
@@ -123,12 +101,6 @@ class ConsultTools:
             names = ", ".join(mate.name for mate in self._callees)
             raise ToolError(f"you may only send to {names}")
         return callee.name
-
-
-def _consult_tool(name: str, description: str, parameters: dict[str, Any], run: RunTool) -> Tool:
-    return Tool(
-        name, description, parameters, run, built_in=True, repeatable=True, time_limited=False
-    )
 
 
 def _outcome(consult: Turn) -> ToolResult:

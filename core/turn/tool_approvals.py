@@ -15,7 +15,7 @@ from panelist.core.support.clock import SECOND, now
 from panelist.core.support.concurrency import wait
 from panelist.core.team import Agent
 from panelist.core.tools.checks import APPROVABLE_BUILT_INS, DESTRUCTIVE
-from panelist.core.tools.tool import Tool, approval_names, is_listed
+from panelist.core.tools.tool import Tool, approval_names, is_listed, qualified_name
 from panelist.core.turn.toolbox import Toolbox
 
 NOT_RUN = ("Error: denied.", "Error: nobody approved this call in time.")
@@ -65,7 +65,9 @@ class Approvals:
                 f"The list of tools that need approval names `{unchecked[0]}`, which cannot be "
                 "found just now, so every tool needs it. "
             )
-        if tool.has_effects and call.name in await self._ran_before_retry():
+        # The model may have called a server's tool by either of its names.
+        names = {call.name, tool.name, qualified_name(tool)}
+        if tool.has_effects and names & await self._ran_before_retry():
             return "This is a retry, and the earlier answer has already run this tool. "
         return None
 

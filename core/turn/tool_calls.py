@@ -9,14 +9,17 @@ import json
 import logging
 from collections.abc import Mapping, Sequence
 from dataclasses import dataclass, field, replace
+from functools import partial
 from typing import Any
 
 from panelist.core.events import ErrorOccurred, Listeners, ToolEnded, ToolStarted
+from panelist.core.models.chat_format import is_signed
 from panelist.core.models.types import RequestedCall
 from panelist.core.prompts.tool_steps import count_steps, parse_arguments
 from panelist.core.runtime.activity import ActivitySigns
 from panelist.core.runtime.lease import RoomLease
 from panelist.core.runtime.outbox_feed import OutboxFeed
+from panelist.core.runtime.store_retries import until_stored
 from panelist.core.store.rooms import Fenced
 from panelist.core.store.tasks import Task, new_id
 from panelist.core.store.tool_calls import ToolCall
@@ -25,6 +28,7 @@ from panelist.core.support.concurrency import together
 from panelist.core.support.errors import StoreError, describe_error
 from panelist.core.support.secrets import storable
 from panelist.core.team import Agent, Limits
+from panelist.core.tools.built_in.web_fetch import unnamed_sources
 from panelist.core.tools.tool import Tool, ToolContext, ToolError, ToolResult, is_listed, tool_name
 from panelist.core.turn.tool_access import CallAccess
 from panelist.core.turn.tool_approvals import Approvals
@@ -56,6 +60,7 @@ class ToolCalls:
     recorded: list[ToolCall] = field(default_factory=list)
     _approvals: Approvals = field(init=False)
     _files: TurnFiles = field(init=False)
+    _resumed: bool = field(init=False, default=False)
 
     def __post_init__(self) -> None:
         self._files = TurnFiles(self.lease.store, self.turn)
@@ -72,8 +77,7 @@ class ToolCalls:
     async def resume(self) -> None:
         """Read the calls that the turn had made before a restart."""
         self.recorded = await self.lease.store.tool_calls.of(self.turn.id)
-        if any(call.name == "search_history" for call in self.recorded):
-            self.toolbox.offer_history()
+        self._resumed = bool(self.recorded)
         if self.recorded:
             await self._files.load_pictures(self.recorded)
 
@@ -103,25 +107,33 @@ class ToolCalls:
         reasoning: Mapping[str, Any] | None = None,
     ) -> None:
         """Store the calls of the next step, and ask for the approvals that they need."""
-        step = count_steps(self.recorded)
+        step, calls = count_steps(self.recorded), []
+        for number, wanted in enumerate(requested[:_MOST_RECORDED]):
+            call_id = new_id()
+            call = ToolCall(
+                id=call_id,
+                turn=self.turn.id,
+                step=step,
+                number=number,
+                said=said if number == 0 else "",
+                model_id=storable(wanted.id) or call_id,
+                name=tool_name(wanted.name) or "unnamed",
+                arguments=storable(wanted.arguments) or "{}",
+                reasoning=json.dumps(reasoning) if reasoning and number == 0 else "",
+            )
+            calls.append(call)
+        # The step has been paid for, so it waits out a failure of the database.
+        self.recorded = await until_stored(partial(self._store_step, calls), self.listeners)
+
+    async def _store_step(self, calls: Sequence[ToolCall]) -> list[ToolCall]:
+        """Return all the turn's calls."""
+        stored = self.lease.store.tool_calls
         async with self.lease.write():
             await self.lease.require_planned(self.turn)
-            for number, wanted in enumerate(requested[:_MOST_RECORDED]):
-                call_id = new_id()
-                call = ToolCall(
-                    id=call_id,
-                    turn=self.turn.id,
-                    step=step,
-                    number=number,
-                    said=said if number == 0 else "",
-                    model_id=storable(wanted.id) or call_id,
-                    name=tool_name(wanted.name) or "unnamed",
-                    arguments=storable(wanted.arguments) or "{}",
-                    reasoning=json.dumps(reasoning) if reasoning and number == 0 else "",
-                )
-                call = await self._admit(call)
-                await self.lease.store.tool_calls.add(call)
-                self.recorded.append(call)
+            if await stored.get(calls[0].id) is None:  # a failed commit may have landed
+                for call in calls:
+                    await stored.add(await self._admit(call))
+            return await stored.of(self.turn.id)
 
     async def _admit(self, call: ToolCall) -> ToolCall:
         """A call to an unknown tool ends here. Otherwise a restart might find that tool, and run
@@ -141,7 +153,25 @@ class ToolCalls:
             self.recorded = [done.get(call.id, call) for call in self.recorded]
             used = [self.toolbox.find(call.name) for call in unfinished]
             if any(tool and tool.server for tool in used):
-                await self.toolbox.refresh()
+                # A signature covers the list of tools, so a change must wait for the next turn.
+                thoughts = (json.loads(call.reasoning) for call in self.recorded if call.reasoning)
+                await self.toolbox.refresh(keep_list=any(map(is_signed, thoughts)))
+        if self._resumed:
+            # Those calls were offered every tool. The prompt must have the tools that it had.
+            self._resumed = False
+            self.toolbox.withdraw_added(keep={call.name for call in self.recorded})
+
+    def with_sources(self, reply: str) -> str:
+        """Return the reply, followed by the addresses of the pages read that it does not name."""
+        fetches = [call for call in self.recorded if self._is_built_in(call, "web_fetch")]
+        unnamed = unnamed_sources((call.result for call in fetches), reply)
+        if not unnamed:
+            return reply
+        return "\n".join([reply, "", "Sources:", *(f"- {url}" for url in unnamed)])
+
+    def _is_built_in(self, call: ToolCall, name: str) -> bool:
+        tool = self.toolbox.find(call.name) if call.name == name else None
+        return tool is not None and tool.built_in
 
     def _no_such_tool(self, name: str) -> str:
         return f"Error: there is no tool {name}. There is: {', '.join(self.toolbox.tools)}."
@@ -171,7 +201,7 @@ class ToolCalls:
         self.listeners.emit(started)
         self.signs.show(task, self.agent.persona, call.name)
         result = await self._result_or_error(tool, call)
-        call = await self._end(call, result)
+        call = await until_stored(partial(self._end, call, result), self.listeners)
         self.listeners.emit(ToolEnded(task.room, task.id, turn.id, call.id, call.name, call.result))
         if result.pictures:
             await self._files.load_pictures([call])
@@ -186,6 +216,9 @@ class ToolCalls:
             kept = f"{kept[:longest]}\n(cut: it had {len(text):,} characters)"
         async with self.lease.write():
             await self.lease.require_planned(self.turn)
+            stored = await self.lease.store.tool_calls.get(call.id)
+            if stored and stored.state == "done":  # a failed commit may have landed
+                return stored
             about_files = await self._files.keep(call, result)
             call = replace(
                 call,

@@ -1,7 +1,7 @@
 """Decides which tools one turn's agent is offered, and which earlier results it sees."""
 
 from collections import defaultdict
-from collections.abc import Sequence
+from collections.abc import Container, Sequence
 from dataclasses import replace
 
 from panelist.core.files.shared import SharedFiles
@@ -16,7 +16,7 @@ from panelist.core.team import Agent
 from panelist.core.tools.built_in.search import search_files, search_history
 from panelist.core.tools.checks import known_names
 from panelist.core.tools.mcp import McpServers
-from panelist.core.tools.offer import Offer, offer_for
+from panelist.core.tools.offer import Offer, offer_for, renewed_offer
 from panelist.core.tools.tool import Tool, approval_names
 from panelist.core.turn.round import Round
 
@@ -35,8 +35,6 @@ class Toolbox:
         self._source: tuple[Agent, McpServers] | None = None
         self.files = files
         self.round = round_
-        self.tools: dict[str, Tool] = {}
-        """Each tool, under the name by which the model calls it."""
         self.missing: list[str] = []
         """The reasons why some of the agent's tools were unavailable when the turn began."""
         self.instructions: list[str] = []
@@ -49,7 +47,7 @@ class Toolbox:
         self._source, self._first = (agent, mcp), list(consult_tools)
         if self.files.large:
             self._first.append(search_files(self._store))
-        await self.refresh()
+        self._use(await offer_for(agent, self.round.team, mcp, self._first))
         self.missing = self._offer.missing
         self.instructions = [
             labelled(
@@ -60,16 +58,26 @@ class Toolbox:
             for server, text in self._offer.instructions.items()
         ]
 
-    async def refresh(self) -> None:
-        """Ask the servers again, as a call may have changed which tools they have."""
+    async def refresh(self, *, keep_list: bool) -> None:
+        """Ask the servers again, as a call may have frozen one or changed which tools it has."""
         assert self._source, "fill comes first"
-        (agent, mcp), team = self._source, self.round.team
-        self._offer = await offer_for(agent, team, mcp, self._first)
-        self.tools = dict(self._offer.tools)
-        for tool in list(self._added.values()):
-            self.offer(tool)
+        agent, mcp = self._source
+        offer = await renewed_offer(self._offer, agent, self.round.team, mcp, self._first)
+        self._use(self._offer if keep_list else offer)
+
+    def _use(self, offer: Offer) -> None:
+        assert self._source
+        agent, mcp = self._source
+        self._offer = offer
         if agent.approve:
-            self.unchecked_approvals = approval_names(agent) - known_names(team, mcp)
+            self.unchecked_approvals = approval_names(agent) - known_names(self.round.team, mcp)
+
+    @property
+    def tools(self) -> dict[str, Tool]:
+        """Each tool, under the name by which the model calls it, in an order that is fixed."""
+        owners = self._offer.tools.keys() | self._offer.short_names.keys()
+        added = {name: self._added[name] for name in sorted(self._added.keys() - owners)}
+        return self._offer.tools | added
 
     def find(self, name: str) -> Tool | None:
         return self.tools.get(name) or self._offer.short_names.get(name)
@@ -77,8 +85,10 @@ class Toolbox:
     def offer(self, tool: Tool) -> None:
         """Add a tool that has turned out to be of use. The owner's tool of that name wins."""
         self._added.setdefault(tool.name, tool)
-        if self.find(tool.name) is None:
-            self.tools[tool.name] = tool
+
+    def withdraw_added(self, keep: Container[str]) -> None:
+        """Take back what `offer` has added, apart from the tools named in `keep`."""
+        self._added = {name: tool for name, tool in self._added.items() if name in keep}
 
     def offer_history(self) -> None:
         state, task, team = self.round.history.state, self.round.task, self.round.team

@@ -5,6 +5,7 @@ import csv
 import io
 import re
 from collections.abc import Iterator
+from functools import cache
 from pathlib import PurePosixPath
 from typing import Any
 
@@ -25,8 +26,11 @@ _WORKBOOK = "application/vnd.openxmlformats-officedocument.spreadsheetml.sheet"
 # A spreadsheet runs a cell that begins so as a formula, unless the cell is a signed number.
 _FORMULA = re.compile(r"\s*[=+\-@＝＋－＠]")
 _SIGNED_NUMBER = re.compile(r"\s*[+-][$€£¥]?[\d.,\s]*(?:[eE][+-]?\d+)?\s?[%$€£¥]?\s*")
+_PHONE_NUMBER = re.compile(r"\s*\+(?:\d+\s+\d|\d{7})")
 # Other digits, such as a postcode's or a long id's, would be changed by becoming a number.
-_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,10})(?:\.\d{1,4})?")
+_PLAIN_NUMBER = re.compile(r"-?(?:0|[1-9]\d{0,10})(?:\.(?P<decimals>\d+))?", re.ASCII)
+_MOST_DIGITS = 15  # Excel keeps no more
+_MARKDOWN_TABLE = re.compile(r"\s*\|.*\n\s*\|?\s*:?-{2,}")
 
 
 def send_file(team: Team) -> Tool:
@@ -72,7 +76,8 @@ def _as_text(cell: str) -> str:
 
 
 def _is_formula(text: str) -> bool:
-    return bool(_FORMULA.match(text.lstrip('"'))) and not _SIGNED_NUMBER.fullmatch(text)
+    is_number = _SIGNED_NUMBER.fullmatch(text) and not _PHONE_NUMBER.match(text)
+    return bool(_FORMULA.match(text.lstrip('"'))) and not is_number
 
 
 def workbook(text: str) -> bytes:
@@ -82,10 +87,18 @@ def workbook(text: str) -> bytes:
     data = io.BytesIO()
     with xlsxwriter.Workbook(data, {"in_memory": True}) as book:
         sheet, bold = book.add_worksheet(), book.add_format({"bold": True})
+
+        @cache
+        def with_decimals(count: int) -> object:
+            """A number shows the digits that were written, so 1.10 does not become 1.1."""
+            return book.add_format({"num_format": f"0.{'0' * count}" if count else "0"})
+
         for row_number, row in enumerate(_read_table(text)[0]):
             for column, cell in enumerate(row):
-                if row_number and _PLAIN_NUMBER.fullmatch(cell.strip()):
-                    failed = sheet.write_number(row_number, column, float(cell))
+                number = _PLAIN_NUMBER.fullmatch(cell.strip()) if row_number else None
+                if number and sum(map(str.isdigit, cell)) <= _MOST_DIGITS:
+                    style = with_decimals(len(number["decimals"] or ""))
+                    failed = sheet.write_number(row_number, column, float(cell), style)
                 else:
                     failed = sheet.write_string(
                         row_number, column, cell, None if row_number else bold
@@ -102,6 +115,8 @@ def _read_table(text: str) -> tuple[list[list[str]], str]:
     if fenced := re.fullmatch(r"\s*```\w*\n(.*)\n```\s*", text, re.DOTALL):
         text = fenced[1]
     text = text.strip("\r\n")
+    if _MARKDOWN_TABLE.match(text):
+        raise ToolError("the text is a Markdown table; give the same rows as CSV")
 
     def rows(delimiter: str) -> Iterator[list[str]]:
         return csv.reader(io.StringIO(text, newline=""), delimiter=delimiter)

@@ -1,6 +1,7 @@
 """`web_fetch`, which reads a page or a document that someone in the room has pointed to."""
 
 import re
+from collections.abc import Iterable
 from contextlib import suppress
 from typing import TYPE_CHECKING, Any
 
@@ -24,6 +25,7 @@ if TYPE_CHECKING:
 
 _HTML_TYPES = ("text/html", "application/xhtml+xml")
 _OPENS_AS_HTML = re.compile(rb"\s*<(!doctype html|html)", re.IGNORECASE)
+_SOURCE_LINE = re.compile(r"Source: (https?://(\S+?)/?)(?:, which led to \S+)?\n")
 _LONGEST_TITLE = 200
 _ROOM_FOR_THE_LAST_LINE = 120
 
@@ -111,3 +113,9 @@ def _part(text: str, start: int, size: int) -> str:
     if end >= len(text):
         return text[start:]
     return f"{text[start:end]}\n(The page has {len(text):,} characters. For more, use start={end}.)"
+
+
+def unnamed_sources(results: Iterable[str], reply: str) -> list[str]:
+    """Return the address of each page among this tool's results that the reply does not name."""
+    read = filter(None, map(_SOURCE_LINE.match, results))
+    return list(dict.fromkeys(found[1] for found in read if found[2] not in reply))

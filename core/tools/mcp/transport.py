@@ -2,6 +2,7 @@
 
 import asyncio
 import os
+import re
 import threading
 from contextlib import AsyncExitStack
 from pathlib import Path
@@ -13,8 +14,11 @@ from mcp.client.oauth import AuthorizationRequiredError
 from mcp.client.sse import sse_client
 from mcp.client.stdio import stdio_client
 from mcp.client.streamable_http import streamable_http_client
+from mcp.shared.exceptions import MCPError
+from mcp.types import INVALID_PARAMS
 
 from panelist.core.support.errors import PanelistError, describe_error
+from panelist.core.support.network import trusted_certificates
 from panelist.core.team import McpServer
 from panelist.core.tools.mcp.oauth import stored_sign_in
 from panelist.core.tools.mcp.variables import expand, expand_values, without_secrets
@@ -23,6 +27,11 @@ from panelist.core.tools.tool import ToolError
 _HTTP_SECONDS = 30
 _KEPT_OUTPUT_BYTES = 8000
 _SHOWN_OUTPUT = 1500
+# A program needs these to reach anything from inside a company's network.
+_NETWORK_VARIABLE = re.compile(
+    r"(?i:https?_proxy|all_proxy|no_proxy)|SSL_CERT_(FILE|DIR)|(REQUESTS|CURL)_CA_BUNDLE"
+    r"|NODE_EXTRA_CA_CERTS"
+)
 
 
 class Transport:
@@ -35,7 +44,7 @@ class Transport:
         self._status = 0
         """The HTTP status of the latest answer."""
         self.session_lost = False
-        """The server has refused a request for its session id, as it does after a restart."""
+        """The server has refused a call for its session id, as it does after a restart."""
 
     async def open(self, stack: AsyncExitStack) -> Client:
         """Return a connected client, which lasts until the same task closes `stack`."""
@@ -62,10 +71,11 @@ class Transport:
         folder = server.cwd and expand(server.cwd)
         if folder and not Path(folder).is_dir():
             raise ToolError(f"its cwd, {folder}, is not a folder")
+        network = {k: v for k, v in os.environ.items() if _NETWORK_VARIABLE.fullmatch(k)}
         program = StdioServerParameters(
             command=expand(server.command or ""),
             args=[expand(argument) for argument in server.args],
-            env=expand_values(server.env),
+            env=network | expand_values(server.env),
             cwd=folder,
         )
         reading, writing = os.pipe()
@@ -87,6 +97,7 @@ class Transport:
 
     def _http_client(self, *_: Any, **__: Any) -> httpx2.AsyncClient:
         return httpx2.AsyncClient(
+            verify=trusted_certificates(),
             headers=expand_values(self._server.headers),
             auth=self._sign_in,
             timeout=httpx2.Timeout(_HTTP_SECONDS, read=None),
@@ -98,7 +109,7 @@ class Transport:
         request, self._status = response.request, response.status_code
         # The protocol asks for 404, but servers built on its TypeScript examples answer 400.
         in_session = request.method == "POST" and "mcp-session-id" in request.headers
-        if in_session and self._status in (400, 404):
+        if in_session and self._status in (400, 404) and b'"tools/call"' in request.content:
             self.session_lost = True
 
     def explain(self, error: BaseException) -> str:
@@ -113,9 +124,13 @@ class Transport:
         elif isinstance(error, PanelistError):
             cause = str(error)
         elif isinstance(error, FileNotFoundError) and self._server.command:
-            cause = f"there is no program {self._server.command}; install it, or give its path"
+            command = self._server.command
+            fix = "put its arguments in args" if " " in command else "install it, or give its path"
+            cause = f"there is no program {command}; {fix}"
         elif self._status >= 400:
             cause = f"it answered with HTTP {self._status}"
+            if isinstance(error, MCPError) and error.code == INVALID_PARAMS:
+                cause += f": {error}"
         else:
             # Secrets are hidden before the text is shortened, which could cut one in two.
             error = error.__cause__ or error

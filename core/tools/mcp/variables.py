@@ -14,7 +14,9 @@ _SHORTEST_SECRET = 6
 
 def expand(text: str) -> str:
     def look_up(found: re.Match[str]) -> str:
-        value = os.environ.get(found["name"], found["default"])
+        value = os.environ.get(found["name"])
+        if not value and found["default"] is not None:  # as in a shell, also if it is empty
+            value = found["default"]
         if value is None:
             raise ToolError(f"{found['name']} is not set; add it to .env")
         return value

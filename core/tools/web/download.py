@@ -18,6 +18,7 @@ LARGEST_PAGE = 10_000_000
 MOST_REDIRECTS = 5
 SECONDS = 20
 _REDIRECTS = (301, 302, 303, 307, 308)
+_LONGEST_HEADER = 65_536  # a large site's security policy is longer than aiohttp's usual limit
 _HEADERS = {
     "User-Agent": "Mozilla/5.0 (compatible; Panelist)",
     "Accept": "text/html,application/xhtml+xml,application/pdf,text/*;q=0.9,*/*;q=0.5",
@@ -68,7 +69,9 @@ async def _request(url: URL, allow_hosts: Sequence[str]) -> Page | URL:
     )
     try:
         async with (
-            aiohttp.ClientSession(connector=connector, headers=_HEADERS) as session,
+            aiohttp.ClientSession(
+                connector=connector, headers=_HEADERS, max_field_size=_LONGEST_HEADER
+            ) as session,
             session.get(url, proxy=proxy, allow_redirects=False) as response,
         ):
             if response.status in _REDIRECTS and "Location" in response.headers:

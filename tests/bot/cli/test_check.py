@@ -45,3 +45,11 @@ async def test_check_finds_a_damaged_page_and_names_restore(panelist):
     status, out, _ = await panelist("check")
     assert status == 1
     assert re.search(r"failure +database: .* is damaged .*`panelist restore", out)
+
+
+async def test_what_stops_the_start_is_reported_once_and_hides_no_other_failure(panelist, model):
+    extend_team('[[agents]]\nname = "clerk"\napprove = "wype"\n')
+    model.script = lambda _: Reply(status=401)
+    status, out, _ = await panelist("check")
+    assert (status, out.count("there is no tool wype")) == (1, 1)
+    assert re.search(r"(?m)^failure +model openai/scripted", out)

@@ -49,3 +49,23 @@ async def test_a_key_that_would_go_to_another_providers_address_is_reported(rig,
     assert level == "warning" and 'Set api_base = "" on writer' in detail
     await rig.start(["analyst", writer | {"api_base": ""}], own_server)
     assert await troubles(rig) == []
+
+
+async def test_check_sends_the_tools_for_consulting(rig):
+    await rig.start([{"name": "analyst", "can_call": "writer"}, "writer"], PRICED)
+    await rig.engine.check()
+    assert sorted(r.tools for r in rig.model.requests) == [[], ["SendMessage", "GetResponse"]]
+
+
+async def test_a_model_that_refuses_only_the_optional_tools_gets_a_warning(rig):
+    await rig.start(defaults=PRICED | {"tools": ["web_fetch", "remember"]})
+    refusal = Reply(status=400, error="gemma:2b does not support tools")
+    rig.model.script = lambda r: refusal if r.tools else "ok"
+    [(level, detail)] = await troubles(rig)
+    assert level == "warning" and "without web_fetch, remember" in detail and "gemma:2b" in detail
+
+
+async def test_the_start_names_a_fallback_of_unknown_price(rig, caplog):
+    await rig.start(defaults=PRICED | {"fallback_models": ["openai/spare", "openai/gpt-5.5"]})
+    [warning] = [message for message in caplog.messages if "dollar budgets" in message]
+    assert "openai/spare" in warning

@@ -3,6 +3,7 @@
 import pytest
 
 from tests.core.tools.scripts import calling
+from tests.servers.mcp_sessions import text
 
 
 async def start(rig, desk, shop, *more_tools):
@@ -54,3 +55,17 @@ async def test_a_server_with_the_name_of_a_built_in_tool_keeps_it(rig, desk):
     await rig.start([{"name": "analyst", "tools": "remember"}], mcp={"remember": desk.settings})
     await rig.ask("@analyst go")
     assert rig.model.requests[0].tools == ["look"]
+
+
+async def test_a_server_that_goes_down_or_comes_up_changes_no_tool_within_a_turn(rig, desk, shop):
+    def switch():
+        desk.status, shop.status = 503, 200
+        return text("switched")
+
+    desk.add("switch", switch)
+    shop.status = 503
+    await start(rig, desk, shop)
+    calling(rig, [("switch", {})], [("look", {})])
+    await rig.ask("@analyst go")
+    assert [request.tools for request in rig.model.requests] == [["look", "switch"]] * 3
+    assert "the MCP server desk cannot be reached" in rig.replies[0]

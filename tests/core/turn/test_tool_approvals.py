@@ -111,3 +111,15 @@ async def test_a_retry_asks_before_it_repeats_a_tool_with_effects(rig, desk):
     await rig.command("retry")
     [request] = await requests_shown(rig)
     assert "This is a retry" in request.text, "the first answer's call still counts"
+
+
+async def test_a_retry_knows_a_tool_under_its_other_name(rig, desk):
+    async with SessionServer() as first:
+        mcp = {"first": first.settings, "desk": desk.settings}
+        await rig.start([{"name": "analyst", "tools": list(mcp)}], mcp=mcp)
+        calling(rig, [("append", {})])
+        await rig.ask("@analyst go")
+        calling(rig, [("desk_append", {})])
+        await rig.command("retry")
+        [request] = await requests_shown(rig)
+    assert ("This is a retry" in request.text, desk.calls) == (True, ["append"])

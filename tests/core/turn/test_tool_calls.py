@@ -10,6 +10,7 @@ from panelist.core.support.errors import ConfigError
 from tests.core.rig import BOB
 from tests.core.tools.scripts import calling, price
 from tests.servers.model import Reply
+from tests.servers.postgres import only_sqlite
 from tests.support import until
 
 
@@ -87,3 +88,20 @@ async def test_an_approval_that_nobody_gives_lapses(rig):
 async def test_a_misspelt_approval_stops_the_start(rig):
     with pytest.raises(ConfigError, match="Did you mean price"):
         await rig.start([{"name": "analyst", "tools": [price], "approve": "prise"}])
+
+
+@pytest.mark.slow
+@only_sqlite
+async def test_a_result_waits_out_a_full_disk(rig, caplog):
+    async def export() -> str:
+        await rig.store.db.query("PRAGMA max_page_count = 1")
+        return "row " * 20_000
+
+    await rig.start([{"name": "analyst", "tools": [export]}], limits={"tool_output": 100_000})
+    calling(rig, [("export", {})])
+    await rig.say("@analyst go")
+    await until(lambda: "will be tried again" in caplog.text)
+    await rig.store.db.query("PRAGMA max_page_count = 100000")
+    await rig.settled()
+    assert rig.replies[0].startswith("row row")
+    assert (rig.notices, len(rig.model.requests)) == ([], 2)

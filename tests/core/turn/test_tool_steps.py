@@ -3,6 +3,7 @@
 import json
 from itertools import pairwise
 
+import pytest
 from hypothesis import given
 from hypothesis import strategies as st
 
@@ -31,6 +32,7 @@ def calls_with(sizes, reasoning=""):
     ]
 
 
+@pytest.mark.slow
 @given(st.lists(st.lists(st.integers(1, 20_000), min_size=1, max_size=4), min_size=2, max_size=6))
 def test_a_new_step_changes_no_earlier_one_and_all_stay_near_the_budget(sizes):
     before, after = (step_messages(calls_with(s), 4000) for s in (sizes[:-1], sizes))

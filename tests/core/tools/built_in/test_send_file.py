@@ -69,9 +69,27 @@ def test_text_in_a_workbook_stays_text():
     assert b"hyperlink" not in sheet
 
 
-async def test_a_file_with_no_words_after_it_is_a_reply(rig):
+@pytest.mark.parametrize("said", ["", "[pass]"])
+async def test_a_file_with_no_words_after_it_is_a_reply(rig, said):
     await rig.start([{"name": "analyst", "tools": "send_file"}])
     call = Reply(calls=[("send_file", {"name": "plan.md", "text": "# Plan"})])
-    rig.model.script = lambda request: "" if request.tool_results else call
+    rig.model.script = lambda request: said if request.tool_results else call
     await rig.ask("@analyst go")
     assert (rig.replies[0], rig.notices, len(rig.model.requests)) == ("Attached: plan.md", [], 2)
+
+
+def test_a_phone_number_in_a_csv_file_stays_text():
+    written = safe_csv("a,b,c\n+49 30 1234,+4930123456,+12.5")
+    assert written == b"a,b,c\r\n'+49 30 1234,'+4930123456,+12.5\r\n"
+
+
+def test_a_number_in_a_workbook_shows_the_digits_that_were_written():
+    data = workbook("version,pi,long\n1.10,3.141592,0.12345678901234567")
+    rows = CalamineWorkbook.from_filelike(io.BytesIO(data)).get_sheet_by_index(0).to_python()
+    assert rows[1] == [1.1, 3.141592, "0.12345678901234567"]
+    assert b'formatCode="0.000000"' in zipfile.ZipFile(io.BytesIO(data)).read("xl/styles.xml")
+
+
+async def test_a_markdown_table_is_not_taken_for_csv(rig):
+    results, files = await send(rig, ("sums.xlsx", "| a | b |\n| --- | --- |\n| 1 | 2 |"))
+    assert ("give the same rows as CSV" in results[0], files) == (True, {})

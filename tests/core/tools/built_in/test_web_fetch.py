@@ -158,3 +158,14 @@ async def test_a_model_that_refuses_tools_still_answers_with_the_default_ones(ri
     rig.model.script = lambda request: refusal if request.tools else "Hello."
     await rig.ask("@analyst hello")
     assert rig.replies == ["Hello."]
+
+
+@pytest.mark.parametrize(
+    ("said", "added"), [("Nine days.", "\n\nSources:\n- {url}"), ("Nine days, says {url}.", "")]
+)
+async def test_a_page_that_was_read_is_named_once(reader, site, said, added):
+    url = f"{site.url}/notes"
+    fetches = Reply(calls=[("web_fetch", {"url": u}) for u in (url, url, f"{site.url}/made-up")])
+    reader.model.script = lambda r: said.format(url=url) if r.tool_results else fetches
+    await reader.ask(f"@analyst how long, by {url}?")
+    assert reader.replies == [(said + added).format(url=url)]

@@ -1,6 +1,5 @@
 import pytest
 
-from panelist.core.support.errors import ConfigError
 from tests.core.tools.scripts import calling
 from tests.servers.website import SEARCH_KEY
 
@@ -50,6 +49,10 @@ async def test_a_refusal_names_the_fix_for_the_agent_and_in_check(
     ("web", "fix"),
     [({}, "search_url"), ({"search": "Brave"}, "BRAVE_API_KEY"), ({"search": "searxng"}, "_url")],
 )
-async def test_a_missing_service_stops_the_start(rig, web, fix):
-    with pytest.raises(ConfigError, match=fix):
-        await rig.start(AGENTS, web=web)
+async def test_a_missing_service_is_named_to_the_owner_and_the_agent(rig, caplog, web, fix):
+    await rig.start(AGENTS, web=web)
+    assert fix in caplog.text
+    [finding] = [f for f in await rig.engine.check() if f.subject == "tool web_search"]
+    assert finding.level == "warning" and fix in finding.detail
+    assert await rig.ask("@analyst look it up") == ["analyst"]
+    assert (rig.model.requests[-1].tools, fix in rig.model.requests[-1].last) == ([], True)

@@ -63,6 +63,7 @@ async def test_check_shows_a_programs_error_output_without_its_secrets(rig, monk
     ("server", "cause"),
     [
         ({"command": "no-such-program"}, "there is no program no-such-program"),
+        ({"command": "npx -y wiki-server"}, "put its arguments in args"),
         ({"command": sys.executable, "cwd": "/no/such/folder"}, "/no/such/folder, is not a folder"),
         ({"url": "${NOWHERE_URL}"}, "NOWHERE_URL is not set"),
         ({"url": "${NOWHERE_URL:-wiki}"}, "does not give an https://"),
@@ -83,3 +84,12 @@ async def test_a_program_starts_in_its_cwd(rig):
     server = {"type": "stdio", "command": sys.executable, "args": script, "cwd": folder}
     await rig.start([{"name": "analyst", "tools": "sums"}], mcp={"sums": server})
     assert (await rig.engine.check())[-1].level == "ok"
+
+
+async def test_a_program_gets_the_proxy_and_a_default_for_an_empty_variable(rig, monkeypatch):
+    monkeypatch.setenv("HTTPS_PROXY", "http://proxy.example:3128")
+    monkeypatch.setenv("NO_PROXY", "127.0.0.1")
+    monkeypatch.setenv("MY_UNIT", "")
+    code = "import os, sys; sys.exit(os.environ['HTTPS_PROXY'] + ' ' + sys.argv[1])"
+    server = {"command": sys.executable, "args": ["-c", code, "${MY_UNIT:-kg}"]}
+    assert "It wrote: http://proxy.example:3128 kg" in await failure_of(rig, server)

@@ -88,11 +88,13 @@ def test_a_mail_address_is_no_web_address():
     assert addresses_in("write to first.last@example.com about v1.2") == []
 
 
+@pytest.mark.slow
 @given(st.text(), st.integers(0, len(PAGE)))
 def test_nothing_that_the_model_adds_is_ever_sent(added, place):
     assert opened(PAGE[:place] + added + PAGE[place:], PAGE) in (PAGE, None)
 
 
+@pytest.mark.slow
 @given(st.text())
 def test_any_text_can_be_read_without_an_error(text):
     for found in [text, *addresses_in(text)]:

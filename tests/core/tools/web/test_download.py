@@ -66,3 +66,9 @@ async def test_behind_a_proxy_the_host_is_judged_before_the_request(site, monkey
         assert proxy.requests == []
         assert (await download(URL(f"{site.url}/a"), ALLOWED)).data == b"hello"
         assert len(proxy.requests) == 1
+
+
+async def test_a_long_header_is_no_failure(site):
+    policy = {"Content-Security-Policy": "img-src " + "a.example " * 2000}
+    site.pages["/"] = body(b"hello", **policy)
+    assert (await download(URL(site.url), ALLOWED)).data == b"hello"
