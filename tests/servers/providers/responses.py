@@ -37,6 +37,10 @@ class Responses(Provider):
         return super().fault(request)
 
     async def events(self, request, reply):
+        if not request.wire.get("stream"):  # litellm streams only from a model that it knows
+            *_, last = [event async for event in self._events(request, reply)]
+            yield json.dumps(last["response"]).encode()
+            return
         number = 0
         async for event in self._events(request, reply):
             number += 1
