@@ -6,7 +6,6 @@ import time
 
 from panelist.bot.gateway.connections import Connection
 from panelist.core.engine import Engine
-from panelist.core.events import ErrorOccurred, Event
 from panelist.core.support.errors import StoreError, describe_error
 
 _TRIAL_SECONDS = 2
@@ -23,7 +22,7 @@ class StoreWatch:
         self._connections = connections
         self._failed = asyncio.Event()
         self._trial: asyncio.Task[str] | None = None
-        engine.listeners.append(self._hear)
+        engine.store.db.on_failure = self._failed.set
 
     async def problem(self) -> str:
         """Return why the database cannot be written now, or "" if it can.
@@ -74,10 +73,6 @@ class StoreWatch:
         except TimeoutError:
             return f"a write took over {_TRIAL_SECONDS} s: check the disk, and for another writer"
         return ""
-
-    def _hear(self, event: Event) -> None:
-        if isinstance(event, ErrorOccurred) and event.source == "store":
-            self._failed.set()
 
 
 async def _catch_up(connection: Connection) -> None:

@@ -14,6 +14,8 @@ class Database(ABC):
     dialect: Literal["sqlite", "postgres"]
     shared: bool
     """True if other processes work on the same rooms. Runners must then poll and check claims."""
+    on_failure: Callable[[], None] | None = None
+    """It is called whenever a statement fails, whoever made it."""
 
     @abstractmethod
     async def query(self, sql: str, /, **values: Any) -> Sequence[Row]:

@@ -206,6 +206,8 @@ class Postgres(Database):
             return await cursor.fetchall() if cursor.rownumber is not None else []
 
     def _failure(self, cause: str, sqlstate: str) -> StoreError:
+        if self.on_failure:
+            self.on_failure()
         fixes = {
             "53100": "free some disk space on the server",
             "55P03": "look for a stuck session in pg_stat_activity",

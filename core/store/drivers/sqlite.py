@@ -211,6 +211,8 @@ class Sqlite(Database):
             self._direct.execute(f"PRAGMA busy_timeout={seconds * 1000}").fetchall()
 
     def _failure(self, error: Exception) -> StoreError:
+        if self.on_failure:
+            self.on_failure()
         if is_damage(error):
             return self.record_damage(str(error))
         fixes = {

@@ -11,7 +11,8 @@ from tests.bot.gateway.flaky import Flaky
 from tests.support import until
 
 
-async def test_a_platform_catches_up_once_the_store_works_again(engine, monkeypatch):
+@pytest.mark.parametrize("first_to_fail", ["the inbox", "the adapter's own query"])
+async def test_a_platform_catches_up_once_the_store_works_again(engine, monkeypatch, first_to_fail):
     monkeypatch.setattr(store_watch, "_RETRY_SECONDS", 0.001)
     steps = []
     connection = Connection("flaky", lambda: Flaky(steps, {}))
@@ -21,7 +22,11 @@ async def test_a_platform_catches_up_once_the_store_works_again(engine, monkeypa
 
     await engine.store.db.query("PRAGMA query_only=ON")
     with pytest.raises(StoreError):
-        await engine.inbox.receive(Message(Room("flaky", "", "C"), "1", Person("U", "u"), "@echo"))
+        if first_to_fail == "the inbox":
+            message = Message(Room("flaky", "", "C"), "1", Person("U", "u"), "@echo")
+            await engine.inbox.receive(message)
+        else:
+            await engine.inbox.remember("key", "value")
     for _ in range(10):
         assert "readonly" in await watch.problem()
         await asyncio.sleep(0.001)
