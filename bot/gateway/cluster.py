@@ -193,8 +193,7 @@ class _ClusterMember:
         except Exception as error:
             expected = isinstance(error, StoreError)
             _log.error("The room will be tried again: %s", error, exc_info=not expected)
-            for listener in self.engine.listeners:
-                listener(ErrorOccurred("store"))
+            self.engine.listeners.emit(ErrorOccurred("store"))
             raise
         if unfinished:
             raise _Unfinished
@@ -234,7 +233,8 @@ class _ClusterMember:
             await asyncio.sleep(HEARTBEAT_SECONDS / 2)
             try:
                 for job in await jobs.get_stalled_jobs(seconds_since_heartbeat=STALLED_SECONDS):
-                    _log.warning("taking %s from a worker that has gone silent", job.lock)
+                    taken = job.lock or job.task_name
+                    _log.warning("taking %s from a worker that has gone silent", taken)
                     # This avoids the room's transaction, whose lock that worker may still hold.
                     await jobs.defer_job_async(job.evolve(id=None, scheduled_at=None, attempts=0))
                     await jobs.finish_job(job, Status.ABORTED, delete_job=True)

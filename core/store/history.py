@@ -237,14 +237,6 @@ class History(Queries):
             **entry._asdict(),
         )
 
-    async def set_text(self, room: Room, message_id: str, text: str) -> None:
-        await self._db.quick(
-            "UPDATE messages SET text = :text WHERE channel = :channel AND id = :id",
-            channel=room.top.key,
-            id=message_id,
-            text=text,
-        )
-
     async def edit(self, message: Message) -> None:
         """Store the new text of a person's message."""
         message = await self._keep_quote(message)
