@@ -7,9 +7,9 @@ from dataclasses import dataclass, field, fields
 _MARK = re.compile(r"Answer (\d+) of (\w+), draft (\d+), paragraph (\d+):")
 # Where a platform may not show the persona, the name is in front, in bold.
 _SIGNED = re.compile(r"\*{1,2}(\w+):?\*{1,2}:?(?:\s+|$)")
-# These are signs of life, which are neither stored nor promised. In a direct message, the private
-# word to someone who is kept waiting is an ordinary message.
-_WAITING = "Your message is waiting"
+# Hints and the lines that name tools are neither stored nor promised. Discord sends a private hint
+# as a direct message.
+_HINT = re.compile(r"Your message is waiting|\w+ has joined this thread")
 _TOOLS_IN_USE = re.compile(r"(Tools: |-# )(\w+(:| uses) `\w+`(, |\n-# )?)+")
 
 
@@ -88,8 +88,8 @@ def judge(asked, drafts, seen):
             if name != turn[1] or (message.channel, message.thread) != turns[turn].place:
                 verdict.misplaced.append(message)
             continue
-        told_to_wait = message.channel == "dm" and text.startswith(_WAITING)
-        if not name and (told_to_wait or _TOOLS_IN_USE.fullmatch(text)):
+        is_hint = message.channel == "dm" and _HINT.match(text)
+        if not name and (is_hint or _TOOLS_IN_USE.fullmatch(text)):
             continue
         if tells_of_interruption(message):
             continue

@@ -4,7 +4,7 @@ import random
 from dataclasses import dataclass
 
 AGENTS = ("analyst", "critic", "writer")
-PEOPLE = ("alice", "bob", "carol")
+PEOPLE = ("alice", "bob", "carol", "dave", "erin", "frank")
 CHANNELS = ("general", "random", "sales", "ops")
 POST_FAULTS = ("429", "500", "500-stored", "drop-stored", "hang-stored")
 EXTRAS = ("", "attachment", "tool", "file")

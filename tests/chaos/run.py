@@ -93,7 +93,7 @@ async def run(platform, *, seed, tasks, kills, harsh=True, environment=(), folde
 
 def _schedules(plan, channel):
     """Give each scheduled task one minute of the year. They are spread over the run."""
-    minutes = len(plan.lives) // 20 + 1
+    minutes = len(plan.lives) // 12 + 1
     tables = ""
     for index, task in enumerate(plan.scheduled):
         due = now() / SECOND + FIRST_SCHEDULE_SECONDS + 60 + index % minutes * 60
@@ -156,6 +156,9 @@ class Chaos:
         return verdict
 
     def seen(self):
+        if self.server.name == "discord":
+            # The server hides what it takes for a private hint, and may take a reply for one.
+            self.server.whispered.clear()
         channels = (*CHANNELS, "dm", SCHEDULED, HOOKED)
         return [message for channel in channels for message in self.server.seen(channel)]
 
@@ -256,7 +259,7 @@ class Chaos:
             self.counts[f"tasks: {task.extra or _ORIGINS[task.channel]}"] += 1
 
     async def _call_webhook(self, task):
-        """A call that fails is made again after the next start."""
+        """A call that fails is made again once the gateway is ready."""
         body = json.dumps({"text": f"Question {task.number}"}).encode()
         if task.number % 2:
             headers = signing.github(body)
@@ -270,9 +273,12 @@ class Chaos:
         self.undelivered_hooks.append(task)
 
     async def _retry_webhooks(self):
-        tasks, self.undelivered_hooks = self.undelivered_hooks, []
-        for task in tasks:
-            await self._call_webhook(task)
+        for pause in (0, 1, 2):
+            if self.undelivered_hooks:
+                await asyncio.sleep(pause)
+            tasks, self.undelivered_hooks = self.undelivered_hooks, []
+            for task in tasks:
+                await self._call_webhook(task)
 
     async def _repeat_webhooks(self):
         """A sender may repeat a call long afterwards, when many restarts lie between."""
@@ -295,6 +301,7 @@ class Chaos:
             assert (await self.gateway.get("/readyz"))[0] == 503
         self.counts["full disks"] += 1
         self.counts["tasks sent while the disk was full"] += len(steps)
+        await self.gateway.ready()
         await self._retry_webhooks()
         await self._answered()
         self.not_caught_up += [(*turn, "until a restart") for turn in self.verdict().lost]
