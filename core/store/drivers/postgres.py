@@ -62,7 +62,7 @@ class Pool(AsyncConnectionPool[Connection]):
     async def getconn(self, timeout: float | None = None) -> Connection:
         """Return a connection that the server has not closed. The check needs no round trip."""
         while True:
-            connection = await super().getconn(timeout)
+            connection = await self._wait_for_connection(timeout)
             try:
                 # The first read gets the server's last message. The second finds the socket closed.
                 connection.pgconn.consume_input()
@@ -72,6 +72,25 @@ class Pool(AsyncConnectionPool[Connection]):
                 await self.putconn(connection)
             else:
                 return connection
+
+    async def _wait_for_connection(self, seconds: float | None) -> Connection:
+        """On Python 3.11, the pool drops a cancellation that comes just as its wait ends.
+
+        A loop that was cancelled would then run on, and whoever cancelled it would wait for ever.
+        """
+        task = asyncio.current_task()
+        assert task
+        cancellations = task.cancelling()
+        try:
+            connection = await super().getconn(seconds)
+        except PoolTimeout:
+            if task.cancelling() > cancellations:
+                raise asyncio.CancelledError from None
+            raise
+        if task.cancelling() > cancellations:
+            await self.putconn(connection)
+            raise asyncio.CancelledError
+        return connection
 
 
 @dataclass(slots=True)

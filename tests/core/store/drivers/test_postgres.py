@@ -81,6 +81,24 @@ async def test_cancelling_gives_back_the_connection_and_the_lock(pair, postgres_
     assert sql(postgres_url, f"SELECT 1 FROM pg_locks WHERE locktype = 'advisory' AND {here}") == []
 
 
+async def test_a_cancellation_is_not_lost_just_as_a_connection_becomes_free(pair):
+    from panelist.core.store.drivers.postgres import Pool
+
+    async with Pool(pair[0].db.options, 1, 30) as pool:
+        for passes in range(8):
+            only = await pool.getconn()
+            waiter = asyncio.create_task(pool.getconn())
+            await until(lambda: pool.get_stats()["requests_waiting"])
+            await pool.putconn(only)
+            for _ in range(passes):
+                await asyncio.sleep(0)
+            if waiter.cancel():
+                with pytest.raises(asyncio.CancelledError):
+                    await waiter
+            else:
+                await pool.putconn(waiter.result())
+
+
 async def test_a_statement_that_misses_its_cancellation_keeps_no_lock(pair, postgres_url):
     """The server drops a cancellation that overtakes its statement. This statement drops all."""
     deaf = """DO $$ BEGIN LOOP
