@@ -31,9 +31,11 @@ async def main():
     setups = product(
         options.platform or ("slack", "discord"), options.database or ("sqlite", "postgres")
     )
-    results = await asyncio.gather(*(result_of(*setup, options) for setup in setups))
-    if options.json:
-        options.json.write_text(json.dumps(results, indent=2) + "\n")
+    results = []
+    for finishing in asyncio.as_completed([result_of(*setup, options) for setup in setups]):
+        results.append(await finishing)
+        if options.json:
+            options.json.write_text(json.dumps(results, indent=2) + "\n")
     return int(any(found for result in results for found in result["faults"].values()))
 
 
