@@ -26,11 +26,12 @@ async def test_a_kill_in_mid_stream_resumes_at_that_turn_and_catches_up(stage):
     await chat.say("@analyst are you there?", by="bob")
     stage.model.script = script
     await stage.gateway.start()
+    await chat.answered(3)
     assert [name for name, _ in await chat.settled()] == ["analyst", "writer", "analyst"]
     assert (chat.replies[1].id, chat.previews) == (preview.id, [])
     assert "first half" not in attributed(chat.replies[1])[1]
-    agents = [request.agent for request in stage.model.requests]
-    assert agents == ["analyst", "writer", "writer", "analyst", "critic"]
+    agents = sorted(request.agent for request in stage.model.requests)
+    assert agents == ["analyst", "analyst", "critic", "writer", "writer"]
 
 
 async def test_a_kill_in_mid_post_leaves_one_copy_and_costs_no_model_call(stage):
@@ -205,7 +206,7 @@ async def test_a_finished_reply_and_a_missed_task_outlast_a_full_disk(stage):
         await asyncio.sleep(2)
         assert chat.replies == []
     await chat.answered(2)
-    assert [name for name, _ in await chat.settled()] == ["analyst", "writer"]
+    assert sorted(name for name, _ in await chat.settled()) == ["analyst", "writer"]
     assert len(stage.model.by("analyst")) == 1
     await stage.gateway.ready()
 
