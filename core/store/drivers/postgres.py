@@ -2,6 +2,7 @@
 
 import asyncio
 import re
+import time
 from collections.abc import AsyncIterator, Callable, Iterator, Sequence
 from contextlib import asynccontextmanager, contextmanager, suppress
 from dataclasses import dataclass, field
@@ -32,6 +33,7 @@ CONNECTIONS = 10
 IDLE_SECONDS = 8
 _LOCK_SECONDS = 20
 _WAIT_SECONDS = 10
+_RENEWAL_SECONDS = 0.5
 # The URL may override these. They detect a server that vanished without closing its sockets.
 _DEFAULTS = {
     "application_name": "panelist",
@@ -58,6 +60,7 @@ class Pool(AsyncConnectionPool[Connection]):
             # The pool's pauses grow until it gives up. The next query then starts from a short one.
             reconnect_timeout=2,
         )
+        self._next_renewal = 0.0
 
     async def getconn(self, timeout: float | None = None) -> Connection:
         """Return a connection that the server has not closed. The check needs no round trip."""
@@ -68,10 +71,20 @@ class Pool(AsyncConnectionPool[Connection]):
                 connection.pgconn.consume_input()
                 connection.pgconn.consume_input()
             except psycopg.OperationalError:
-                await connection.close()
-                await self.putconn(connection)
+                pass
             else:
-                return connection
+                if not self._is_due_for_renewal(connection):
+                    return connection
+            await connection.close()
+            await self.putconn(connection)
+
+    def _is_due_for_renewal(self, connection: Connection) -> bool:
+        """A session that began while the database was read-only, as when full, stays so."""
+        read_only = connection.info.parameter_status("default_transaction_read_only") == "on"
+        if not read_only or time.monotonic() < self._next_renewal:
+            return False
+        self._next_renewal = time.monotonic() + _RENEWAL_SECONDS
+        return True
 
     async def _wait_for_connection(self, seconds: float | None) -> Connection:
         """On Python 3.11, the pool drops a cancellation that comes just as its wait ends.

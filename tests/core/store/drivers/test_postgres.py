@@ -99,6 +99,24 @@ async def test_a_cancellation_is_not_lost_just_as_a_connection_becomes_free(pair
                 await pool.putconn(waiter.result())
 
 
+async def test_sessions_from_a_read_only_time_are_replaced(pair, postgres_url):
+    async def can_write():
+        with suppress(StoreError):
+            await pair[0].health.try_writing()
+            return True
+        return False
+
+    server, _, name = postgres_url.rpartition("/")
+    admin = f"{server}/postgres"
+    sql(admin, f"ALTER DATABASE {name} SET default_transaction_read_only = on")
+    sessions = f"FROM pg_stat_activity WHERE datname = '{name}'"
+    sql(admin, f"SELECT pg_terminate_backend(pid, 10000) {sessions}")
+    with pytest.raises(StoreError, match="read-only"):
+        await pair[0].health.try_writing()
+    sql(admin, f"ALTER DATABASE {name} RESET default_transaction_read_only")
+    await until(can_write)
+
+
 async def test_a_statement_that_misses_its_cancellation_keeps_no_lock(pair, postgres_url):
     """The server drops a cancellation that overtakes its statement. This statement drops all."""
     deaf = """DO $$ BEGIN LOOP
