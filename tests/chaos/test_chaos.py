@@ -46,6 +46,7 @@ async def test_nothing_is_lost_repeated_or_out_of_order(harsh, on_postgres, sche
 @pytest.mark.slow
 async def test_a_gateway_that_forgets_everything_at_each_start_fails(monkeypatch):
     monkeypatch.setattr(runs, "STALL_SECONDS", 15)
+    monkeypatch.setattr(runs.Chaos, "_fill_the_disk", runs.Chaos._do)  # It has no disk to fill.
     forgetful = {"PANELIST_DATABASE": ":memory:"}
     report = await runs.run("slack", seed=1, tasks=12, kills=2, environment=forgetful)
     assert len(report.verdict.lost) >= report.counts["tasks sent while down"] > 0
