@@ -38,6 +38,8 @@ class Events:
         self._queues = queues
         self._stored_from: LRUCache[tuple[str, str], str] = LRUCache(1000)
         """The type of the event from which each recent message was stored."""
+        self._file_in: LRUCache[tuple[str, str], str] = LRUCache(1000)
+        """The file in each recent message of ours. The core knows that post by the file's id."""
 
     async def handle(self, body: Json) -> None:
         """Store what an event says. The event may be acknowledged when this returns."""
@@ -54,6 +56,8 @@ class Events:
             await self._changed(channel, event, shared)
         elif subtype and subtype.partition("_")[2] in _CHANNEL_CHANGES:
             self._channels.lookups.forget(channel)
+        elif event.get("files") and self._incoming.is_ours(event):
+            self._file_in[channel, event["ts"]] = event["files"][0]["id"]
         elif self._incoming.is_content(event) and not (kind == "app_mention" and "edited" in event):
             await self._in_order(channel, event, partial(self._receive, channel, event, shared))
 
@@ -90,7 +94,8 @@ class Events:
             return
         if user and item.get("channel"):
             room = self._incoming.room(item["channel"])
-            await act(room, await self._incoming.person(room, user, event, shared), item["ts"])
+            message_id = self._file_in.get((room.channel, item["ts"]), item["ts"])
+            await act(room, await self._incoming.person(room, user, event, shared), message_id)
 
     async def _in_order(self, channel: str, entry: Json, store: Job) -> None:
         """Run `store` after the channel's earlier events, once the entry's names are known.

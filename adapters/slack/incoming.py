@@ -47,12 +47,13 @@ class Incoming:
             people_as=people_as,
         )
 
+    def is_ours(self, entry: Json) -> bool:
+        return self._api.me.wrote(entry)
+
     def is_content(self, entry: Json) -> bool:
         """Whether somebody else wrote this. Our posts and Slack's own notices do not count."""
         return (
-            entry.get("subtype") in _CONTENT_SUBTYPES
-            and "ts" in entry
-            and not self._api.me.wrote(entry)
+            entry.get("subtype") in _CONTENT_SUBTYPES and "ts" in entry and not self.is_ours(entry)
         )
 
     def ids_to_look_up(self, entry: Json) -> list[str]:

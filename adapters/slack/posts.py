@@ -74,6 +74,8 @@ class Posts:
             with suppress(SlackRefused):
                 ours = await self._our_messages_from(post.room, ts)
             entry = ours[0] if ours else {}
+            if (old_key := our_metadata(entry).get("key")) and old_key != post.key:
+                await self._remove_attachment(post.room, old_key, ours)
             has_its_text = our_metadata(entry) == wanted["event_payload"]
             if not has_its_text or blocks.has_buttons(entry) != bool(post.buttons):
                 await self._repair(post, ts, wanted)
@@ -134,7 +136,7 @@ class Posts:
 
         `ours` are our messages since the reply's opening. They show what an earlier attempt did.
         """
-        name = f"reply-{crc32(post.key.encode()):08x}.md"
+        name = _attachment_name(post.key)
         if any(file.get("name") == name for entry in ours for file in entry.get("files") or ()):
             return
         keys = {our_metadata(entry).get("key") for entry in ours}
@@ -151,6 +153,17 @@ class Posts:
             key = f"{post.key}+{index}"
             if key not in keys:
                 await self._send(replace(post, key=key, part=part, buttons=()), wait=True)
+
+    async def _remove_attachment(self, room: Room, key: str, ours: list[Json]) -> None:
+        """Undo `_attach` for a reply that is being replaced. The core knows only its opening."""
+        for entry in ours:
+            files = entry.get("files") or ()
+            ids = [file["id"] for file in files if file.get("name") == _attachment_name(key)]
+            if our_metadata(entry).get("key", "").startswith(f"{key}+"):
+                ids.append(entry["ts"])
+            for id in ids:
+                with suppress(SlackRefused):
+                    await self.remove(room, id)
 
     async def _our_messages(self, room: Room, since: int) -> list[Json]:
         """Read our messages in the room from `since` on, oldest first."""
@@ -201,6 +214,10 @@ class Posts:
             return bool(entry["username"] == post.persona.display_name)
         # The turn may have failed since, or Slack may not have kept the persona.
         return post.index == 0
+
+
+def _attachment_name(key: str) -> str:
+    return f"reply-{crc32(key.encode()):08x}.md"
 
 
 def _possible_rooms(room: Room) -> list[Room]:

@@ -121,6 +121,17 @@ async def test_a_long_reply_is_uploaded_once(either, fault):
     assert (file.name, file.thread, file.files[0][1]) == ("Analyst", opening.thread, LONG.encode())
 
 
+@pytest.mark.parametrize("may_upload", [True, False])
+async def test_a_very_long_reply_that_is_redone_leaves_nothing_behind(may_upload):
+    async with SlackServer(harsh=False) as slack, opened(slack) as adapter:
+        if not may_upload:
+            slack.scopes.remove("files:write")
+        id = await adapter.post(post_of(slack, adapter, LONG))
+        assert len(slack.seen()) > 1
+        await adapter.finish(post_of(slack, adapter, "Shorter.", key="k2"), id)
+    assert [seen.text for seen in slack.seen()] == ["**Analyst**: Shorter."]
+
+
 async def test_a_refused_upload_loses_and_repeats_no_text():
     async with SlackServer(read_lag=0, rate_limits=False) as slack, opened(slack) as adapter:
         slack.scopes.remove("files:write")
