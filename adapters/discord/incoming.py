@@ -9,6 +9,7 @@ from datetime import UTC, datetime
 import discord
 
 from panelist.adapters.discord.autocomplete import Autocomplete
+from panelist.adapters.discord.bodies import SUPPRESS_EMBEDS
 from panelist.adapters.discord.content import all_text, quoted
 from panelist.adapters.discord.directory import Directory, name_of, time_of
 from panelist.adapters.discord.files import PASTE, Files, snapshots
@@ -17,13 +18,13 @@ from panelist.adapters.discord.reposts import Reposts
 from panelist.adapters.discord.rest import Json, Rest
 from panelist.adapters.discord.webhooks import Webhooks
 from panelist.core.adapter import Inbox, Refused
-from panelist.core.chat.messages import Attachment, Message, Room
+from panelist.core.chat.messages import Attachment, Message, Person, Room
 from panelist.core.team import APP_NAME
 
 _SPOKEN_TYPES = (0, 19, 20, 23)
 """Messages, replies and other apps' answers to commands. Other types announce joins or pins."""
 _REPLY, _THREAD_STARTER = 19, 21
-_SUPPRESS_EMBEDS = 1 << 2
+_NO_TARGET = "In reply to a message that is no longer there, or that agents may not read."
 _LINK = re.compile(r"```.*?```|`[^`]+`|(?P<link>(?<!<)https?://\S)", re.DOTALL)
 _LONGEST_PASTE = 1_000_000
 _TOKEN = re.compile(
@@ -80,6 +81,8 @@ class Names:
             return token["emoji"] or token["command"] or token[0]
         if token["kind"] == "#":
             channel = self.guild and self.guild.get_channel_or_thread(int(id))
+            if isinstance(channel, discord.Thread) and channel.is_private():
+                return "#private-thread"
             return f"#{channel.name if channel else 'unknown-channel'}"
         role = self.guild and self.guild.get_role(int(id))
         name = self.team.get(id) or self.people.get(id) or (role.name if role else "unknown")
@@ -123,30 +126,27 @@ class Reader:
         content = data.get("content") or ""
         attachments = self._files.listed(data)
         own_words = content or await self._pasted_text(room, data, attachments)
-        pieces, sources = [all_text(data)], [data]
+        text = all_text(data)
         # A forum post is a thread whose first message is inside it, and its title is the thread's.
         is_forum_post = str(data["id"]) == str(data["channel_id"])
         if is_forum_post and (title := await self._directory.thread_title(room)):
-            pieces.insert(0, f"Title: {title}")
+            text = _joined(f"Title: {title}", text)
             if "@" in title:
                 own_words += f"\n{title}"
         reference = data.get("message_reference") or {}
         reply_to = "" if reference.get("type") else str(reference.get("message_id") or "")
+        names = await self._names(room, data, text + own_words)
+        text, quote = names.readable(text), None
         if reply_to and data.get("type") == _REPLY:
-            target = await self._reply_target(data, reply_to)
-            pieces.append(_describe_target(target))
-            if target:
-                sources.append(target)
-                attachments += self._files.listed(target)
-        text = "\n\n".join(piece for piece in pieces if piece)
-        names = await self._names(room, sources, text + own_words)
-        user = {**data["author"], **({"bot": True} if data.get("webhook_id") else {})}
+            quote = await self._quote(room, data, reply_to)
+            text = _joined(text, quote.text if quote else _NO_TARGET)
+            attachments += quote.attachments if quote else ()
         asks = "@" in own_words and not context_only
         return Message(
             room=room,
             id=str(data["id"]),
-            author=await self._members.person(room, user, data.get("member"), asks=asks),
-            text=names.readable(text),
+            author=await self._author(room, data, asks=asks),
+            text=text,
             sent_at=time_of(data["id"]),
             typed=names.as_typed(own_words),
             mentions_people=names.mentions_people(content) or bool(data.get("mention_everyone")),
@@ -156,6 +156,7 @@ class Reader:
             attachments=attachments,
             options={"expects_preview": True} if _expects_preview(data) else {},
             reposted=self._reposts.is_repost(data),
+            quote=quote,
         )
 
     async def command_line(self, room: Room, line: str, resolved: Json) -> str:
@@ -165,7 +166,7 @@ class Reader:
             return line
         users, members = resolved.get("users") or {}, resolved.get("members") or {}
         mentions = [{**user, "member": members.get(id)} for id, user in users.items()]
-        names = await self._names(room, [{"mentions": mentions}], line)
+        names = await self._names(room, {"mentions": mentions}, line)
         return names.without_people_mentions(line)
 
     async def _pasted_text(self, room: Room, data: Json, files: tuple[Attachment, ...]) -> str:
@@ -176,6 +177,30 @@ class Reader:
                 paste = await self._files.download(files[0], _LONGEST_PASTE)
                 return paste.decode(errors="replace")[:4000]
         return ""
+
+    async def _author(self, room: Room, data: Json, *, asks: bool = False) -> Person:
+        user = {**data["author"], **({"bot": True} if data.get("webhook_id") else {})}
+        return await self._members.person(room, user, data.get("member"), asks=asks)
+
+    async def _quote(self, room: Room, reply: Json, target_id: str) -> Message | None:
+        """Return what a reply repeats of its target, or None if that is gone or may not be read."""
+        target = await self._reply_target(reply, target_id)
+        if target is None:
+            return None
+        author = await self._author(room, target)
+        if (await self._inbox.team_in(room)).access.bars_person(author):
+            return None
+        files = [f"[file: {file['filename']}]" for file in target.get("attachments") or ()]
+        shown = "\n".join(filter(None, (all_text(target), *files)))
+        names = await self._names(room, target, shown)
+        return Message(
+            room=room,
+            id=str(target["id"]),
+            author=author,
+            text=f"In reply to {author.name}:\n{quoted(names.readable(shown))}",
+            sent_at=time_of(target["id"]),
+            attachments=self._files.listed(target),
+        )
 
     async def _reply_target(self, data: Json, message_id: str) -> Json | None:
         """Discord sends null for a deleted target, and leaves the key out if it did not look."""
@@ -188,8 +213,8 @@ class Reader:
             return target.get("referenced_message")
         return target
 
-    async def _names(self, room: Room, messages: list[Json], text: str) -> Names:
-        sources = [source for message in messages for source in (message, *snapshots(message))]
+    async def _names(self, room: Room, message: Json, text: str) -> Names:
+        sources = (message, *snapshots(message))
         users = [user for source in sources for user in source.get("mentions") or ()]
         people = {str(user["id"]): name_of(user, user.get("member")) for user in users}
         team = {self._directory.user_id: APP_NAME}
@@ -199,16 +224,12 @@ class Reader:
         return Names(team, people, guild)
 
 
-def _describe_target(target: Json | None) -> str:
-    if target is None:
-        return "In reply to a message that is no longer there."
-    files = [f"[file: {file['filename']}]" for file in target.get("attachments") or ()]
-    shown = "\n".join(piece for piece in (all_text(target), *files) if piece)
-    return f"In reply to {name_of(target['author'], target.get('member'))}:\n{quoted(shown)}"
+def _joined(*paragraphs: str) -> str:
+    return "\n\n".join(filter(None, paragraphs))
 
 
 def _expects_preview(data: Json) -> bool:
     """Discord adds a link's preview by a later update, unless it had one ready."""
-    if data.get("embeds") or (data.get("flags") or 0) & _SUPPRESS_EMBEDS:
+    if data.get("embeds") or (data.get("flags") or 0) & SUPPRESS_EMBEDS:
         return False
     return any(found["link"] for found in _LINK.finditer(data.get("content") or ""))

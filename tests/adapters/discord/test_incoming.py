@@ -4,6 +4,7 @@ import pytest
 
 from panelist.core.chat.messages import Place
 from panelist.core.support.clock import SECOND, now
+from tests.servers.inbox import team_of
 from tests.support import until
 
 
@@ -108,6 +109,20 @@ async def test_a_reply_brings_its_targets_author_text_and_files(rig, server):
 
     ours = await adapter.post(rig.post("It rose"))
     assert "In reply to analyst:\n> It rose" in (await rig.heard("why?", reply_to=ours)).text
+
+
+async def test_a_reply_brings_nothing_by_a_barred_person(rig, server):
+    rig.inbox.team = team_of("analyst", access={"deny_people": server.id_of("bob")})
+    await rig.listen()
+    target = await server.say("Q3 fell", by="bob", files=[("q.csv", "text/csv", b"1")])
+    message = await rig.heard("is this true?", reply_to=target)
+    assert ("Q3" in message.text, message.attachments) == (False, ())
+    assert "may not read" in message.text
+
+
+async def test_a_link_to_a_private_thread_does_not_give_its_title(rig, server):
+    await rig.listen()
+    assert (await rig.heard(f"see <#{server.private_thread()}>")).text == "see #private-thread"
 
 
 async def test_a_reply_target_that_is_left_out_is_fetched_and_a_deleted_one_is_named(rig, server):
