@@ -40,13 +40,14 @@ class RateLimits:
         return len(self._recent_calls(method)) + reserved < _CALLS_A_MINUTE[method]
 
     async def wait_for_room(self, method: str) -> None:
-        while not self.has_room(method):
+        """Wait with a call that has time, so that a burst leaves room for the essential ones."""
+        while not self.has_room_paced(method):
             await asyncio.sleep(0.25)
 
     def has_room_paced(self, method: str) -> bool:
         """Like `has_room`, but once half of the minute's calls are used it spaces out the rest.
 
-        Streams then slow down instead of freezing until the minute is over.
+        Streams and catching up then slow down instead of freezing until the minute is over.
         """
         allowed, calls = _CALLS_A_MINUTE[method], self._recent_calls(method)
         if len(calls) > allowed / 2 and monotonic() - calls[-1] < _PACED_WINDOW_SECONDS / allowed:

@@ -101,10 +101,12 @@ async def test_a_live_task_waits_only_for_its_own_rooms_missed_tasks(slack, inbo
     first = await slack.say("@analyst missed", channel=names[-1])
     reply = await slack.say("missed too", channel=names[-1], thread=first)
     async with opened(slack, inbox) as adapter, running(adapter):
-        await until(lambda: len(slack.called("conversations.history")) >= 40)
+        await until(lambda: len(slack.called("conversations.history")) >= 20)
         live = await heard(slack, inbox, "@analyst live", channel=names[-1], thread=first)
         earlier = await adapter.earlier(live.room.top, live.id, 10)
         assert not adapter.caught_up
+        for name in names[100:120]:
+            await adapter.earlier(room_of(slack, channel=name), "", 10)
     assert [message.id for message in inbox.messages] == [first, reply, live.id]
     assert ([message.id for message in earlier], slack.refusals) == ([first], [])
     read = [args["channel"] for args in slack.called("conversations.history")]
