@@ -150,7 +150,8 @@ class Chat:
     async def settled(self, **where):
         """Wait until the room has nothing left to do, and return the replies so far.
 
-        A room works in order, so it is idle once it has answered one more task.
+        A room works in order, so it is idle once it has answered one more task. On Slack, that
+        holds only for one person's tasks, and posts keep their order only within one `thread`.
         """
         script, token = self.model.script, os.urandom(4).hex()
         cue, last = f"closing {token}", f"That is all in {token}."

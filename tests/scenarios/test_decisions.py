@@ -25,7 +25,7 @@ def with_buttons(chat):
     return until(lambda: next((message for message in chat.seen if message.buttons), None))
 
 
-@pytest.mark.parametrize("asked_by", ["command", "message in a thread"])
+@pytest.mark.parametrize("asked_by", ["command", "message"])
 async def test_people_vote_in_secret_across_a_restart_and_review_later(stage, clock, asked_by):
     chat, press = stage.chat(), stage.server.press
     stage.model.script = script()
@@ -34,8 +34,7 @@ async def test_people_vote_in_secret_across_a_restart_and_review_later(stage, cl
         assert (await chat.slash(f"decide {QUESTION}")).public
         place = ""
     else:
-        place = await chat.say("the offsite")
-        await chat.say(f"@panel decide {QUESTION}", thread=place)
+        place = chat.where(await chat.say(f"@panel decide {QUESTION}"))
     invitation = await with_buttons(chat)
     assert invitation.buttons == ["1. Oslo", "2. Rome", "3. Lima", "Add what you know"]
     assert sorted(chat.speakers) == ["analyst", "critic", "writer"]

@@ -33,11 +33,11 @@ async def test_a_file_outlasts_faults_a_kill_and_a_retry(stage):
         chat = stage.chat()
         spoil_the_upload(chat, fault)
         stage.model.script = sending("A")
-        await chat.say("@clerk send the plan")
+        thread = chat.where(await chat.say("@clerk send the plan"))
         await until(lambda chat=chat: files_in(chat))
         if fault == "hang-stored":
             await stage.gateway.restart()
-        await chat.settled()
+        await chat.settled(thread=thread)
         assert files_in(chat) == [("clerk", "план.md", b"A")], fault
 
     stage.model.script = sending("B")
@@ -45,8 +45,8 @@ async def test_a_file_outlasts_faults_a_kill_and_a_retry(stage):
     await until(lambda: files_in(chat) == [("clerk", "план.md", b"B")])
     stage.model.script = sending("C")
     [file] = [message for message in chat.seen if message.files]
-    await chat.settled()
+    await chat.settled(thread=thread)
     await chat.server.react(file.id, "🔁")
     await until(lambda: files_in(chat) == [("clerk", "план.md", b"C")])
-    texts = [text for name, text in await chat.settled() if text]
+    texts = [text for name, text in await chat.settled(thread=thread) if text]
     assert texts == ["Here is C."]

@@ -86,6 +86,7 @@ async def test_tool_call_text_and_lines_for_other_speakers_are_not_posted(chat):
 @pytest.mark.parametrize("fault", ["429", "500", "500-stored", "drop-stored"])
 async def test_a_spoilt_post_ends_as_one_copy_in_its_place(chat, fault):
     chat.server.fail_next(fault)
-    await chat.say("@analyst @writer go")
-    assert [name for name, _ in await chat.settled()] == ["analyst", "writer"]
+    thread = chat.where(await chat.say("@analyst @writer go"))
+    await chat.answered(1)
+    assert [name for name, _ in await chat.settled(thread=thread)] == ["analyst", "writer"]
     assert chat.notices == []

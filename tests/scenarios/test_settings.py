@@ -27,7 +27,7 @@ async def test_direct_messages_can_be_turned_off_for_tasks_and_commands(stage):
     server, chat = stage.server, stage.chat()
     await stage.start(team_file(access="direct_messages = false"))
     await server.say("hello", channel="dm")
-    assert "access.direct_messages" in (await server.slash("summary", channel="dm")).text
+    assert "direct messages are off" in (await server.slash("summary", channel="dm")).text
     assert await chat.settled() == []
     assert [request.agent for request in stage.model.requests] == ["critic"]
 
@@ -48,9 +48,10 @@ async def test_a_listed_bot_must_type_its_mention_and_shares_the_cap(stage):
     await chat.say("Nice!", **echo, **({} if chat.on_slack else {"reply_to": chat.replies[0].id}))
     for _ in range(4):
         await chat.say("@writer your turn", **echo)
+    await chat.answered(3)
+    await chat.notice("limit of 3 turns")
     assert [name for name, _ in await chat.settled()] == ["analyst", "writer", "writer"]
     assert len(chat.notices) == 1
-    assert "limit of 3 turns" in chat.notices[0]
 
 
 async def test_the_refusal_names_the_budget_that_was_hit(stage, clock):

@@ -5,9 +5,11 @@ import re
 
 import pytest
 
-from tests.scenarios.stage import SETUPS, staged
+from tests.scenarios.stage import AGENTS, SETUPS, staged, team_file
 from tests.servers.model import Reply
 from tests.support import until
+
+pytestmark = pytest.mark.slow
 
 
 @pytest.fixture(params=zip(SETUPS, (True, False) * 2, strict=True), ids=lambda pair: pair[0])
@@ -15,7 +17,7 @@ async def chat(request):
     """With a gateway of its own, since the limits count by the minute."""
     setup, harsh = request.param
     async with staged(setup, harsh=harsh, rate_limits=True) as stage:
-        await stage.start()
+        await stage.start(team_file(agents=f"max_tokens = 8000\n{AGENTS}"))
         yield stage.chat()
         assert [refusal for refusal in stage.server.refusals if refusal[0] == 429] == []
 

@@ -160,6 +160,7 @@ async def test_no_link_of_ours_is_previewed(rig, server):
     assert [body["flags"] & 4 for body in bodies] == [4] * 6
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("channel", ["general", "dm"])
 async def test_a_file_is_posted_under_the_persona_and_found_again(rig, server, channel):
     adapter, since = await rig.open(), now()

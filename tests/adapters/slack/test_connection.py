@@ -71,6 +71,7 @@ async def test_a_refresh_that_comes_too_late_is_caught_up(slack, inbox):
         await until(lambda: [message.id for message in inbox.missed] == [missed])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("error", ["team_added_to_org", "org_login_required", "not_yet_invented"])
 async def test_only_a_token_error_ends_the_reconnecting(slack, inbox, error):
     async with opened(slack, inbox) as adapter, running(adapter) as listener:

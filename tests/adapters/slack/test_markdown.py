@@ -22,6 +22,7 @@ _PIECES = [
 _TEXTS = st.lists(st.sampled_from(_PIECES), max_size=20).map("".join)
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(_TEXTS, st.sampled_from([1, 60, 200]), st.booleans())
 def test_every_word_is_posted_within_the_limits_and_nobody_is_pinged(text, times, streamed):
@@ -34,6 +35,7 @@ def test_every_word_is_posted_within_the_limits_and_nobody_is_pinged(text, times
         check_markdown(signed("Analyst", part.text))
 
 
+@pytest.mark.slow
 @settings(max_examples=40)
 @given(_TEXTS, st.sampled_from([1, 1, 200]))
 def test_a_stream_only_grows_into_the_first_part(text, times):

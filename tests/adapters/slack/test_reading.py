@@ -132,6 +132,7 @@ def read_alone(message):
     return "\n\n".join(filter(None, (reader.own_words(message), reader.cards(message))))
 
 
+@pytest.mark.slow
 @given(st.lists(_ANY_JSON, max_size=3))
 def test_blocks_of_any_shape_leave_something_to_read(blocks):
     assert read_alone({"text": "plain", "blocks": blocks, "attachments": blocks}).strip()

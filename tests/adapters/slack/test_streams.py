@@ -58,6 +58,7 @@ async def test_a_stream_grows_and_ends_without_an_edit(either):
     assert_complete(either, provably=either.quirks.stop_keeps_metadata)
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("shape", ["{}.\n\n", "{} ", "{} é漢字 ", "- {}\n", "    x = {}\n"])
 @pytest.mark.parametrize("words", [700, 1300, 6000])
 async def test_a_long_streamed_reply_shows_each_word_once_under_its_persona(shape, words):
