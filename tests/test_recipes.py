@@ -43,10 +43,11 @@ async def test_a_weekly_digest(stage, clock):
 
 async def test_alert_triage(stage):
     chat = stage.chat()
-    await chat.say("Monitoring is set up.", by="carol", bot=True)
-    await start(stage, chat, TRIAGE, bot=stage.server.id_of("carol"))
-    await chat.say("[RESOLVED] db0", by="carol", bot=True)
-    alert = await chat.say("[FIRING] disk full on db1", by="carol", bot=True)
+    monitor = "carol" if chat.on_slack else "monitor"  # On Discord, a bot is a user of its own.
+    await chat.say("Monitoring is set up.", by=monitor, bot=True)
+    await start(stage, chat, TRIAGE, bot=stage.server.id_of(monitor))
+    await chat.say("[RESOLVED] db0", by=monitor, bot=True)
+    alert = await chat.say("[FIRING] disk full on db1", by=monitor, bot=True)
     await chat.answered(1)
     assert [(reply.name, reply.thread) for reply in chat.seen] == [("analyst", alert)]
     assert "disk full on db1" in stage.model.requests[0].transcript
