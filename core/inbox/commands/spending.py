@@ -8,7 +8,7 @@ from panelist.core.chat.controls import CommandReply
 from panelist.core.chat.messages import Room
 from panelist.core.inbox.commands.command import command
 from panelist.core.inbox.commands.context import CommandContext, CommandError, quoted
-from panelist.core.inbox.commands.permissions import Permission
+from panelist.core.inbox.commands.permissions import Permission, is_admin
 from panelist.core.models.advice import unpriced_models
 from panelist.core.runtime.budgets import (
     date_of,
@@ -48,8 +48,8 @@ async def usage(context: CommandContext) -> CommandReply:
         "You": person_budget(limits, room, context.person.id),
         "This channel": room_budget(limits, room, context.state.settings.get("budget")),
     }
-    is_admin = context.team.access.is_admin(context.person)
-    if is_admin:
+    admin = is_admin(context)
+    if admin:
         budgets["Everyone"] = total_budget(limits)
     if period == "today":
         lines = ["Today's usage. Budgets reset at 00:00 UTC.", ""]
@@ -64,10 +64,10 @@ async def usage(context: CommandContext) -> CommandReply:
         lines.append(_line(label, spent, limits.monthly_dollars if label == "Everyone" else inf))
     dimensions: tuple[Dimension, ...] = ("day", "agent", "model")
     for dimension in dimensions:
-        lines += await _breakdown(context, dimension, everywhere=is_admin)
-    if is_admin and context.typed:
+        lines += await _breakdown(context, dimension, everywhere=admin)
+    if admin and context.typed:
         lines += ["", "`/panel usage month` also lists the channels and the people."]
-    elif is_admin:
+    elif admin:
         lines += await _by_channel_and_person(context)
     return CommandReply("\n".join(lines))
 

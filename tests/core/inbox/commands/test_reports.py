@@ -44,3 +44,9 @@ async def test_only_an_admins_slash_command_names_channels_and_people(rig):
         for text in (*replies, rig.board.whispers[0][1])
     ]
     assert named == [["finance", "Bob"], [], []]
+
+
+async def test_the_owner_at_the_keyboard_sees_everyones_usage(rig):
+    rig.board.local = True
+    await rig.start(access={"admins": "U9"})
+    assert "Everyone" in (await rig.command("usage", by=BOB)).text
