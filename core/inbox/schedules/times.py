@@ -9,9 +9,10 @@ from datetime import datetime
 from itertools import islice, pairwise
 from zoneinfo import ZoneInfo
 
-from panelist.core.support.clock import SECOND
+from panelist.core.support.clock import DAY, SECOND
 
 _RUNS_TO_COMPARE = 100
+_LONGEST_COMPARED = 400 * DAY
 
 
 def runs_after(cron: str, timezone: str, moment: int) -> Iterator[int]:
@@ -29,7 +30,12 @@ def runs_after(cron: str, timezone: str, moment: int) -> Iterator[int]:
 def shortest_gap(cron: str, moment: int) -> int:
     """Return the shortest time between two of the coming runs, leaving out changes of the clock."""
     runs = islice(runs_after(cron, "UTC", moment), _RUNS_TO_COMPARE)
-    return min(later - earlier for earlier, later in pairwise(runs))
+    gaps = []
+    for earlier, later in pairwise(runs):
+        gaps.append(later - earlier)
+        if later > moment + _LONGEST_COMPARED:  # The runs of a rare line are slow to find.
+            break
+    return min(gaps)
 
 
 def to_stored_time(moment: datetime) -> int:
