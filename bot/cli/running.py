@@ -21,6 +21,8 @@ async def run(args: argparse.Namespace, settings: Settings) -> int:
     team_file = TeamFile(settings)
     # A full garbage collection over litellm's objects would stall the loop for about 400 ms, so
     # they are frozen. `serve` does not do this, because its process belongs to the caller.
+    # At the default of 700 new objects, the collector would run several times for each reply.
+    gc.set_threshold(20_000)
     gateway = run_gateway(team_file.load(), settings, team_file=team_file, prepared=gc.freeze)
     await until_signal(gateway, exit_after=STOP_SECONDS)
     return SUCCESS
