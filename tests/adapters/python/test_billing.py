@@ -12,6 +12,8 @@ from tests.adapters.python.served import on_both, served
 from tests.servers.model import Reply
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 PRICED = "openai/gpt-4o-mini"
 
 

@@ -12,6 +12,8 @@ from tests.adapters.python.served import PLATFORMS, on_both, served
 from tests.servers.model import Reply
 from tests.support import until
 
+pytestmark = pytest.mark.slow
+
 
 async def order_for(cast, server, *tasks, **where):
     """Who spoke. A room works in order, so `last` speaks only once the tasks are over."""
@@ -98,7 +100,6 @@ async def test_a_round_starts_from_the_top_for_every_task(cast, platform, make):
 
 
 @on_both
-@pytest.mark.slow
 async def test_a_program_serves_with_one_call_until_it_is_told_to_end(platform):
     program = (
         "from panelist import Agent, InteractiveGroupChat, serve\n"

@@ -83,6 +83,7 @@ async def test_a_tie_has_a_null_choice(run, model):
     assert lines[-1]["decision"] == {"choice": None, "votes": {"Oslo": 1, "Rome": 1, "Lima": 0}}
 
 
+@pytest.mark.slow
 async def test_a_task_that_does_not_fit_the_prompt_is_reported(run, capsys):
     outcome, lines = await run("@analyst read this\n" + "many words here " * 62_500)
     assert (outcome, len(lines)) == (Outcome.DONE, 1)

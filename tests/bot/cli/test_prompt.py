@@ -45,6 +45,7 @@ async def test_an_unknown_agent_or_room_is_named(panelist, arguments, said):
     assert (status, out, said in error) == (2, "", True)
 
 
+@pytest.mark.slow
 async def test_kept_requests_are_printed_until_they_expire_or_are_erased(panelist, model, clock):
     async def kept(*options):
         status, out, error = await panelist("prompt", "Analyst", "--room", "r", "--kept", *options)

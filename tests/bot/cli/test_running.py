@@ -231,11 +231,13 @@ def test_status_tells_of_a_refused_edit_until_it_is_mended():
         assert "at most 3 turns" in report
 
 
-async def test_the_monthly_budget_warns_and_then_refuses(panelist, model, clock):
+@pytest.mark.slow
+async def test_the_monthly_budget_warns_once_and_then_refuses(panelist, model, clock):
     extend_team("price = { input = 0.001, output = 0.001 }\n[limits]\nmonthly_dollars = 1")
     costs = iter([0.5, 0.35, 0.2])
     model.script = lambda r: Reply(["Yes."], usage={"cost": next(costs)})
     runs = [await panelist("ask", "@critic go") for _ in range(4)]
     assert [status for status, _, _ in runs] == [0, 0, 0, 1]
-    assert ["80% of this month's" in error for _, _, error in runs[:2]] == [False, True]
+    told = [bool(re.search(r"(?m)^80% of this month's", error)) for _, _, error in runs]
+    assert told == [False, True, False, False]
     assert "month" in runs[-1][2]
