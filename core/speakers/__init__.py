@@ -40,7 +40,8 @@ def special_speaker(options: TaskOptions) -> SpeakerFunction | None:
 
 
 def state_key_of(task: Task) -> str:
-    return state_key("relevant" if task.options.get("listening") else task.mode)
+    """Listening keeps its cooldown under a key that no mode can have, whatever its name."""
+    return "listening" if task.options.get("listening") else state_key(task.mode)
 
 
 def keeps_state(task: Task, team: Team) -> bool:
