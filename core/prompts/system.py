@@ -50,6 +50,8 @@ def system_prompt(inputs: PromptInputs) -> str:
 def system_sections(inputs: PromptInputs) -> dict[str, str]:
     """Return the sections that are not empty, in order, by name."""
     sections = {name: write(inputs) for name, write in _SECTIONS.items()}
+    if inputs.traits.small:  # It would recite a date that came just before the question.
+        sections = {"date and place": sections["date and place"], **sections}
     return {name: text for name, text in sections.items() if text}
 
 

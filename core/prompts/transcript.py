@@ -108,6 +108,8 @@ class Transcript:
 
     def cuts(self, budget: int) -> bool:
         """Whether the messages are too long to be shown whole."""
+        if self._cost_at_most() <= budget:
+            return False
         return sum(self._cost(entry, body(entry)) for entry in self.entries) > budget
 
     def shown(self, budget: int) -> dict[str, str]:
@@ -160,7 +162,9 @@ class Transcript:
         opening = []
         if self.summary:
             opening = [cue(f"Summary of earlier messages:\n{shorten(self.summary, budget // 4)}")]
-        return opening, [cue(shorten(text, budget // 2)) for text in self.cues]
+        closing = [shorten(text, budget // 2) for text in self.cues]
+        # A small model would copy the label into its reply.
+        return opening, [f"\n{defuse(text)}" if self.small else cue(text) for text in closing]
 
     def _left_for_messages(self, budget: int) -> int:
         opening, closing = self._opening_and_closing(budget)
@@ -211,6 +215,8 @@ class Transcript:
     def _fitting(self, budget: int) -> list[_Shown]:
         """Return the task, and as many of the latest messages as fit beside it."""
         shown = [_Shown(entry, text) for entry in self.entries if (text := body(entry)).strip()]
+        if self._cost_at_most() <= budget * 2 // 3:  # even the task is within its share
+            return shown
         kept: dict[int, str] = {}
         for index, (entry, _) in enumerate(shown):
             if entry.id == self.task:
@@ -230,6 +236,13 @@ class Transcript:
             kept[index] = text
             budget -= cost
         return [_Shown(shown[index].entry, kept[index]) for index in sorted(kept)]
+
+    def _cost_at_most(self) -> int:
+        """Return a quick upper bound. Most histories fit, and need no sizing of each message."""
+        texts = [entry.text + entry.file_text for entry in self.entries]
+        pictures = sum(map(len, self.images.values()))
+        size = tokens("\n".join([*texts, *self.results.values()]))
+        return size + (_LABEL_TOKENS + 1) * len(texts) + IMAGE_TOKENS * pictures
 
     def _cost(self, entry: Entry, text: str) -> int:
         text += self.results.get(entry.id, "")

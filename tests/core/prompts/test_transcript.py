@@ -36,7 +36,7 @@ def test_the_persona_comes_last_where_the_task_does_not():
     said = ("Alice", "@panel why?"), ("critic", "One."), ("analyst", "Two.")
     assert shown("critic", *said, persona="Be it.")[-1] == 'analyst said "Two."\n\nBe it.'
     told = shown("critic", said[0], said[2], persona="Be it.", cues=["Conclude."])
-    assert told == ['analyst said "Two."\nwhy?\n[Panel] Conclude.\n\nBe it.']
+    assert told == ['analyst said "Two."\nwhy?\n\nConclude.\n\nBe it.']
 
 
 @pytest.mark.parametrize(
