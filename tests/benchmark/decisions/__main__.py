@@ -26,7 +26,8 @@ def parse():
     parser.add_argument("results", type=Path, help="JSON lines; what it holds is not run again")
     parser.add_argument("--model", default="local/smollm3-3b")
     parser.add_argument("--api-base")
-    parser.add_argument("--server", help="a faster llama.cpp that serves the local model's file")
+    parser.add_argument("--server", help="a faster server of the local model's file")
+    parser.add_argument("--jobs", type=int, default=1, help="tasks at once, for a server or an API")
     parser.add_argument("--half", choices=tasks.SETTINGS, default="held-out")
     parser.add_argument("--counts", type=int, nargs=3, default=(20, 10, 10), metavar=tasks.KINDS)
     parser.add_argument("--methods", nargs="+", choices=METHODS, default=METHODS)
@@ -52,33 +53,43 @@ def read_results(args):
 async def run(args):
     clock.set_source(lambda: _NOON)
     done = {(result["task"], result["method"]) for result in read_results(args)}
-    store = await Store.open(":memory:")
-    models = CachedModels(cache_folder() / "decision-study", args.server)
-    engine = Engine(store, Team(agents=[{"name": "nobody"}]), models=models)
-    methods = Methods(engine, {"model": args.model, "api_base": args.api_base})
-    try:
-        await engine.attach(Nowhere())
+    slots = asyncio.Semaphore(args.jobs)
+
+    async def record(task, method):
+        async with slots:
+            result = await answer(args, task, method)
+        with args.results.open("a") as file:
+            print(json.dumps(result), file=file)
+
+    async with asyncio.TaskGroup() as group:
         for method in args.methods:
             for task in chosen_tasks(args):
                 left_out = method == "debate" and task.kind in ("two-facts", "same-facts")
-                if left_out or (task.name, method) in done:
-                    continue
-                before = models.tokens
-                choice = await getattr(methods, method)(task)
-                result = {
-                    "model": args.model,
-                    "task": task.name,
-                    "kind": task.kind,
-                    "method": method,
-                    "choice": choice,
-                    "right": choice == task.answer,
-                    "tokens": models.tokens - before,
-                }
-                with args.results.open("a") as file:
-                    print(json.dumps(result), file=file)
+                if not left_out and (task.name, method) not in done:
+                    group.create_task(record(task, method))
+
+
+async def answer(args, task, method):
+    """Each answer has an engine of its own, so that several can be worked out at once."""
+    store = await Store.open(":memory:")
+    models = CachedModels(cache_folder() / "decision-study", args.server)
+    engine = Engine(store, Team(agents=[{"name": "nobody"}]), models=models)
+    methods = Methods(engine, {"model": args.model, "api_base": args.api_base, "timeout": 3600})
+    try:
+        await engine.attach(Nowhere())
+        choice = await getattr(methods, method)(task)
     finally:
         await engine.close(grace=0)
         await store.close()
+    return {
+        "model": args.model,
+        "task": task.name,
+        "kind": task.kind,
+        "method": method,
+        "choice": choice,
+        "right": choice == task.answer,
+        "tokens": models.tokens,
+    }
 
 
 if __name__ == "__main__":

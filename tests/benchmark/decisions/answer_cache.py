@@ -1,6 +1,7 @@
 """Keeps every model answer on disk, so that a run can be stopped and taken up again."""
 
 import json
+from contextlib import nullcontext
 from dataclasses import replace
 from hashlib import sha256
 
@@ -12,7 +13,7 @@ from panelist.core.models.types import Usage
 
 class CachedModels(Models):
     def __init__(self, folder, server=None):
-        """`server` is another llama.cpp server, which serves the embedded model's file."""
+        """`server` serves the embedded model's file in its place, and takes calls in parallel."""
         super().__init__()
         self._server = server
         folder.mkdir(parents=True, exist_ok=True)
@@ -23,6 +24,7 @@ class CachedModels(Models):
     async def route(self, target):
         if self._server:
             self._embedded[target.model] = _RunningServer(self._server, calls_tools(target.model))
+            self._turnstile = nullcontext()
         route = await super().route(target)
         return replace(route, backend=_CachingBackend(self, self._folder, route))
 

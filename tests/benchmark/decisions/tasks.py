@@ -64,6 +64,32 @@ SETTINGS = {
             ("red", "green", "yellow", "white"),
             "The parcel is already packed.",
         ),
+        Setting(
+            "Which database should we use? It must be free, run on our own servers and hold 5 TB.",
+            ("Kestrel", "Lumen", "Nimbus", "Onyx", "Quartz", "Tundra"),
+            (
+                "A licence for {} costs $40,000.",
+                "{} is offered only as a cloud service.",
+                "{} stores at most 200 GB.",
+            ),
+            "Our policy permits only the database that is written in {}.",
+            "{} is written in {}.",
+            ("Rust", "Go", "Java", "C"),
+            "The project starts in April.",
+        ),
+        Setting(
+            "Which dish should we cook in an hour for a vegetarian guest with a nut allergy?",
+            ("the bake", "the curry", "the pie", "the salad", "the soup", "the stew"),
+            (
+                "The recipe for {} needs bacon.",
+                "There are walnuts in {}.",
+                "It takes four hours to make {}.",
+            ),
+            "The guest will eat only the dish that has {} in it.",
+            "The recipe for {} has {}.",
+            ("leeks", "lentils", "peppers", "beans"),
+            "The guest arrives at seven.",
+        ),
     ),
     "held-out": (
         Setting(
