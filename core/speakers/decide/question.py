@@ -11,7 +11,9 @@ LONGEST_OPTION = 200
 
 # A slash command has only one line, so a label may also follow a sentence.
 _LABEL = re.compile(r"(?:^|(?<=\s))[*_]{0,2}(options|vote|review)[*_]{0,2}[:：][*_]{0,2}", re.I)
-_OPENING_MENTIONS = re.compile(r"\A(?:\s*@[\w-]+[,:]?)+")
+_OPENING_MENTIONS = re.compile(
+    r"\A\s*(?:(?:[@/]panel[,:]?\s+|/)decide\b:?)?(?:\s*@[\w-]+[,:]?)*", re.I
+)
 _LIST_ITEM = re.compile(r"\s*(?:[-*•]|\(?(?:\d{1,2}|[A-Za-z])[.)])\s+(\S.*)")
 _PERIOD = re.compile(r"(?:in |for )?(\d+(?:\.\d+)?) ?([a-z]+?)s?\.?", re.I)
 _UNIT_SECONDS = {

@@ -61,13 +61,17 @@ async def _ask_for_evidence(view: View) -> Choice:
     except PanelistError as error:
         return _refusal(str(error))
     if decision.vote_seconds and view.votes is None:
-        return _refusal("nobody can vote here. Leave out the `Vote:` line, or ask in a chat")
+        return _refusal(
+            "nobody can vote here. Leave out the `Vote:` line, or ask in Slack, Discord or the "
+            "browser"
+        )
+    proposed: list[str] = []
     if not decision.options:
-        options = await _proposed_options(view, decision.question, panel)
-        if len(options) < 2:
+        proposed = await _proposed_options(view, decision.question, panel)
+        if len(proposed) < 2:
             return _refusal("the agents found no options. Add a line such as `Options: A; B; C`")
-        decision = decision.model_copy(update={"options": tuple(options)})
-    instruction = questions.evidence_instruction(decision.options)
+        decision = decision.model_copy(update={"options": tuple(proposed)})
+    instruction = questions.evidence_instruction(proposed)
     return Choice(view.addressed, "blind evidence", instruction=instruction, decision=decision)
 
 
@@ -88,13 +92,19 @@ async def _proposed_options(view: View, task: str, panel: Sequence[Agent]) -> li
 
 
 async def _evidence_in(view: View, decision: Decision, turn: Turn) -> Evidence:
-    if stance := answers.stance_in_reply(turn.agent, turn.text, decision.options):
-        return stance
-    agent, answer = view.team.find(turn.agent), ""
-    if agent:
-        question = questions.stance_question(decision, turn.text)
-        answer = await _ask_or_go_without(view, agent, question)
-    return answers.stance_in_answer(turn.agent, turn.text, answer, decision.options)
+    """Ask the agent what its post rules out or favours.
+
+    An objection must rest on what the room can read. So the agent is asked without its own prompt,
+    and only about the options that the post names.
+    """
+    agent = view.team.find(turn.agent)
+    options = answers.options_spoken_of(turn.text, decision.options)
+    if not (agent and options):
+        return Evidence(agent=turn.agent, text=turn.text)
+    reader = agent.model_copy(update={"prompt": "", "description": ""})
+    question = questions.stance_question(decision.question, turn.text, options)
+    answer = await _ask_or_go_without(view, reader, question)
+    return answers.read_stance(turn.agent, turn.text, answer, options)
 
 
 async def _give_verdict(view: View, decision: Decision) -> Choice:

@@ -4,9 +4,9 @@ import json
 
 QUESTION = "Where do we meet?\nOptions: Oslo; Rome; Lima"
 EVIDENCE = {
-    "analyst": "The budget sheet caps flights.\nRules out: Lima\nFavours: Oslo",
-    "critic": "As the critic, I hear that Oslo's hall is shut.\nRules out: Oslo\nFavours: none",
-    "writer": "People like the north.\nRules out: none\nFavours: Oslo",
+    "analyst": "The budget sheet caps flights, which rules out Lima and favours Oslo.",
+    "critic": "As the critic, I hear that Oslo's hall is shut.",
+    "writer": "People like the north, which favours Oslo.",
 }
 
 
@@ -16,9 +16,13 @@ def kind_of(request):
         "the result is final": "explanation",
         "These options were proposed": "merge",
         "Name two to four": "proposal",
-        '"rules_out"': "stance",
+        "What do these facts say": "stance",
     }
     return next((kind for marker, kind in markers.items() if marker in request.last), "evidence")
+
+
+def stance(*impossible, favours="none"):
+    return json.dumps({"options": dict.fromkeys(impossible, "impossible"), "favours": favours})
 
 
 def ballot(choice, refuted=()):
@@ -31,6 +35,11 @@ def script(**answers):
     """An answer is text, or a dictionary of texts by agent."""
     answers = {
         "evidence": EVIDENCE,
+        "stance": {
+            "analyst": stance("Lima", favours="Oslo"),
+            "critic": stance("Oslo"),
+            "writer": stance(favours="Oslo"),
+        },
         "ballot": ballot("Rome"),
         "explanation": "Two are out.",
     } | answers

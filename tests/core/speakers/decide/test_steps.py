@@ -4,7 +4,15 @@ import asyncio
 
 import pytest
 
-from tests.core.speakers.decide.panel import EVIDENCE, QUESTION, asked, ballot, kind_of, script
+from tests.core.speakers.decide.panel import (
+    EVIDENCE,
+    QUESTION,
+    asked,
+    ballot,
+    kind_of,
+    script,
+    stance,
+)
 from tests.servers.model import Reply
 from tests.support import until
 
@@ -30,7 +38,7 @@ async def test_standing_objections_outweigh_the_votes(rig):
 
 async def test_evidence_is_blind_and_ballots_are_nameless_and_sealed(rig):
     await decide(rig)
-    assert not any("Rules out: Lima" in request.transcript for request in asked(rig, "evidence"))
+    assert not any("caps flights" in request.transcript for request in asked(rig, "evidence"))
     assert sorted(request.agent for request in asked(rig, "ballot")) == sorted(EVIDENCE)
     for request in asked(rig, "ballot"):
         assert "caps flights" in request.last and "hall is shut" in request.last
@@ -46,12 +54,14 @@ async def test_an_objection_that_most_ballots_refute_falls(rig):
 
 async def test_a_tie_is_reported_as_one(rig):
     votes = {"analyst": ballot("Oslo"), "critic": ballot("Rome"), "writer": ballot("Lima")}
-    decision = await decide(rig, evidence=EVIDENCE["writer"], ballot=votes)
+    decision = await decide(rig, stance=stance(), ballot=votes)
     assert decision.choice is None and "a tie between Oslo and Rome and Lima" in rig.replies[-1]
 
 
 async def test_no_option_left_is_reported_as_that(rig):
-    decision = await decide(rig, evidence="No.\nRules out: Oslo, Rome, Lima\nFavours: none")
+    decision = await decide(
+        rig, evidence="Oslo, Rome and Lima are full.", stance=stance("Oslo", "Rome", "Lima")
+    )
     assert decision.choice is None and "every option was ruled out" in rig.replies[-1]
 
 
@@ -63,11 +73,12 @@ async def test_a_ballot_that_cannot_be_had_is_an_open_abstention(rig, answer, ca
     assert decision.votes["Rome"] == 2 and "Abstention: critic" in rig.replies[-1]
 
 
-async def test_a_reply_without_a_clear_stance_is_asked_for_one(rig):
-    evidence = EVIDENCE | {"writer": "Rules out: nothing, although Rome is hot\nFavours: Oslo"}
-    decision = await decide(rig, evidence=evidence, stance='{"rules_out": [], "favours": "oslo"}')
-    assert [request.agent for request in asked(rig, "stance")] == ["writer"]
-    assert (decision.choice, decision.evidence[2].favours) == ("Rome", "Oslo")
+async def test_an_objection_rests_on_what_was_posted(rig):
+    evidence = {"analyst": "LIMA is too far.", "critic": "I know nothing.", "writer": "Hm."}
+    decision = await decide(rig, evidence=evidence, stance=stance("lima", "Rome", favours="Lima"))
+    [request] = asked(rig, "stance")
+    assert request.system == "Your name is analyst."
+    assert (decision.ruled_out, decision.evidence[0].favours) == (("Lima",), None)
 
 
 async def test_options_are_proposed_blind_and_merged(rig):
@@ -80,6 +91,7 @@ async def test_options_are_proposed_blind_and_merged(rig):
     decision = await decide(rig, "Where do we meet?", proposal=proposals, merge=merged)
     assert decision.options == ("Rome", "Oslo", "Lima")
     assert not any("Oslo" in request.transcript for request in asked(rig, "proposal"))
+    assert all("Rome; Oslo; Lima" in request.last for request in asked(rig, "evidence"))
 
 
 @pytest.mark.parametrize(
