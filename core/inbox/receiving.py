@@ -89,7 +89,7 @@ class Receiver:
         except StoreError:
             self._listeners.emit(ErrorOccurred("store"))
             raise
-        if live and not self._adapters[message.room.platform].local:
+        if not self._adapters[message.room.platform].local:
             self._reposts.note(message, receipt)
         return receipt
 

@@ -77,7 +77,7 @@ async def test_only_the_last_line_has_the_decision(run, model, command):
 
 async def test_a_tie_has_a_null_choice(run, model):
     ballots = {"analyst": panel.ballot("Oslo"), "critic": panel.ballot("Rome")}
-    model.script = panel.script(evidence="Rules out: none\nFavours: none", ballot=ballots)
+    model.script = panel.script(evidence="I know nothing.", ballot=ballots)
     await run("/speaker decide")
     _, lines = await run(f"@analyst @critic {panel.QUESTION}")
     assert lines[-1]["decision"] == {"choice": None, "votes": {"Oslo": 1, "Rome": 1, "Lima": 0}}
