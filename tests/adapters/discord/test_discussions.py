@@ -26,9 +26,8 @@ class Gateway:
         self._running = AsyncExitStack()
         self.ended = []
 
-    async def start(self, max_tokens=None, **settings):
+    async def start(self, **settings):
         defaults = {"model": "openai/scripted", "api_base": self._model.url, "retries": 0}
-        defaults["max_tokens"] = max_tokens
         team = team_of("analyst", "critic", "writer", defaults=defaults, **settings)
         engine, adapter = Engine(self.store, team), self._server.adapter()
         engine.listeners.append(lambda e: isinstance(e, DiscussionEnded) and self.ended.append(e))
@@ -174,7 +173,7 @@ async def test_a_very_long_reply_is_never_lost(gateway, server, model, may_attac
     server.limits.enabled = False
     if not may_attach:
         server.deny("attach_files")
-    await gateway.start(max_tokens=8000)
+    await gateway.start()
     await gateway.ask("@writer go")
     files = [data.decode() for message in server.seen() for _, data in message.files]
     assert (files or ["\n\n".join(message.text for message in server.seen())]) == [text]
