@@ -17,8 +17,6 @@ class Figure:
     most: float | None = None
     least: float | None = None
     """The target for the ratio. A figure with neither is there to explain another."""
-    litellm: float | None = None
-    """How much of `ours` bare litellm needs for the same requests."""
     note: str = ""
 
     @property
@@ -39,8 +37,6 @@ class Figure:
 
     def __str__(self):
         line = f"{self.name}: {self.ours:.5g} {self.unit}"
-        if self.litellm is not None:
-            line += f" (litellm {self.litellm:.4g})"
         line += f" / {self.against} {self.baseline:.5g} = {self.ratio:.3f}"
         if self.target:
             line += f"; {self.target}: {'met' if self.met else 'MISSED'}"

@@ -8,13 +8,15 @@ from math import inf
 from pathlib import Path
 from statistics import median
 
+from panelist.core.store import Store
+from panelist.core.store.history import END
 from tests.benchmark import processes
 from tests.benchmark.billing import Meter, flatten
 from tests.benchmark.figures import MB, Figure
 from tests.benchmark.model import TimedModel
 from tests.benchmark.past import fill
-from tests.benchmark.stage import replay
-from tests.benchmark.workload import AGENTS, FIRST_WORD, task
+from tests.benchmark.subjects.run_panelist import ROOM
+from tests.benchmark.workload import AGENTS, FIRST_WORD, prose, task
 from tests.servers.gateway import PANELIST
 from tests.servers.model import Reply
 
@@ -26,10 +28,9 @@ _RECALL = "@analyst what was the first question?"
 async def cost(scale):
     """CPU and prompt bytes over 1,000 replies in one room, each reply arriving whole."""
     tasks = scale(334)
-    model, ours, bare = await _ours(tasks, tokens=False)
+    model, ours = await _ours(tasks, tokens=False)
     peers = await _peers(tasks, tokens=False)
-    for figure in _cpu_figures("CPU per reply", ours, bare, peers):
-        yield figure
+    yield _cpu_figure("CPU per reply", ours, peers)
     meter = Meter()
     for call in model.calls:
         meter.add(flatten(call.request.body))
@@ -44,27 +45,27 @@ async def cost(scale):
         note=_listed(peers, lambda peer: f"{peer['billed'] / MB:.1f} MB"),
     )
     yield Figure(
-        "Repeated prefix",
+        "Prompt bytes that a cache can serve",
         ours=meter.repeated / MB,
         baseline=meter.sent / MB,
         unit="MB",
-        against="sent",
+        against="all sent",
         least=0.9,
     )
     yield Figure(
-        "Last 50 messages verbatim",
+        "Prompts with the last 50 messages word for word",
         ours=verbatim(model.replies, 50),
         baseline=len(model.replies),
-        unit="prompts",
-        against="of",
+        unit="",
+        against="all prompts",
         least=1,
     )
     yield Figure(
-        "First message found by search",
+        "Searches that then found the first message",
         ours=ours["found"],
         baseline=1,
-        unit="search",
-        against="of",
+        unit="",
+        against="those made",
         least=1,
     )
 
@@ -72,28 +73,38 @@ async def cost(scale):
 async def streaming(scale):
     """CPU over 300 replies with every system streaming, 50 chunks to a reply."""
     tasks = scale(100)
-    _, ours, bare = await _ours(tasks, tokens=True)
-    peers = await _peers(tasks, tokens=True)
-    for figure in _cpu_figures("CPU per streamed reply", ours, bare, peers):
-        yield figure
+    _, ours = await _ours(tasks, tokens=True)
+    yield _cpu_figure("CPU per streamed reply", ours, await _peers(tasks, tokens=True))
+
+
+async def through_litellm(scale):
+    """CPU over 450 replies with `backend = "litellm"`, against bare litellm."""
+    model, ours = await _ours(scale(150), tokens=False, defaults={"backend": "litellm"})
+    kept = ("messages", "tools", "max_tokens", "max_completion_tokens")
+    bodies = [call.request.body for call in model.calls]
+    requests = [{key: body[key] for key in kept if key in body} for body in bodies]
+    async with TimedModel(keep=False) as again:
+        bare = await processes.run("litellm", url=again.url, requests=requests, skip=TURNS)
+    yield Figure(
+        "CPU per reply through litellm",
+        ours=1000 * ours["cpu"] / ours["replies"],
+        baseline=1000 * bare["cpu"] / ours["replies"],
+        unit="ms",
+        against="bare litellm",
+        most=1.3,
+    )
 
 
 async def profile(scale):
     """Where Panelist's CPU goes in the cost row."""
     async with TimedModel(keep=False) as model:
         run = await processes.run("panelist", url=model.url, tasks=scale(150), profile=True)
-    parts = run["profile"]
-    for part in sorted(parts, key=parts.get, reverse=True):
-        yield Figure(
-            f"Profile, {part}",
-            ours=parts[part],
-            baseline=sum(parts.values()),
-            unit="s",
-            against="all",
-        )
+    ms = {part: 1000 * seconds / run["replies"] for part, seconds in run["profile"].items()}
+    for part in sorted(ms, key=ms.get, reverse=True):
+        yield Figure(part, ours=ms[part], baseline=sum(ms.values()), unit="ms", against="a reply")
 
 
-async def _ours(tasks, tokens):
+async def _ours(tasks, tokens, **job):
     results = []
 
     def recall(request):
@@ -104,12 +115,13 @@ async def _ours(tasks, tokens):
         return None
 
     async with TimedModel(tokens=tokens, script=recall) as model:
-        ours = await processes.run("panelist", url=model.url, tasks=tasks, afterwards=_RECALL)
+        ours = await processes.run(
+            "panelist", url=model.url, tasks=tasks, afterwards=_RECALL, **job
+        )
     ours["found"] = int(any(task(0) in result for result in results))
     model.calls = [call for call in model.calls if _RECALL not in call.request.transcript]
     assert len(model.replies) == TURNS + ours["replies"]
-    bare, _ = await replay([[call] for call in model.calls], skip=TURNS, tokens=tokens)
-    return model, ours, bare
+    return model, ours
 
 
 async def _peers(tasks, tokens):
@@ -129,31 +141,17 @@ async def _peers(tasks, tokens):
     return peers
 
 
-def _cpu_figures(name, ours, bare, peers):
+def _cpu_figure(name, ours, peers):
     best = min(peers, key=lambda peer: peers[peer]["cpu"])
-    mine, share, theirs = (1000 * run["cpu"] / ours["replies"] for run in (ours, bare, peers[best]))
-    note = _listed(peers, lambda peer: f"{1000 * peer['cpu'] / peer['replies']:.1f} ms")
-    return [
-        Figure(
-            name,
-            ours=mine,
-            baseline=theirs,
-            unit="ms",
-            against=PEERS[best],
-            most=0.5,
-            litellm=share,
-            note=note,
-        ),
-        Figure(
-            name,
-            ours=mine,
-            baseline=share,
-            unit="ms",
-            against="bare litellm",
-            most=1.3,
-            litellm=share,
-        ),
-    ]
+    return Figure(
+        name,
+        ours=1000 * ours["cpu"] / ours["replies"],
+        baseline=1000 * peers[best]["cpu"] / ours["replies"],
+        unit="ms",
+        against=PEERS[best],
+        most=0.4,
+        note=_listed(peers, lambda peer: f"{1000 * peer['cpu'] / peer['replies']:.1f} ms"),
+    )
 
 
 def _listed(peers, show):
@@ -177,41 +175,57 @@ def verbatim(replies, count):
 
 
 async def history(scale):
-    """CPU and memory with 100,000 stored messages in the room, against 1,000."""
-    runs = []
-    for stored in (scale(100_000), 1000):
+    """CPU, memory and the time of a search with 100,000 stored messages in the room."""
+    runs, searches = {}, {}
+    many, fewer, few = scale(100_000), scale(10_000), 1000
+    for stored in (many, fewer, few):
         with tempfile.TemporaryDirectory(prefix="panelist-benchmark-") as folder:
             database = str(Path(folder) / "panelist.db")
             await fill(database, stored)
-            async with TimedModel() as model:
-                runs.append(
-                    await processes.run(
-                        "panelist", url=model.url, tasks=scale(200), database=database
-                    )
-                )
-    long, short = runs
-    skip = model.calls.index(model.replies[TURNS])
-    bare, _ = await replay([[call] for call in model.calls], skip=skip)
-    with_long, with_short, share = (
-        1000 * run["cpu"] / long["replies"] for run in (long, short, bare)
-    )
+            searches[stored] = await _search_ms(database)
+            async with TimedModel(keep=False) as model:
+                job = {"url": model.url, "tasks": scale(200), "database": database}
+                runs[stored] = await processes.run("panelist", **job)
     yield Figure(
-        "CPU per reply, 100,000 stored",
-        ours=with_long,
-        baseline=with_short,
+        "CPU per reply with 100,000 stored messages",
+        ours=1000 * runs[many]["cpu"] / runs[many]["replies"],
+        baseline=1000 * runs[few]["cpu"] / runs[few]["replies"],
         unit="ms",
-        against="1,000 stored",
+        against="with 1,000",
         most=1.2,
-        litellm=share,
     )
     yield Figure(
-        "Memory, 100,000 stored",
-        ours=long["memory"] / MB,
-        baseline=short["memory"] / MB,
+        "Memory with 100,000 stored messages",
+        ours=runs[many]["memory"] / MB,
+        baseline=runs[few]["memory"] / MB,
         unit="MB",
-        against="1,000 stored",
+        against="with 1,000",
         most=1.2,
     )
+    yield Figure(
+        "A search over 100,000 messages",
+        ours=searches[many],
+        baseline=searches[fewer],
+        unit="ms",
+        against="over 10,000",
+        most=3,
+    )
+
+
+async def _search_ms(database):
+    """Return the median time of 50 searches, each for three words that were said."""
+    store, times = await Store.open(database), []
+    try:
+        state = await store.rooms.get(ROOM)
+        for number in range(50):
+            words = prose(f"past {number} analyst", 200).split()[:3]
+            began = time.perf_counter()
+            found = await store.search.history(state, " ".join(words), END, 10, share_threads=True)
+            times.append(1000 * (time.perf_counter() - began))
+            assert found
+    finally:
+        await store.close()
+    return median(times)
 
 
 async def start(scale):
@@ -222,7 +236,7 @@ async def start(scale):
         "import panelist": [sys.executable, "-c", "import panelist"],
     }
     seconds = {name: [] for name in commands}
-    for _ in range(1 + scale(5)):
+    for _ in range(1 + scale(3)):
         for name, command in commands.items():
             began = time.monotonic()
             subprocess.run(command, env=processes.environment(), check=True, capture_output=True)
@@ -231,5 +245,10 @@ async def start(scale):
     baseline = typical.pop("import litellm")
     for name, took in typical.items():
         yield Figure(
-            name, ours=took, baseline=baseline, unit="s", against="import litellm", most=0.2
+            f"`{name}`",
+            ours=took,
+            baseline=baseline,
+            unit="s",
+            against="`import litellm`",
+            most=0.2,
         )

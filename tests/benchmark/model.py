@@ -55,12 +55,23 @@ class Call:
 class TimedModel(OpenServer):
     """Waits `seconds`, then sends the reply in one chunk, or with `tokens` in one for each token.
 
-    `script(request)` may give a `Reply` in place of the usual prose.
+    Chunks are `pause` seconds apart. `script(request)` may give a `Reply` in place of the prose.
     """
 
-    def __init__(self, *, seconds=0, tokens=False, keep=True, meter=None, script=None):
+    def __init__(
+        self,
+        *,
+        seconds=0,
+        tokens=False,
+        pause=0,
+        characters=workload.REPLY_CHARACTERS,
+        keep=True,
+        meter=None,
+        script=None,
+    ):
         super().__init__(script or (lambda request: None))
         self.seconds, self.tokens, self.keep, self.meter = seconds, tokens, keep, meter
+        self.pause, self.characters = pause, characters
         self.calls = []
 
     @property
@@ -73,12 +84,14 @@ class TimedModel(OpenServer):
         if self.seconds:
             await asyncio.sleep(self.seconds)
         summary = "running summary" in request.system[:200]
-        length = workload.SUMMARY_CHARACTERS if summary else workload.REPLY_CHARACTERS
+        length = workload.SUMMARY_CHARACTERS if summary else self.characters
         text = workload.prose(len(self.calls), length)
         step = _TOKEN_CHARACTERS if self.tokens else length
         reply = self.script(request) or Reply(
             [text[start : start + step] for start in range(0, len(text), step)]
         )
         kept, text = request if self.keep else None, "".join(reply.pieces)
+        if self.pause:
+            reply.pieces = [step for piece in reply.pieces for step in (piece, self.pause)]
         self.calls.append(Call(kept, summary, text, request.headers["arrived"], time.monotonic()))
         return reply

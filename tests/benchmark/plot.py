@@ -12,26 +12,20 @@ _SYSTEMS = ("#0072b2", "#999999", "#e69f00")
 
 
 def draw_ratios(axes, figures):
-    for row, figure in enumerate(figures):
-        target = figure.least or figure.most
-        axes.barh(row, figure.ratio, 0.62, color=_MET if figure.met else _MISSED)
-        if figure.litellm:
-            share = min(figure.litellm, figure.ours) / figure.baseline
-            axes.barh(row, share, 0.62, color="white", alpha=0.5)
-        axes.plot(target, row, ">" if figure.least else "<", color="black", markersize=6)
-        verdict = f"{figure.ratio:.2f}" + ("" if figure.met else " missed")
-        axes.annotate(
-            verdict,
-            (max(figure.ratio, target), row),
-            (7, 0),
-            textcoords="offset points",
-            va="center",
-        )
-    axes.set_yticks(range(len(figures)), [f"{f.name} / {f.against}" for f in figures])
-    axes.set_xlim(0, 1.2 * max(max(f.ratio, f.most or 0) for f in figures))
+    """The targets differ fiftyfold, so each bar is the ratio as a share of its own target."""
+    shares = [f.ratio / f.most if f.most else f.least / f.ratio for f in figures]
+    for row, (figure, share) in enumerate(zip(figures, shares, strict=True)):
+        axes.barh(row, share, 0.62, color=_MET if figure.met else _MISSED)
+        label = f"{figure.ratio:.2f} ({figure.target})" + ("" if figure.met else ", missed")
+        place = (max(share, 1), row)
+        axes.annotate(label, place, (7, 0), textcoords="offset points", va="center")
+    axes.axvline(1, color="black", linewidth=1)
+    labels = [f"{f.name} / {f.against}".replace("`", "") for f in figures]
+    axes.set_yticks(range(len(figures)), labels)
+    axes.set_xticks([0, 1], ["0", "target"])
+    axes.set_xlim(0, 1.9 * max(*shares, 1))
     axes.set_ylim(len(figures) - 0.4, -0.6)
-    axes.set_title("Panelist as a ratio to its baseline", loc="left", fontweight="bold")
-    axes.set_xlabel("◀ target, at most    ▶ target, at least    pale: litellm's share")
+    axes.set_title("Each ratio against its target; shorter is better", loc="left", weight="bold")
 
 
 def draw_quality(axes, table):
@@ -50,16 +44,17 @@ def draw_quality(axes, table):
 
 
 def main(path):
-    results = json.load(sys.stdin)
-    figures = [Figure(**fields) for fields in results["figures"]]
+    rows = json.load(sys.stdin)["rows"]
+    figures = [Figure(**fields) for row in rows.values() for fields in row["figures"]]
+    quality = rows.get("quality", {}).get("scores")
     # All-or-nothing checks make no bar worth drawing.
     ratios = [figure for figure in figures if figure.met is not None and figure.least != 1]
-    panels = [(draw_ratios, ratios, 0.3 * len(ratios) + 1), (draw_quality, results["quality"], 4)]
+    panels = [(draw_ratios, ratios, 0.3 * len(ratios) + 1), (draw_quality, quality, 4)]
     panels = [panel for panel in panels if panel[1]]
     heights = [height for _, _, height in panels]
     picture, grid = pyplot.subplots(
         len(panels),
-        figsize=(10, sum(heights)),
+        figsize=(12, sum(heights)),
         height_ratios=heights,
         squeeze=False,
         layout="constrained",

@@ -6,206 +6,170 @@ from collections import Counter, defaultdict
 from itertools import pairwise
 from statistics import median
 
-from tests.benchmark.figures import MB, Figure, percentile
+from tests.benchmark.figures import MB, Figure
 from tests.benchmark.model import TimedModel
-from tests.benchmark.stage import replay, staged
+from tests.benchmark.stage import TimedSlack, in_turns, staged
 from tests.benchmark.workload import AGENTS, task
 from tests.servers.model import Reply
 
 TURNS = len(AGENTS)
-_WARM_UP = 5
-_REST = 0.03
+SYSTEMS = ("panelist", "floor")
+
+
+def _against_floor(name, measured, unit, **target):
+    ours, floor = measured["panelist"], measured["floor"]
+    return Figure(name, ours=ours, baseline=floor, unit=unit, against="the floor", **target)
+
+
+async def first_reply(scale):
+    """CPU from the start through the first reply, and idle memory. The median of 3 starts."""
+    cpu, memory = defaultdict(list), defaultdict(list)
+    for _ in range(scale(3)):
+        for system in SYSTEMS:
+            async with staged(system, TimedModel()) as stage:
+                memory[system].append(stage.memory / MB)
+                await stage.discuss(task(0, ["analyst"]), 1)
+                await stage.settled()
+                cpu[system].append(stage.cpu)
+    cpu, memory = ({system: median(runs[system]) for system in SYSTEMS} for runs in (cpu, memory))
+    yield _against_floor("CPU from start through the first reply", cpu, "s", most=0.35)
+    yield _against_floor("Idle memory", memory, "MB", most=0.4)
+
+
+async def long_reply(scale):
+    """CPU for a reply of 300 chunks, 5 ms apart, that is streamed to Slack."""
+    replies = scale(8)
+
+    async def follow(system):
+        model = TimedModel(tokens=True, characters=1200, pause=0.005)
+        async with staged(system, model) as stage:
+            for number in range(1 + replies):
+                if number == 1:
+                    before = stage.cpu
+                await stage.posted_whole(task(number, ["analyst"]))
+                await stage.settled()
+            return 1000 * (stage.cpu - before) / replies
+
+    cpu = {system: await follow(system) for system in SYSTEMS}
+    yield _against_floor("CPU for a reply of 300 chunks, posted to Slack", cpu, "ms", most=0.35)
 
 
 async def latency(scale):
     """Event to model request."""
-    samples, names = scale(300), list(AGENTS)
-    waits = {"panelist": [], "floor": []}
     async with staged("panelist", TimedModel()) as ours, staged("floor", TimedModel()) as floor:
-        stages = {"panelist": ours, "floor": floor}
-        # Taking turns, the two meet the same disturbances.
-        for number in range(_WARM_UP + samples):
-            for system, stage in stages.items():
-                began, _ = await stage.discuss(task(number, [names[number % TURNS]]), 1)
-                # The reply's own request: any summary that came first is part of the wait.
-                waits[system].append(stage.model.replies[-1].arrived - began)
-                await asyncio.sleep(_REST)
-    bare, calls = await replay([[call] for call in ours.model.replies], skip=0, pause=_REST)
-    waits["litellm"] = [c.arrived - began for c, began in zip(calls, bare["starts"], strict=True)]
-    for percent, most in ((50, 1.5), (99, 2)):
-        ms = {name: 1000 * percentile(w[_WARM_UP:], percent) for name, w in waits.items()}
-        yield Figure(
-            f"Event to model request, p{percent}",
-            ours=ms["panelist"],
-            baseline=ms["floor"],
-            unit="ms",
-            against="floor",
-            most=most,
-            litellm=ms["litellm"],
-        )
+        series = dict(zip(SYSTEMS, await in_turns([ours, floor], scale(300)), strict=True))
+    for percent, most in ((50, 1.2), (99, 2)):
+        ms = {system: series[system].wait_ms(percent) for system in SYSTEMS}
+        yield _against_floor(f"Event to model request, p{percent}", ms, "ms", most=most)
 
 
 async def timeline(scale):
     """Where the time goes in the latency row."""
-    names, spans = list(AGENTS), []
     async with staged("timeline", TimedModel()) as stage:
-        for number in range(_WARM_UP + scale(300)):
-            began, _ = await stage.discuss(task(number, [names[number % TURNS]]), 1)
-            spans.append((began, stage.model.replies[-1].arrived))
-            await asyncio.sleep(2 * _REST)
+        [series] = await in_turns([stage], scale(150))
         await stage.gateway.terminate()
         marks = json.loads((stage.gateway.folder / "marks.json").read_text())
     taken = defaultdict(list)
-    for began, arrived in spans[_WARM_UP:]:
+    for began, arrived in series.spans:
         starts = {"Slack's socket": began}
         for at, name in marks:
             if began <= at <= arrived:
                 starts.setdefault(name, at)
         for name, (start, end) in zip(starts, pairwise([*starts.values(), arrived]), strict=True):
             taken[name].append(1000 * (end - start))
-    whole = 1000 * median(arrived - began for began, arrived in spans[_WARM_UP:])
+    whole = series.wait_ms(50)
     for name, times in taken.items():
-        yield Figure(
-            f"Timeline, {name}", ours=median(times), baseline=whole, unit="ms", against="all"
-        )
+        yield Figure(name, ours=median(times), baseline=whole, unit="ms", against="the whole wait")
 
 
 async def gap(scale):
     """One turn's last token to the next turn's request, where a post takes 200 ms."""
-
-    def typical(calls):
-        discussions = [calls[at : at + TURNS] for at in range(TURNS, len(calls), TURNS)]
-        return 1000 * median(b.arrived - a.answered for d in discussions for a, b in pairwise(d))
-
-    calls = {}
-    for system in ("panelist", "floor"):
-        async with staged(system, TimedModel(seconds=0.1), latency=0.2) as stage:
-            for number in range(1 + scale(15)):
+    ms = {}
+    for system in SYSTEMS:
+        async with staged(system, TimedModel(seconds=0.1), slack=TimedSlack(0.2)) as stage:
+            for number in range(1 + scale(8)):
                 await stage.discuss(task(number), TURNS)
-        calls[system] = stage.model.replies
-    _, bare = await replay([[call] for call in calls["panelist"]], skip=0, seconds=0.1)
-    yield Figure(
-        "Last token to next request",
-        ours=typical(calls["panelist"]),
-        baseline=typical(calls["floor"]),
-        unit="ms",
-        against="floor",
-        most=0.2,
-        litellm=typical(bare),
-    )
+        calls = stage.model.replies
+        discussions = [calls[at : at + TURNS] for at in range(TURNS, len(calls), TURNS)]
+        gaps = (b.arrived - a.answered for turns in discussions for a, b in pairwise(turns))
+        ms[system] = 1000 * median(gaps)
+    yield _against_floor("Last token to next request", ms, "ms", most=0.2)
 
 
 async def rooms(scale):
     """500 rooms talking at once, with a 1 s model."""
-    count, waves = scale(500), 2
-    replies = count * waves * TURNS
+    count = scale(500)
+    replies = count * TURNS
     rate, cpu, stages = {}, {}, {}
-    for system in ("panelist", "floor"):
-        async with staged(system, TimedModel(seconds=1), rooms=count) as stage:
+    for system in SYSTEMS:
+        model, limits = TimedModel(seconds=1), {"model_calls": 2 * count}
+        async with staged(system, model, rooms=count, limits=limits) as stage:
             await stage.discuss(task(0), TURNS)
-            seconds, before = 0, stage.cpu
-            for wave in range(waves):
-                spans = await asyncio.gather(
-                    *(stage.discuss(task(wave + 1), TURNS, str(room)) for room in range(count))
-                )
-                seconds += max(end for _, end in spans) - min(start for start, _ in spans)
-                await asyncio.sleep(1)
-            rate[system], cpu[system] = replies / seconds, 1000 * (stage.cpu - before) / replies
+            before = stage.cpu
+            spans = await asyncio.gather(
+                *(stage.discuss(task(1), TURNS, str(room)) for room in range(count))
+            )
+            rate[system] = replies / (max(end for _, end in spans) - min(at for at, _ in spans))
             # The server gives up on an acknowledgement after 3 s, and counts it only then.
             await asyncio.sleep(3)
+            cpu[system] = 1000 * (stage.cpu - before) / replies
         stages[system] = stage
     slack, calls = stages["panelist"].slack, stages["panelist"].model.replies
     posted = Counter(text for posts in slack.posts.values() for _, text in posts)
-    once = sum(posted[call.text] == 1 for call in calls[TURNS:])
-    late, acks = set(slack.delivery.unacknowledged), slack.delivery.acks
-    bare, _ = await replay([calls[:TURNS], calls[-count:]], skip=1)
+    yield _against_floor("500 rooms: replies a second", rate, "/s", least=0.7)
+    yield _against_floor("500 rooms: CPU per reply", cpu, "ms")
     yield Figure(
-        "500 rooms: replies a second",
-        ours=rate["panelist"],
-        baseline=rate["floor"],
-        unit="/s",
-        against="floor",
-        least=0.7,
-    )
-    yield Figure(
-        "500 rooms: posted once",
-        ours=once,
+        "500 rooms: replies posted once",
+        ours=sum(posted[call.text] == 1 for call in calls[TURNS:]),
         baseline=max(replies, posted.total() - TURNS),
-        unit="replies",
-        against="due",
+        unit="",
+        against="those due",
         least=1,
     )
-    yield Figure(
-        "500 rooms: acknowledged in 3 s",
-        ours=len(acks.keys() - late),
-        baseline=len(acks.keys() | late),
-        unit="events",
-        against="sent",
-        least=1,
-        note=f"slowest {max(acks.values()):.2f} s; "
-        f"the floor's {max(stages['floor'].slack.delivery.acks.values()):.2f} s",
-    )
-    yield Figure(
-        "500 rooms: CPU per reply",
-        ours=cpu["panelist"],
-        baseline=cpu["floor"],
-        unit="ms",
-        against="floor",
-        litellm=1000 * bare["cpu"] / count,
+    yield slowest_acknowledgement("500 rooms", slack)
+
+
+def slowest_acknowledgement(during, slack):
+    slowest = max(slack.delivery.acks.values())
+    return Figure(
+        f"{during}: slowest acknowledgement",
+        ours=max(slowest, 3.001) if slack.delivery.unacknowledged else slowest,
+        baseline=3,
+        unit="s",
+        against="Slack's limit",
+        most=1,
     )
 
 
 async def memory(scale):
-    """Resident memory, idle and after 20,000 replies."""
-    count, quarter = 10, scale(167)
+    """Resident memory from the 2,500th reply to the 10,000th, in 10 channels."""
+    count, quarter = 10, scale(84)
 
     async def follow(system):
-        model = TimedModel()
-        async with staged(system, model, rooms=count) as stage:
+        sizes = []
+        async with staged(system, TimedModel(keep=False), rooms=count) as stage:
 
             async def talk(room, start):
                 for number in range(start, start + quarter):
                     await stage.discuss(task(number), TURNS, str(room))
 
-            sizes = [stage.memory / MB]
             for step in range(4):
                 await asyncio.gather(*(talk(room, step * quarter) for room in range(count)))
                 sizes.append(stage.memory / MB)
-                model.keep = False
-        return sizes, model.calls
+        return sizes
 
-    # Side by side, which saves minutes and changes no size.
-    (ours, calls), (floor, _) = await asyncio.gather(follow("panelist"), follow("floor"))
-    sample = [call for call in calls if call.request][-300:]
-    bare, _ = await replay([sample[at : at + count] for at in range(0, len(sample), count)], skip=0)
-    idle, _ = await replay([[]], skip=0)
+    # They run side by side, which saves time and changes no size.
+    ours, floor = await asyncio.gather(*map(follow, SYSTEMS))
+    last = {"panelist": ours[-1], "floor": floor[-1]}
+    yield _against_floor("Memory after 10,000 replies", last, "MB", most=1.3)
     yield Figure(
-        "Memory, idle",
-        ours=ours[0],
-        baseline=floor[0],
-        unit="MB",
-        against="floor",
-        most=1.3,
-        litellm=idle["memory"] / MB,
-    )
-    yield Figure(
-        "Memory after 20,000 replies",
+        "Growth of memory by 10,000 replies",
         ours=ours[-1],
-        baseline=floor[-1],
+        baseline=ours[0],
         unit="MB",
-        against="floor",
-        most=1.3,
-        litellm=bare["memory"] / MB,
-    )
-    yield Figure(
-        "Memory growth, 5,000 to 20,000 replies",
-        ours=ours[-1],
-        baseline=ours[1],
-        unit="MB",
-        against="at 5,000",
+        against="after 2,500",
         most=1.02,
-        note=f"every 5,000 replies: {[round(size, 1) for size in ours]}; "
-        f"the floor: {[round(size, 1) for size in floor]}",
+        note=f"Every 2,500 replies: {', '.join(f'{size:.1f}' for size in ours)} MB",
     )
 
 
@@ -221,16 +185,13 @@ async def parallel(scale):
         return None
 
     model = TimedModel(seconds=1, script=hand_over)
-    walls, rounds = {1: [], 5: []}, []
+    walls = {1: [], 5: []}
     settings = {"agents": agents, "speaker": "dynamic", "strategy": "parallel"}
     async with staged("panelist", model, **settings) as stage:
-        for number, size in enumerate([5, *[1, 5] * scale(4)]):
+        for number, size in enumerate([5, *[1, 5] * scale(3)]):
             called[:] = five[:size]
             _, ended = await stage.discuss(task(number, ["host"]), 1 + size)
             walls[size].append(ended - model.calls[-size - 1].answered)
-            rounds.append(model.calls[-size:])
-    bare, _ = await replay(rounds[::2], skip=0, seconds=1)
-    spans = [end - start for start, end in zip(bare["starts"], bare["ends"], strict=True)]
     yield Figure(
         "Five agents in parallel",
         ours=median(walls[5][1:]),
@@ -238,5 +199,4 @@ async def parallel(scale):
         unit="s",
         against="one agent",
         most=1.2,
-        litellm=median(spans[1:]),
     )

@@ -31,12 +31,17 @@ def task(number, agents=AGENTS):
     return f"{' '.join(f'@{name}' for name in agents)} question {number}: what of {about}?"
 
 
-def team(url, agents=AGENTS, **settings):
+def filler(characters: int) -> str:
+    """A tool that returns this many characters."""
+    return prose("filler", 1000) * (characters // 1000)
+
+
+def team(url, agents=AGENTS, defaults=(), limits=(), **settings):
     """Return a team with Panelist's defaults, except for the caps, which this load would hit."""
     caps = ("person_dollars", "room_dollars", "total_dollars", "tasks_per_minute", "total_queue")
     return {
         **settings,
-        "defaults": {"model": f"openai/{MODEL}", "api_base": url},
-        "limits": {**dict.fromkeys(caps, 10**9), "model_calls": 2000},
+        "defaults": {"model": f"openai/{MODEL}", "api_base": url, **dict(defaults)},
+        "limits": {**dict.fromkeys(caps, 10**9), **dict(limits)},
         "agents": [{"name": name, "prompt": prompt} for name, prompt in agents.items()],
     }

@@ -33,7 +33,7 @@ class Nowhere(Adapter):
 
 async def main(job):
     store = await Store.open(job.get("database", "panelist.db"))
-    engine = Engine(store, Team(**workload.team(job["url"])))
+    engine = Engine(store, Team(**workload.team(job["url"], defaults=job.get("defaults", {}))))
     await engine.prepare()
     await engine.attach(Nowhere())
     ids = count()

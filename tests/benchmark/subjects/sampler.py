@@ -8,13 +8,11 @@ from contextlib import contextmanager
 _INTERVAL = 0.0005
 # The innermost frame that matches decides, so a library's helpers count for their caller.
 _PARTS = {
-    "/litellm/": "litellm",
-    "/openai/": "litellm's HTTP client",
-    "/httpx": "litellm's HTTP client",
-    "/aiohttp/": "litellm's HTTP client",
-    "/core/store/": "store",
-    "/core/prompts/": "prompts",
-    "/core/": "turn loop and sender",
+    "/aiohttp/": "HTTP",
+    "/core/models/": "The back end",
+    "/core/store/": "The store's statements",
+    "/core/prompts/": "Building prompts and cleaning replies",
+    "/core/": "The turn loop and the sender",
 }
 
 
@@ -46,4 +44,6 @@ def sampled():
         yield seconds
     finally:
         signal.signal(signal.SIGALRM, signal.SIG_IGN)
-        seconds["other threads"] = time.process_time() - time.thread_time() - elsewhere
+        seconds["Other threads, mostly syncs to disk"] = (
+            time.process_time() - time.thread_time() - elsewhere
+        )
