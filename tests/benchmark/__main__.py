@@ -80,6 +80,8 @@ def parse():
     args = parser.parse_args()
     if args.publish and args.scale < 1:
         parser.error("--publish needs the full sizes, so leave --scale out")
+    if args.publish and "quality" in args.rows:
+        parser.error("--publish takes only timed rows; save the quality row with --json")
     if unknown := [row for row in args.rows if row not in ROWS]:
         parser.error(f"there is no row {unknown[0]}; choose from {', '.join(ROWS)}")
     if not 0 < args.scale <= 1:

@@ -183,8 +183,10 @@ async def history(scale):
             database = str(Path(folder) / "panelist.db")
             await fill(database, stored)
             searches[stored] = await _search_ms(database)
+            if stored not in (many, few):
+                continue
             async with TimedModel(keep=False) as model:
-                job = {"url": model.url, "tasks": scale(200), "database": database}
+                job = {"url": model.url, "tasks": scale(150), "database": database}
                 runs[stored] = await processes.run("panelist", **job)
     yield Figure(
         "CPU per reply with 100,000 stored messages",

@@ -108,7 +108,7 @@ async def heavy(scale):
         ours=max(sizes) / MB,
         baseline=1e9 / MB,
         unit="MB",
-        against="1 GB",
+        against="the limit of 1 GB",
         most=1,
     )
 

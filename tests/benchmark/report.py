@@ -13,7 +13,7 @@ _BLOCK = re.compile(r"(<!-- results: (.+?) -->\n).*?(<!-- end -->)", re.DOTALL)
 
 
 def filled(page, results):
-    """Return the page with each marked block written anew. A mark names rows, or `machine`."""
+    """Return the page with each marked block written anew. A mark names rows, or a summary."""
 
     def block(found):
         names = found[2].split()
@@ -29,20 +29,20 @@ def filled(page, results):
 
 
 def figures_of(results, row):
-    return [Figure(**fields) for fields in results["rows"].get(row, {}).get("figures", [])]
+    return [Figure(**fields) for fields in results["rows"].get(row, {"figures": []})["figures"]]
 
 
 def _machines(results):
-    rows = [row for row in results["rows"].values() if row.get("figures")]
-    return " ".join(f"Measured on {text}." for text in dict.fromkeys(r["machine"] for r in rows))
+    machines = dict.fromkeys(row["machine"] for row in results["rows"].values())
+    return f"Measured on {', and on '.join(machines)}."
 
 
 def _missed(results):
     figures = [figure for row in results["rows"] for figure in figures_of(results, row)]
     missed = [figure for figure in figures if figure.met is False]
     if not missed:
-        return "Every target is met."
-    lines = [f"- {f.name}: {_number(f.ratio)}, for a target of {f.target}" for f in missed]
+        return "Every target below is met."
+    lines = [f"- {f.name}, against {f.against}: {_ratio(f)}, not {f.target}." for f in missed]
     return "\n".join(["These targets are missed:", "", *lines])
 
 
@@ -50,19 +50,25 @@ def _table(rows):
     lines = ["| Row | Measure | Panelist | Against | Ratio | Target |", "| --- " * 6 + "|"]
     notes = []
     for name, figures in rows:
-        for figure in figures:
+        for index, figure in enumerate(figures):
             cells = (
-                f"`{name}`",
+                "" if index else f"`{name}`",
                 figure.name,
                 f"{_number(figure.ours)} {figure.unit}".strip(),
-                f"{figure.against}, {_number(figure.baseline)}",
-                _number(figure.ratio),
+                f"{figure.against}: {_number(figure.baseline)} {figure.unit}".strip(),
+                _ratio(figure),
                 f"{figure.target}, **missed**" if figure.met is False else figure.target,
             )
             lines.append(f"| {' | '.join(cells)} |")
             if figure.note:
                 notes.append(f"- {figure.name}. {figure.note}.")
     return "\n".join([*lines, "", *notes] if notes else lines)
+
+
+def _ratio(figure):
+    """Two decimals, or three where rounding would hide on which side of its target it is."""
+    is_close = round(figure.ratio, 2) == round(figure.most or figure.least or 0, 2)
+    return f"{figure.ratio:.3f}" if is_close and figure.ratio != 1 else f"{figure.ratio:.2f}"
 
 
 def _number(value):
