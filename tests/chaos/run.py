@@ -10,6 +10,7 @@ from datetime import UTC, datetime
 
 import aiohttp
 
+from panelist.core.store import Store
 from panelist.core.support.clock import SECOND, now
 from tests.chaos.agents import TOOLS_MODULE, Agents, attachment_of, bookings
 from tests.chaos.forked import ForkedGateway
@@ -20,6 +21,7 @@ from tests.scenarios import signing
 from tests.servers.discord import DiscordServer
 from tests.servers.model import ModelServer
 from tests.servers.slack import SlackServer
+from tests.support import until
 
 _log = logging.getLogger(__name__)
 
@@ -51,12 +53,12 @@ task = "@analyst review this"
 tasks_per_minute = 1000
 """ + "".join(f'\n[[agents]]\nname = "{name}"\n' for name in AGENTS)
 _ORIGINS = {SCHEDULED: "schedule", HOOKED: "webhook"}
-FIRST_SCHEDULE_SECONDS = 15
+_FIRST_SCHEDULE_SECONDS = 20
 """The first schedules are due at the first full minute that is at least this far away."""
 _FULL_SECONDS = 3
 _MOST_BEHIND = 25
 """Tasks that may be unanswered when a life begins to send more."""
-STALL_SECONDS = 90
+STALL_SECONDS = 120
 """With no progress for this long, what is missing is lost."""
 _QUIET_SECONDS = 4
 """After the last reply, time for a late copy to show up."""
@@ -80,7 +82,6 @@ async def run(platform, *, seed, tasks, kills, harsh=True, environment=(), folde
         for channel in (*CHANNELS[2:], SCHEDULED, HOOKED):
             server.add_channel(channel)
         team = _TEAM.format(url=model.url, hooked=server.id_of(HOOKED))
-        team += _schedules(plan, server.id_of(SCHEDULED))
         keys = {"OPENAI_API_KEY": "sk-scripted", "HOOK_SECRET": signing.SECRET}
         variables = {**server.environment(), **keys, **dict(environment)}
         gateway = ForkedGateway(team, variables, folder=folder)
@@ -96,7 +97,7 @@ def _schedules(plan, channel):
     minutes = len(plan.lives) // 12 + 1
     tables = ""
     for index, task in enumerate(plan.scheduled):
-        due = now() / SECOND + FIRST_SCHEDULE_SECONDS + 60 + index % minutes * 60
+        due = now() / SECOND + _FIRST_SCHEDULE_SECONDS + 60 + index % minutes * 60
         when = f"{datetime.fromtimestamp(due, UTC):%-M %-H %-d %-m} *"
         tables += f'[[schedules]]\nname = "s{index}"\nwhen = "{when}"\nchannel = "{channel}"\n'
         tables += f'task = "{task.text}"\n'
@@ -116,6 +117,8 @@ class Chaos:
         server, gateway = self.server, self.gateway
         await self._do(self.plan.opening)
         await self._answered()
+        if self.plan.scheduled:
+            await self._add_schedules()
         await gateway.terminate()
         for life in self.plan.lives:
             await gateway.start(ready=life.moment != "start-up")
@@ -154,6 +157,22 @@ class Chaos:
         self.counts["tool calls reported as interrupted"] = sum(map(tells_of_interruption, seen))
         self.counts["tool calls"] = booked.total()
         return verdict
+
+    async def _add_schedules(self):
+        """Wait until they are stored. No run is owed for a time before a schedule existed."""
+        gateway, server = self.gateway, self.server
+        tables = _schedules(self.plan, server.id_of(SCHEDULED))
+        gateway.team_file.write_text(gateway.team_file.read_text() + tables)
+        store = await Store.open(gateway.environment.get("PANELIST_DATABASE") or gateway.database)
+
+        async def all_stored():
+            stored = await store.schedules.from_team_file(server.name)
+            return len(stored) == len(self.plan.scheduled)
+
+        try:
+            await until(all_stored)
+        finally:
+            await store.close()
 
     def seen(self):
         if self.server.name == "discord":

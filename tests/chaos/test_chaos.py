@@ -5,7 +5,6 @@ from dataclasses import replace
 
 import pytest
 
-from panelist.core.support.clock import SECOND
 from tests.chaos import run as runs
 from tests.chaos.oracle import Asked, file_of, judge, paragraph
 from tests.chaos.plan import MOMENTS, Plan
@@ -22,16 +21,9 @@ def check(report):
     assert report.counts["tasks sent while the disk was full"] > 0
 
 
-@pytest.fixture
-def schedules_due_soon(clock):
-    """Move the clock so that the run need not wait most of a minute for its schedules."""
-    second = clock.now() / SECOND % 60
-    clock.advance(seconds=(55 - runs.FIRST_SCHEDULE_SECONDS - second) % 60)
-
-
 @pytest.mark.slow
 @pytest.mark.parametrize(("harsh", "on_postgres"), [(True, "discord"), (False, "slack")])
-async def test_nothing_is_lost_repeated_or_out_of_order(harsh, on_postgres, schedules_due_soon):
+async def test_nothing_is_lost_repeated_or_out_of_order(harsh, on_postgres):
     """The runs mostly wait, for timeouts and look-ups, so they go side by side."""
     size = {"seed": 1 + harsh, "tasks": 40, "kills": 5, "harsh": harsh}
     with shared_server().database() as url:
