@@ -36,6 +36,7 @@ async def answered(slack):
     await until(lambda: [(s.name, s.text) for s in slack.seen()] == [("echo", "served")])
 
 
+@pytest.mark.slow
 async def test_aserve_takes_anything_with_a_team_and_lets_go_when_cancelled():
     team = Team(agents=[{"name": "echo", "function": lambda transcript: "served"}])
     async with SlackServer() as slack:

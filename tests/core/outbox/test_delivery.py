@@ -31,6 +31,7 @@ async def test_the_next_turn_does_not_wait_for_the_post(rig):
     assert rig.speakers == ["analyst", "writer"]
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     "faults",
     [
@@ -161,6 +162,7 @@ async def sqlite_rig(tmp_path, model):
     await rig.store.close()
 
 
+@pytest.mark.slow
 async def test_a_locked_database_acknowledges_nothing_and_the_room_recovers(sqlite_rig, tmp_path):
     rig, release = sqlite_rig, asyncio.Event()
     rig.model.script = lambda r: Reply([release, "Done."])

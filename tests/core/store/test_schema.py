@@ -18,6 +18,7 @@ from tests.data.sample import FORMATS, everything, goes_on, run_sql
 from tests.servers.postgres import shared_server
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("version", range(1, VERSION + 1))
 async def test_each_format_opens_whole(version, tmp_path, panelist, model):
     shutil.copy(FORMATS / f"{version}.sqlite", tmp_path / "panelist.db")
@@ -106,6 +107,7 @@ async def test_another_programs_file_is_refused_untouched(tmp_path, script):
     assert (file.read_bytes(), list(tmp_path.iterdir())) == (before, [file])
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["migrate", "export", "backup copy.db", "erase room general -y"])
 async def test_a_newer_database_is_refused_untouched(tmp_path, panelist, line):
     file = shutil.copy(FORMATS / "1.sqlite", tmp_path / "panelist.db")
@@ -122,6 +124,7 @@ async def test_migrate_makes_a_missing_database(database, panelist):
     assert (await panelist("export", on=database)).out == ""
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize("line", ["export", "backup copy.db", "erase person U1 -y"])
 async def test_no_other_command_does(tmp_path, panelist, line):
     assert "PANELIST_DATABASE" in (await panelist(*line.split(), status=2)).error

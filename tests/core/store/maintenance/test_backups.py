@@ -115,6 +115,7 @@ async def test_restore_refuses_a_database_in_use(store, database, panelist):
     assert await store.key_values.get("still") == "here"
 
 
+@pytest.mark.slow
 @pytest.mark.parametrize(
     ("spoil", "cause"),
     [
@@ -134,6 +135,7 @@ async def test_a_bad_backup_changes_nothing(panelist, tmp_path, spoil, cause):
     assert {f.name for f in tmp_path.iterdir()} <= {"panelist.db", "panelist.db.lock", "copy.db"}
 
 
+@pytest.mark.slow
 async def test_what_was_asked_since_the_backup_is_not_answered_again(database, panelist, model):
     asked_at = now()
     await panelist("restore", BACKUP, on=database)

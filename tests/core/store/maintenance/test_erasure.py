@@ -155,6 +155,7 @@ async def test_nothing_comes_back_from_the_platform(rig, store, database, what):
     assert await traces(store, database, *words) == ["xlaterx"]
 
 
+@pytest.mark.slow
 @only_sqlite
 async def test_no_copy_survives_in_pages_that_were_split_or_merged(store, database, monkeypatch):
     monkeypatch.setattr("panelist.core.store.maintenance.scrub._MERGE_PAGES", 2)

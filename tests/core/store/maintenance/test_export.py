@@ -40,6 +40,7 @@ async def test_jsonl_has_every_message_in_order(rig, database, panelist):
     ]
 
 
+@pytest.mark.slow
 async def test_a_long_room_is_whole_even_where_positions_tie(store, database, panelist):
     await store.rooms.ensure(GENERAL)
     texts = [f"{number:04}\u2028" for number in range(2 * PAGE + 1)]
@@ -49,6 +50,7 @@ async def test_a_long_room_is_whole_even_where_positions_tie(store, database, pa
     assert [r["text"] for r in parsed(await panelist("export", on=database))] == texts
 
 
+@pytest.mark.slow
 @only_sqlite
 async def test_markdown_keeps_text_as_text(rig, panelist, tmp_path):
     await rig.start()
