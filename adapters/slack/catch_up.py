@@ -1,11 +1,13 @@
 """Reads what was said while we were not connected. Slack does not promise to keep events for us."""
 
 import asyncio
+import json
 import logging
 import re
 from collections.abc import Iterable, Iterator
 from contextlib import AsyncExitStack, contextmanager, suppress
 from dataclasses import dataclass, field, replace
+from typing import NamedTuple
 
 from tenacity import RetryCallState, retry, retry_if_exception_type, wait_exponential
 
@@ -18,7 +20,7 @@ from panelist.core.adapter import Inbox
 from panelist.core.chat.messages import Room
 from panelist.core.support.clock import SECOND
 from panelist.core.support.concurrency import BackgroundTasks, cancel, together
-from panelist.core.support.errors import PanelistError
+from panelist.core.support.errors import PanelistError, StoreError
 
 log = logging.getLogger(__name__)
 
@@ -29,6 +31,17 @@ _MOST_OLD_THREADS = 100
 """Each thread costs one call, and Slack allows 50 of those a minute."""
 _READ_LAG = 5 * SECOND
 """How long a new message may take to show in the history."""
+_LATE_READS_KEY = "slack:late-reads"
+"""This key holds the gaps that stored tasks wait for, so that they also wait after a crash."""
+
+
+class _Gap(NamedTuple):
+    """What a room may have missed before a live message."""
+
+    channel: str
+    thread: str
+    shared: bool
+    until: int
 
 
 @dataclass(slots=True)
@@ -80,7 +93,7 @@ class CatchUp:
         self._reading: list[asyncio.Task[None]] = []
         self._since = 0
         self._holds = AsyncExitStack()
-        self._late_reads = 0
+        self._late_reads: list[_Gap] = []
         self._read: set[Room] = set()
         """The rooms whose missed messages this catch-up has stored."""
 
@@ -93,6 +106,8 @@ class CatchUp:
         await cancel(self._reading)
         self._since = await self._hold_discussions()
         self._read = set()
+        if not self._reading:
+            await self._resume_late_reads()
         self._reading = [asyncio.create_task(self._run())]
         await self._release_discussions()
 
@@ -109,21 +124,35 @@ class CatchUp:
         may_be_task = room.thread or is_direct(channel) or _MENTION.search(event.get("text") or "")
         if not may_be_task or self._api.rate_limits.seconds_to_wait("conversations.history"):
             return
-        reading = self._background.start(
-            self._read_before(_Channel(channel, shared), room, _sent_at(event))
-        )
+        gap = _Gap(channel, room.thread, shared, _sent_at(event))
+        reading = self._background.start(self._read_gap(gap))
         await asyncio.wait([reading], timeout=_LIVE_WAIT_SECONDS)
         self._read.add(room)
         if not reading.done():
             # The event must be acknowledged now, so the core keeps its task back instead.
-            self._late_reads += 1
             await self._hold_discussions()
-            self._background.start(self._release_after(reading))
+            self._release_after(reading, gap)
+            await self._save_late_reads()
 
-    async def _release_after(self, reading: asyncio.Task[None]) -> None:
-        await asyncio.wait([reading])
-        self._late_reads -= 1
-        await self._release_discussions()
+    async def _resume_late_reads(self) -> None:
+        with suppress(StoreError):
+            for fields in json.loads(await self._inbox.recall(_LATE_READS_KEY) or "[]"):
+                gap = _Gap(*fields)
+                self._release_after(self._background.start(self._read_gap(gap)), gap)
+
+    def _release_after(self, reading: asyncio.Task[None], gap: _Gap) -> None:
+        async def release() -> None:
+            await asyncio.wait([reading])
+            self._late_reads.remove(gap)
+            await self._release_discussions()
+            with suppress(StoreError):  # A gap that stays stored is only read once more.
+                await self._save_late_reads()
+
+        self._late_reads.append(gap)
+        self._background.start(release())
+
+    async def _save_late_reads(self) -> None:
+        await self._inbox.remember(_LATE_READS_KEY, json.dumps(self._late_reads))
 
     async def _hold_discussions(self) -> int:
         """Keep new discussions back for a few seconds at most. Return the time to read from."""
@@ -133,14 +162,15 @@ class CatchUp:
         if not self._late_reads:
             await self._holds.aclose()
 
-    async def _read_before(self, channel: _Channel, room: Room, until: int) -> None:
+    async def _read_gap(self, gap: _Gap) -> None:
         found: dict[str, Json] = {}
         with suppress(SlackRefused):
-            if room.top not in self._read:
-                found |= await messages_since(self._api, channel.id, self._since)
-            if room.thread:
-                found |= await replies_since(self._api, channel.id, room.thread, self._since)
-        await self._store(channel, [entry for entry in found.values() if _sent_at(entry) < until])
+            if self._incoming.room(gap.channel) not in self._read:
+                found |= await messages_since(self._api, gap.channel, self._since)
+            if gap.thread:
+                found |= await replies_since(self._api, gap.channel, gap.thread, self._since)
+        missed = [entry for entry in found.values() if _sent_at(entry) < gap.until]
+        await self._store(_Channel(gap.channel, gap.shared), missed)
 
     @retry(
         retry=retry_if_exception_type(Exception),

@@ -160,6 +160,23 @@ async def test_a_socket_that_drops_while_catching_up_lets_no_task_overtake_a_mis
 
 
 @only_on("slack+")
+async def test_a_crash_while_catching_up_lets_no_task_overtake_a_missed_one(stage):
+    server, chat = stage.server, stage.chat()
+    await stage.start()
+    await stage.gateway.kill()
+    await chat.say("@analyst missed")
+    history = server.holds["conversations.history"] = asyncio.Event()
+    await stage.gateway.start()
+    live = await chat.say("@writer live")
+    await until(lambda: live in server.delivery.acks)
+    await stage.gateway.restart()
+    await asyncio.sleep(1)  # The stored task would start at once.
+    history.set()
+    await chat.answered(2)
+    assert [request.agent for request in stage.model.requests] == ["analyst", "writer"]
+
+
+@only_on("slack+")
 async def test_a_second_socket_is_warned_of_and_ours_closes_at_shutdown(stage):
     delivery = stage.server.delivery
     async with (
