@@ -12,10 +12,14 @@ from panelist.core.files.pdf import read_pdf
 from panelist.core.files.slides import read_slides
 from panelist.core.files.text import normalise, read_text
 from panelist.core.files.word import read_word
-from panelist.core.files.workbooks import read_workbook
+from panelist.core.files.workbooks import has_uncalculated_formulas, read_workbook
 
 _ZIP_START = b"PK\x03\x04"
 _OLE_START = b"\xd0\xcf\x11\xe0"  # Office before 2007, and any Office file with a password
+_UNCALCULATED = (
+    "The workbook was saved without calculating its formulas, so they may read as empty or 0. "
+    "Open it in a spreadsheet program, save it and send it again."
+)
 
 
 class Document(NamedTuple):
@@ -85,4 +89,6 @@ def _slides(data: bytes) -> Document:
 
 
 def _workbook(data: bytes) -> Document:
-    return Document(read_workbook(data), "workbook")
+    text = read_workbook(data)
+    left_out = _UNCALCULATED if has_uncalculated_formulas(data) else ""
+    return Document(text, "workbook", left_out=left_out)

@@ -3,13 +3,17 @@
 import csv
 import io
 import re
+import zipfile
 from collections.abc import Iterator
-from typing import Any
+from contextlib import suppress
+from typing import IO, Any
 
 from panelist.core.files.errors import Unreadable, damage_reported_as
 
 _MAX_CHARACTERS = 12_000_000
 _HEADING = re.compile(r"^\[Sheet: (.*)\]\n", re.MULTILINE)
+_CALCULATE_ON_LOAD = re.compile(rb'fullCalcOnLoad="(?:1|true)"')
+_SHEET_PART = re.compile(r"xl/worksheets/[^/]+\.xml")
 
 
 def read_workbook(data: bytes) -> str:
@@ -39,10 +43,29 @@ def read_workbook(data: bytes) -> str:
     return output.getvalue()
 
 
+def has_uncalculated_formulas(data: bytes) -> bool:
+    """Libraries that write .xlsx files store no results, and ask Excel to calculate on opening."""
+    with suppress(zipfile.BadZipFile, KeyError):  # The other formats have no such mark.
+        archive = zipfile.ZipFile(io.BytesIO(data))
+        if _CALCULATE_ON_LOAD.search(archive.read("xl/workbook.xml")):
+            sheets = (name for name in archive.namelist() if _SHEET_PART.fullmatch(name))
+            return any(_has_formula(archive.open(name)) for name in sheets)
+    return False
+
+
 def split_sheets(text: str) -> dict[str, str]:
     """Return the CSV of each sheet in the text that `read_workbook` wrote."""
     _, *names_and_tables = _HEADING.split(text)
     return dict(zip(names_and_tables[::2], names_and_tables[1::2], strict=True))
+
+
+def _has_formula(sheet: IO[bytes]) -> bool:
+    end = b""
+    while chunk := sheet.read(1 << 20):
+        if b"</f>" in end + chunk:
+            return True
+        end = chunk[-3:]
+    return False
 
 
 def _rows(sheet: Any) -> Iterator[list[object]]:

@@ -84,6 +84,14 @@ def test_a_workbook_gives_every_sheet_as_it_is_shown():
     assert read_document("renamed.csv", "", data) == document
 
 
+def test_formulas_that_no_program_has_calculated_are_reported():
+    def left_out(total):
+        return read_document("a.xlsx", "", workbook(Q1=[[2, 3, total]])).left_out
+
+    assert "may read as empty or 0" in left_out("=A1+B1")
+    assert left_out(5) == left_out("</f>") == ""
+
+
 def test_a_csv_that_was_exported_as_xls_is_a_table():
     assert read_document("sales.xls", "", b"a;b\n1;2\n").format == "csv"
 
