@@ -20,6 +20,8 @@ class Evidence(_Frozen):
     text: str
     rules_out: tuple[str, ...] = ()
     favours: str | None = None
+    unchecked: bool = False
+    """Whether the agent failed to say what the post rules out, so an objection may be missing."""
 
 
 class Ballot(_Frozen):

@@ -46,6 +46,7 @@ def read_stance(agent: str, text: str, answer: str, options: Sequence[str]) -> E
         text=text,
         rules_out=rules_out,
         favours=None if favours in rules_out else favours,
+        unchecked=not isinstance(findings, dict),
     )
 
 

@@ -22,6 +22,11 @@ def verdict_text(decision: Decision, explanation: str, notes: Sequence[str]) -> 
         objectors = [item.agent for item in decision.evidence if option in item.rules_out]
         fate = "Ruled out" if option in decision.ruled_out else "Objection refuted"
         lines.append(f"{fate}: {option} (objection by {' and '.join(objectors)})")
+    lines += [
+        f"Not checked for objections: the post by {item.agent}, whose model gave no readable answer"
+        for item in decision.evidence
+        if item.unchecked
+    ]
     lines += _dissent(decision)
     lines += [f"Added by someone in the room: {' '.join(note.split())}" for note in notes]
     paragraphs = [f"**{result_of(decision)}**", "\n".join(f"- {line}" for line in lines)]

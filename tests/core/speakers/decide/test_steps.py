@@ -73,6 +73,13 @@ async def test_a_ballot_that_cannot_be_had_is_an_open_abstention(rig, answer, ca
     assert decision.votes["Rome"] == 2 and "Abstention: critic" in rig.replies[-1]
 
 
+@pytest.mark.parametrize("answer", ["Hard to say.", Reply(status=401)])
+async def test_a_post_whose_objections_cannot_be_had_is_named_in_the_verdict(rig, answer):
+    await decide(rig, stance={"analyst": stance("Lima"), "critic": answer, "writer": stance()})
+    assert rig.replies[-1].count("Not checked for objections") == 1
+    assert "Not checked for objections: the post by critic" in rig.replies[-1]
+
+
 async def test_an_objection_rests_on_what_was_posted(rig):
     evidence = {"analyst": "LIMA is too far.", "critic": "I know nothing.", "writer": "Hm."}
     decision = await decide(rig, evidence=evidence, stance=stance("lima", "Rome", favours="Lima"))
