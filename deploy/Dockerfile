@@ -9,9 +9,9 @@ RUN apt-get update \
     && install -d -o panelist -g panelist -m 700 /data
 
 WORKDIR /opt/panelist
-COPY deploy/requirements/postgres.txt ./
+COPY deploy/requirements/extras.txt ./
 RUN python -m venv venv \
-    && venv/bin/pip install --no-cache-dir --no-deps --require-hashes -r postgres.txt
+    && venv/bin/pip install --no-cache-dir --no-deps --require-hashes -r extras.txt
 
 COPY . source/
 RUN venv/bin/pip install --no-cache-dir --no-deps --no-build-isolation ./source

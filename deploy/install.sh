@@ -73,7 +73,7 @@ fingerprint() { sha256sum | cut -c 1-12; }
 
 # The locked libraries live in a venv of their own, which every release with that lock shares.
 build_libraries() {
-    local lock=$source/deploy/requirements/postgres.txt home
+    local lock=$source/deploy/requirements/extras.txt home
     "$python" -c 'import sys; sys.exit(sys.version_info < (3, 11))' ||
         fail "Panelist needs Python 3.11 or newer. Name one: sudo PYTHON=python3.12 $0" 2
     home=$("$python" -c 'import sys; print(sys.base_prefix)')

@@ -11,5 +11,6 @@ lock() {
 }
 
 lock test --all-extras --group test "$@"
+lock extras --all-extras --constraints deploy/requirements/test.txt
 lock postgres --extra postgres --constraints deploy/requirements/test.txt
 lock base --constraints deploy/requirements/test.txt

@@ -73,6 +73,8 @@ async def build(context, root):
 async def test_the_dockerfiles_steps_give_a_gateway_that_answers(tmp_path, model):
     image = await build(build_context(tmp_path / "context"), tmp_path / "root")
     assert image["USER"] == "10001:10001"
+    extras = "import matplotlib, opentelemetry.exporter.otlp.proto.http, procrastinate"
+    await run("sh", "-c", f"python -c '{extras}'", **image["ENV"])
     data = Path(image["VOLUME"])
     (data / "panelist.toml").write_text(scripted_team(model))
     command = json.loads(image["ENTRYPOINT"]) + json.loads(image["CMD"])
