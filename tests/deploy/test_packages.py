@@ -9,10 +9,11 @@ from tests.deploy.hosts import ASK, LOCAL_TEAM, PYTHON, assert_one_turn, checkou
 
 pytestmark = pytest.mark.slow
 
+# emoji-data-python installs a `tests` package, so only the list of our own files can rule ours out.
 TOP_LEVEL = """
 from importlib.metadata import files
 from importlib.util import find_spec
-assert not any(map(find_spec, ["core", "bot", "adapters", "tests", "psycopg", "procrastinate"]))
+assert not any(map(find_spec, ["core", "bot", "adapters", "psycopg", "procrastinate"]))
 print(*{file.parts[0].partition("-")[0] for file in files("panelist")} - {".."})
 """
 
