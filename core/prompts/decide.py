@@ -10,7 +10,7 @@ from panelist.core.prompts.transcript import labelled
 from panelist.core.team import Team
 
 NO_OPTION = "none"
-IMPOSSIBLE = "impossible"
+RULED_OUT = "ruled out"
 
 
 class Question(NamedTuple):
@@ -40,6 +40,7 @@ def evidence_instruction(proposed: Sequence[str]) -> str:
     """`proposed` is empty if the task lists the options itself.
 
     A small model that is asked to weigh every option makes up facts about those it does not know.
+    Asking it for every fact has the same effect, and makes its posts longer.
     """
     listing = f"The options are: {'; '.join(proposed)}. " if proposed else ""
     return (
@@ -58,13 +59,13 @@ def stance_question(question: str, statement: str, options: Sequence[str]) -> Qu
     }
     text = (
         f"{labelled('The question:', question)}\n\n{labelled('The facts:', statement)}\n\n"
-        f'What do these facts say about {"; ".join(options)}? Answer "{IMPOSSIBLE}" if they show '
+        f'What do these facts say about {"; ".join(options)}? Answer "{RULED_OUT}" if they show '
         'that it fails a need in the question, and otherwise "possible". '
         f"Answer with JSON only: {json.dumps(form, ensure_ascii=False)}"
     )
     fields = {
         "reason": {"type": "string"},
-        "options": _object(dict.fromkeys(options, _one_of(["possible", IMPOSSIBLE]))),
+        "options": _object(dict.fromkeys(options, _one_of(["possible", RULED_OUT]))),
         "favours": _one_of([*options, NO_OPTION]),
     }
     return Question(text, _object(fields))

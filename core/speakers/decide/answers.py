@@ -6,7 +6,7 @@ from collections.abc import Sequence
 from typing import Any
 
 from panelist.core.chat.decisions import Ballot, Evidence
-from panelist.core.prompts.decide import IMPOSSIBLE
+from panelist.core.prompts.decide import RULED_OUT
 from panelist.core.speakers.decide.question import LONGEST_OPTION, distinct
 from panelist.core.speakers.loose_json import json_objects
 from panelist.core.support.secrets import storable
@@ -38,7 +38,7 @@ def read_stance(agent: str, text: str, answer: str, options: Sequence[str]) -> E
     """Read the answer to the question of what an agent's statement, `text`, amounts to."""
     findings = _field(answer, "options")
     pairs = findings.items() if isinstance(findings, dict) else ()
-    named = [name for name, finding in pairs if fold(str(finding)).strip(_DECORATION) == IMPOSSIBLE]
+    named = [name for name, finding in pairs if fold(str(finding)).strip(_DECORATION) == RULED_OUT]
     rules_out = tuple(_options_among(named, options))
     favours = _option_named(_field(answer, "favours"), options)
     return Evidence(

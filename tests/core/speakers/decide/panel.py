@@ -21,8 +21,8 @@ def kind_of(request):
     return next((kind for marker, kind in markers.items() if marker in request.last), "evidence")
 
 
-def stance(*impossible, favours="none"):
-    return json.dumps({"options": dict.fromkeys(impossible, "impossible"), "favours": favours})
+def stance(*ruled_out, favours="none"):
+    return json.dumps({"options": dict.fromkeys(ruled_out, "ruled out"), "favours": favours})
 
 
 def ballot(choice, refuted=()):
