@@ -24,6 +24,7 @@ warnings.filterwarnings("ignore", f"{_THREAD_STATUS} is deprecated")
 class _Status:
     persona: Persona
     text: str
+    was_sent: bool = False
     outdated: asyncio.Event = field(default_factory=asyncio.Event)
     renewing: asyncio.Task[None] = field(init=False)
 
@@ -31,6 +32,8 @@ class _Status:
 class ThreadStatus:
     """Slack removes a status after two minutes and at each of our posts, so it is renewed."""
 
+    show_after: float = 0.25
+    """The model's request leaves first, and a reply that comes at once needs no status."""
     renew_after: float = 60
 
     def __init__(self, api: Api, background: BackgroundTasks) -> None:
@@ -59,7 +62,7 @@ class ThreadStatus:
         if status:
             await cancel([status.renewing])
         # A session does not time out soon, so one that another process began is ended too.
-        if status or (room.thread and self._has_sessions):
+        if (status and status.was_sent) or (room.thread and self._has_sessions):
             with suppress(*FAILURES):
                 await self._set(room, None)
 
@@ -69,11 +72,13 @@ class ThreadStatus:
         return "assistant:write" in (self._api.me.scopes or ())
 
     async def _keep_showing(self, room: Room, status: _Status) -> None:
+        await asyncio.sleep(self.show_after)
         with suppress(TimeoutError):
             async with asyncio.timeout(_MOST_SECONDS):
                 while True:
                     status.outdated.clear()
                     if self._api.rate_limits.has_room(self._method):
+                        status.was_sent = True
                         with suppress(*FAILURES):
                             await self._set(room, status)
                     await wait(status.outdated, self.renew_after)

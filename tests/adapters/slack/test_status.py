@@ -43,6 +43,16 @@ async def test_nobody_is_thinking_while_a_person_is_asked(slack):
     assert slack.called("assistant.threads.setStatus")[-1]["status"] == ""
 
 
+async def test_a_reply_that_comes_at_once_costs_no_status_call(slack, monkeypatch):
+    monkeypatch.setattr(ThreadStatus, "show_after", 600)
+    task = await slack.say("@analyst hi")
+    async with opened(slack) as adapter:
+        await adapter.activity(room_of(slack, task), task, ANALYST)
+        await adapter.post(post_of(slack, adapter, "Hello.", task))
+        await adapter.idle(room_of(slack, task), task)
+    assert slack.called("assistant.threads.setStatus") == []
+
+
 async def test_there_is_no_status_outside_a_thread(slack):
     async with opened(slack) as adapter:
         await adapter.activity(room_of(slack), "", ANALYST)
