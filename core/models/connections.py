@@ -1,7 +1,6 @@
 """The direct back end's HTTP connections, with the system's proxy and certificates."""
 
-from contextlib import AbstractAsyncContextManager
-from functools import cache
+from functools import cache, partial
 from typing import TYPE_CHECKING
 from urllib.request import getproxies, proxy_bypass
 
@@ -26,9 +25,9 @@ class Connections:
     def never_proxy(self, api_base: str) -> None:
         self._unproxied.add(api_base)
 
-    def post(
+    async def post(
         self, api_base: str, headers: dict[str, str], data: bytes
-    ) -> AbstractAsyncContextManager["aiohttp.ClientResponse"]:
+    ) -> "aiohttp.ClientResponse":
         """Send a request to the server's chat completions."""
         import aiohttp  # a chat of plain functions never needs it
 
@@ -46,7 +45,17 @@ class Connections:
         context = _tls_context() if url.scheme == "https" else True
         if url.user:  # a password in the address takes the key's place, as in OpenAI's client
             headers = {name: value for name, value in headers.items() if name != "Authorization"}
-        return self._session.post(url, data=data, headers=headers, proxy=proxy, ssl=context)
+        send = partial(
+            self._session.post, url, data=data, headers=headers, proxy=proxy, ssl=context
+        )
+        try:
+            return await send()
+        except aiohttp.ClientConnectorError:
+            raise
+        except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
+            # A server may close a kept connection just as it is used again. llama.cpp does so
+            # after every stream.
+            return await send()
 
     async def close(self) -> None:
         session, self._session = self._session, None

@@ -46,7 +46,7 @@ class DirectBackend:
         options = {"stream": True, "stream_options": {"include_usage": True}}
         data = to_json({"model": self.model, **body, **options, **self.params})
         try:
-            async with self.connections.post(self.api_base, self.headers, data) as response:
+            async with await self.connections.post(self.api_base, self.headers, data) as response:
                 if response.status != 200:
                     text = (await _read(response, _LONGEST_ERROR_BYTES)).decode(errors="replace")
                     raise failures.refusal(self.name, response.status, text, response.headers)

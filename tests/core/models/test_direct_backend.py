@@ -90,6 +90,24 @@ async def test_a_connection_serves_many_calls(client, model):
     assert len({request.peer for request in model.requests}) == 1
 
 
+async def test_a_kept_connection_that_the_server_closes_is_replaced_at_once(client):
+    used = []
+
+    async def answer(request):
+        if request.transport in used:
+            request.transport.close()
+        used.append(request.transport)
+        return web.Response(text=f"data: {chunk('Hello', 'stop')}\n\ndata: [DONE]\n\n")
+
+    app = web.Application()
+    app.router.add_post("/v1/chat/completions", answer)
+    async with Server(app) as server:
+        for _ in range(2):
+            reply = await client.call(model="ours", api_base=str(server.make_url("/v1")))
+            assert reply.text == "Hello"
+    assert len(used) == 3
+
+
 async def test_a_password_in_the_address_is_sent(client, model):
     await client.call(model="openai/scripted", api_base=model.url.replace("//", "//me:secret@"))
     assert model.requests[0].headers["Authorization"] == "Basic bWU6c2VjcmV0"
