@@ -3,6 +3,7 @@
 import argparse
 import asyncio
 import json
+from contextlib import AsyncExitStack
 from pathlib import Path
 
 from panelist.core.engine import Engine
@@ -71,16 +72,15 @@ async def run(args):
 
 async def answer(args, task, method):
     """Each answer has an engine of its own, so that several can be worked out at once."""
-    store = await Store.open(":memory:")
     models = CachedModels(cache_folder() / "decision-study", args.server)
-    engine = Engine(store, Team(agents=[{"name": "nobody"}]), models=models)
-    methods = Methods(engine, {"model": args.model, "api_base": args.api_base, "timeout": 3600})
-    try:
+    async with AsyncExitStack() as closing:
+        store = await Store.open(":memory:")
+        closing.push_async_callback(store.close)
+        engine = Engine(store, Team(agents=[{"name": "nobody"}]), models=models)
+        closing.push_async_callback(engine.close, grace=0)
         await engine.attach(Nowhere())
-        choice = await getattr(methods, method)(task)
-    finally:
-        await engine.close(grace=0)
-        await store.close()
+        defaults = {"model": args.model, "api_base": args.api_base, "timeout": 3600}
+        choice = await getattr(Methods(engine, defaults), method)(task)
     return {
         "model": args.model,
         "task": task.name,
