@@ -14,7 +14,7 @@ def table(results):
         "| Tasks | Method | Right | 95% interval | Tokens a task | `decide` wins, loses (p) |",
         "| --- | --- | ---: | ---: | ---: | ---: |",
     ]
-    for (kind, method), by_task in sorted(rows.items()):
+    for (kind, method), by_task in sorted(rows.items(), key=_decide_first):
         right = sum(result["right"] for result in by_task.values())
         low, high = wilson(right, len(by_task))
         tokens = fmean(result["tokens"] for result in by_task.values())
@@ -24,6 +24,11 @@ def table(results):
             f"| {tokens:,.0f} | {versus} |"
         )
     return "\n".join(lines)
+
+
+def _decide_first(row):
+    (kind, method), _ = row
+    return kind, method != "decide", method
 
 
 def _against(ours, theirs):

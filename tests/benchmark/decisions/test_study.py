@@ -11,6 +11,7 @@ from tests.benchmark.decisions import tasks
 from tests.benchmark.decisions.answer_cache import CachedModels
 from tests.benchmark.decisions.methods import Methods
 from tests.benchmark.decisions.report import table
+from tests.benchmark.processes import ROOT
 from tests.benchmark.subjects.run_panelist import Nowhere
 
 
@@ -65,3 +66,8 @@ def test_the_table_compares_methods_on_the_same_tasks():
         for n, right in enumerate(scores)
     ]
     assert "| k | vote | 1 of 2 | 9% to 91% | 10 | 1, 0 (1) |" in table(results)
+
+
+def test_the_manual_shows_the_stored_results():
+    lines = (ROOT / "docs/results/decisions.jsonl").read_text().splitlines()
+    assert table(map(json.loads, lines)) in (ROOT / "docs/decisions.md").read_text("utf-8")
