@@ -18,7 +18,7 @@ from panelist.adapters.slack.incoming import Incoming
 from panelist.adapters.slack.timestamps import to_stored_time
 from panelist.core.adapter import Inbox
 from panelist.core.chat.messages import Room
-from panelist.core.support.clock import SECOND
+from panelist.core.support.clock import SECOND, now
 from panelist.core.support.concurrency import BackgroundTasks, cancel, together
 from panelist.core.support.errors import PanelistError, StoreError
 
@@ -92,6 +92,7 @@ class CatchUp:
         self._background = background
         self._reading: list[asyncio.Task[None]] = []
         self._since = 0
+        self._began = 0
         self._holds = AsyncExitStack()
         self._late_reads: list[_Gap] = []
         self._read: set[Room] = set()
@@ -103,6 +104,7 @@ class CatchUp:
 
     async def begin(self) -> None:
         """Start catching up. A connection's events may flow once this has returned."""
+        self._began = now()
         await cancel(self._reading)
         self._since = await self._hold_discussions()
         self._read = set()
@@ -124,7 +126,8 @@ class CatchUp:
         may_be_task = room.thread or is_direct(channel) or _MENTION.search(event.get("text") or "")
         if not may_be_task or self._api.rate_limits.seconds_to_wait("conversations.history"):
             return
-        gap = _Gap(channel, room.thread, shared, _sent_at(event))
+        # Slack may repeat an event from before the outage, and then the gap reaches past it.
+        gap = _Gap(channel, room.thread, shared, max(_sent_at(event), self._began))
         reading = self._background.start(self._read_gap(gap))
         await asyncio.wait([reading], timeout=_LIVE_WAIT_SECONDS)
         self._read.add(room)

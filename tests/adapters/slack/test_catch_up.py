@@ -113,6 +113,20 @@ async def test_a_live_task_waits_only_for_its_own_rooms_missed_tasks(slack, inbo
     assert read[:2] in ([slack.id_of(names[-2]), slack.id_of(f"dm:{n}")] for n in ("alice", "bob"))
 
 
+async def test_a_repeat_of_an_old_event_lets_no_live_task_pass_a_missed_one(slack, inbox):
+    names = [f"room{n}" for n in range(100)]
+    for name in names:
+        slack.add_channel(name)
+    old = await slack.say("@analyst old", channel=names[-1])
+    missed = await slack.say("@analyst missed", channel=names[-1])
+    async with opened(slack, inbox) as adapter, running(adapter):
+        await slack.connected()
+        await slack.redeliver(old)
+        live = await heard(slack, inbox, "@analyst live", channel=names[-1])
+        assert not adapter.caught_up
+    assert list(dict.fromkeys(message.id for message in inbox.messages)) == [old, missed, live.id]
+
+
 async def test_it_catches_up_again_when_asked(slack, inbox):
     async with listening(slack, inbox) as adapter:
         wire = {"text": "@analyst its event was lost", "user": slack.id_of("bob")}
