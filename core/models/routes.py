@@ -16,6 +16,7 @@ from panelist.core.models.chunks import ChunkReader
 from panelist.core.models.connections import Connections
 from panelist.core.models.direct_backend import DirectBackend
 from panelist.core.models.embedded import EmbeddedModel, Endpoint, is_embedded
+from panelist.core.models.embedded.bare_calls import read_bare_call
 from panelist.core.models.embedded.catalog import calls_tools
 from panelist.core.models.endings import conclude
 from panelist.core.models.failures import ModelFailure, without_quotations
@@ -91,6 +92,8 @@ class Route:
             raise
         if completion.usage and completion.usage.dollars is not None:
             self.learnt.last_charge = completion.usage.dollars
+        if self.traits.small:
+            read_bare_call(completion, request)
         conclude(completion, self.name, structured=request.schema is not None)
 
     def price(self, usage: Usage) -> float | None:
