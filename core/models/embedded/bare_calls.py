@@ -6,11 +6,12 @@ from panelist.core.models.types import Completion, ModelRequest, RequestedCall
 
 
 def read_bare_call(completion: Completion, request: ModelRequest) -> None:
-    """Turn a reply into a call if it opens with the JSON of a call to a tool that was offered.
+    """Turn a reply into a call if tools were offered and it opens with the JSON of a call.
 
-    Whatever follows is dropped, because the model wrote it without the tool's result.
+    Whatever follows is dropped, because the model wrote it without the tool's result. A wrong
+    name is left for the tool loop, which tells the model so.
     """
-    if completion.calls or request.tool_choice == "none":
+    if completion.calls or not request.tools or request.tool_choice == "none":
         return
     try:
         opening, _ = json.JSONDecoder(strict=False).raw_decode(completion.text.lstrip())
@@ -18,7 +19,6 @@ def read_bare_call(completion: Completion, request: ModelRequest) -> None:
         return
     match opening:
         case {"name": str(name), "arguments": dict(arguments)}:
-            if any(tool.name == name for tool in request.tools):
-                written = json.dumps(arguments, ensure_ascii=False)
-                completion.calls.append(RequestedCall(name=name, arguments=written))
-                completion.text, completion.cut_short = "", False
+            written = json.dumps(arguments, ensure_ascii=False)
+            completion.calls.append(RequestedCall(name=name, arguments=written))
+            completion.text, completion.cut_short = "", False

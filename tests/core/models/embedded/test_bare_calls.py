@@ -31,12 +31,13 @@ async def test_a_reply_that_opens_with_a_call_is_that_call(reply_to, text):
 
 @pytest.mark.parametrize(
     "text",
-    [f"Write {CALL}", f"```json\n{CALL}\n```", CALL.replace("remember", "erase"), CALL[:-1], "42"],
+    [f"Write {CALL}", f"```json\n{CALL}\n```", '{"name": "tea"}', CALL[:-1], "42"],
 )
 async def test_other_json_stays_text(reply_to, text):
     assert await reply_to(REQUEST, text) == (text, [])
 
 
-async def test_it_stays_text_from_a_large_model_or_when_tools_are_forbidden(reply_to):
+async def test_it_stays_text_from_a_large_model_or_when_no_tool_may_be_used(reply_to):
     assert await reply_to(REQUEST, CALL, small=False) == (CALL, [])
+    assert await reply_to(replace(REQUEST, tools=()), CALL) == (CALL, [])
     assert await reply_to(replace(REQUEST, tool_choice="none"), CALL) == (CALL, [])
