@@ -129,8 +129,10 @@ class CatchUp:
         # Slack may repeat an event from before the outage, and then the gap reaches past it.
         gap = _Gap(channel, room.thread, shared, max(_sent_at(event), self._began))
         reading = self._background.start(self._read_gap(gap))
+        # If the connection is replaced meanwhile, this read does not cover the new gap.
+        read_rooms = self._read
         await asyncio.wait([reading], timeout=_LIVE_WAIT_SECONDS)
-        self._read.add(room)
+        read_rooms.add(room)
         if not reading.done():
             # The event must be acknowledged now, so the core keeps its task back instead.
             await self._hold_discussions()

@@ -148,6 +148,9 @@ class Chaos:
         )
         self.counts["most tasks of one channel at once"] = self.agents.most_at_once
         verdict = self.verdict()
+        for number, agent, *_ in verdict.repeated:
+            shown = [m for m in seen if f"Answer {number} of {agent}," in m.text]
+            _log.warning("%s shows a turn twice: %s", server.name, shown)
         booked = bookings(gateway.folder)
         verdict.repeated += [(*turn, "tool") for turn, count in booked.items() if count > 1]
         verdict.lost += [(*turn, "tool") for turn in self.agents.told_booked - set(booked)]

@@ -1,6 +1,7 @@
 """After a start or an outage, the adapter reads what it missed."""
 
 import asyncio
+from functools import partial
 
 import pytest
 
@@ -125,6 +126,24 @@ async def test_a_repeat_of_an_old_event_lets_no_live_task_pass_a_missed_one(slac
         live = await heard(slack, inbox, "@analyst live", channel=names[-1])
         assert not adapter.caught_up
     assert list(dict.fromkeys(message.id for message in inbox.messages)) == [old, missed, live.id]
+
+
+@pytest.mark.slow
+async def test_a_read_from_before_a_new_gap_does_not_cover_it(slack, inbox):
+    for number in range(100):
+        slack.add_channel(f"room{number}")
+    channel = slack.id_of("room99")
+    reads = partial(slack.called, "conversations.history")
+    async with opened(slack, inbox) as adapter, running(adapter):
+        await until(lambda: len(reads()) > 20)  # from here on, catching up is slow
+        slack.fail_next("hang-stored", method="conversations.history")
+        first = asyncio.create_task(heard(slack, inbox, "@analyst first", channel="room99"))
+        await until(lambda: any(args["channel"] == channel for args in reads()))
+        await adapter.catch_up()
+        await first
+        slack.space.add_message(channel, {"text": "@analyst missed", "user": slack.id_of("alice")})
+        await heard(slack, inbox, "@analyst live", channel="room99")
+    assert [message.text for message in inbox.messages][-2:] == ["@analyst missed", "@analyst live"]
 
 
 async def test_it_catches_up_again_when_asked(slack, inbox):
