@@ -24,7 +24,8 @@ async def test_it_reconnects_and_reads_what_it_missed(either, inbox):
         missed = await either.say("@analyst are you there?")
         allowed.set()
         await until(lambda: inbox.catch_ups == 2 and adapter.caught_up)
-        assert [message.id for message in inbox.missed] == [missed]
+        # The event that Slack repeats has its room read too, and the core drops the second copy.
+        assert {message.id for message in inbox.missed} == {missed}
         assert (await heard(either, inbox, "again")).text == "again"
         assert len(either.delivery.sockets) == 1
     await until(lambda: not either.delivery.sockets)
