@@ -203,13 +203,13 @@ class Posts:
     def _is_lost_stream(self, post: Post, entry: Json) -> bool:
         """Whether a message that the core does not know is this post's stream.
 
-        A stream gets its metadata only when it is stopped, so one whose start went unanswered
-        has none.
+        A stream gets its metadata only when it is stopped. The core loses track of one if its
+        start goes unanswered, or if its id cannot be stored.
         """
         if not post.room.thread or our_metadata(entry) or entry.get("files"):
             return False
-        if self._streams.is_open(post.room.channel, entry["ts"]):
-            return False
+        if key := self._streams.post_key(post.room.channel, entry["ts"]):
+            return key == post.key
         if post.persona and entry.get("username"):
             return bool(entry["username"] == post.persona.display_name)
         # The turn may have failed since, or Slack may not have kept the persona.

@@ -32,6 +32,7 @@ _RESERVATION_SECONDS = 10
 @dataclass(slots=True)
 class _Stream:
     room: Room
+    post_key: str
     sent: str
     expiry: asyncio.TimerHandle
     intact: bool = True
@@ -102,7 +103,7 @@ class Streams:
         ts = str(made["ts"])
         key = (room.channel, ts)
         expiry = asyncio.get_running_loop().call_later(self.lifetime, self._expire, key)
-        self._open[key] = _Stream(room, text, expiry)
+        self._open[key] = _Stream(room, post.key, text, expiry)
         return ts
 
     async def extend(self, post: Post, ts: str) -> None:
@@ -158,6 +159,11 @@ class Streams:
 
     def is_open(self, channel: str, ts: str) -> bool:
         return (channel, ts) in self._open
+
+    def post_key(self, channel: str, ts: str) -> str | None:
+        """Return the key of the post that the message shows, if it is an open stream of ours."""
+        stream = self._open.get((channel, ts))
+        return stream.post_key if stream else None
 
     def has_open_in(self, room: Room) -> bool:
         return any(stream.room == room for stream in self._open.values())

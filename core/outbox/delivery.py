@@ -7,7 +7,6 @@ a crash, is looked for on the platform before there is another.
 import asyncio
 import logging
 from collections.abc import Sequence
-from contextlib import suppress
 from dataclasses import replace
 
 from panelist.core.adapter import Adapter, Gone, Refused, RetryLater
@@ -56,14 +55,17 @@ class Delivery:
         self._attempted = False
         self._in_doubt = part.state == "posting" and not part.platform_id
 
-    async def send(self, later: Sequence[StoredPart], *, create: bool, last: bool) -> None:
+    async def send(
+        self, later: Sequence[StoredPart], *, create: bool, last: bool, resumed: bool
+    ) -> None:
         """Post the part, or finish its preview. Raise `Refused` if it can never be posted.
 
         `later` parts are stored with the first write. Without `create`, only a message that
-        already exists is finished. With `last`, the turn is settled in the final write.
+        already exists is finished. With `last`, the turn is settled in the final write. A
+        `resumed` delivery takes over from one that was cut off, which may have left copies.
         """
         errors = attempts = 0
-        doubted = False
+        doubted = resumed
         while True:
             try:
                 if self._in_doubt:
@@ -95,14 +97,12 @@ class Delivery:
                 self._listeners.emit(ErrorOccurred(self._adapter.platform))
                 await asyncio.sleep(backoff(errors))
                 errors += 1
-        may_have_copies = doubted and bool(self.part.platform_id)
-        posted = replace(self.part, state="posted")
-        await self.record(
-            posted, () if self._attempted else later, settle=last and not may_have_copies
-        )
-        if may_have_copies:
+        if doubted and self.part.platform_id:
+            # The part counts as posted only afterwards, so a restart looks for the copies again.
+            await self.record(self.part)
             await self._remove_copies()
-            await self.record(self.part, settle=last)
+        posted = replace(self.part, state="posted")
+        await self.record(posted, () if self._attempted else later, settle=last)
 
     async def record(
         self, part: StoredPart, later: Sequence[StoredPart] = (), *, settle: bool = False
@@ -167,9 +167,15 @@ class Delivery:
     async def _remove_copies(self) -> None:
         """Remove the copies that earlier attempts left, including any that landed late."""
         await asyncio.sleep(self._adapter.settle)
-        with suppress(Exception):
-            copies = [found for found in await self._find() if found != self.part.platform_id]
-            await remove_messages(self._adapter, self._post.room, copies)
+        try:
+            found: list[str] = await platform_retrying(tries=3)(self._find)
+        except StoreError:
+            raise
+        except Exception as error:
+            log.warning("A reply may show twice: %s", describe_error(error))
+            return
+        copies = [message_id for message_id in found if message_id != self.part.platform_id]
+        await remove_messages(self._adapter, self._post.room, copies)
 
     async def _find(self) -> list[str]:
         known = await self._lease.store.parts.known(self._turn.room)

@@ -120,7 +120,7 @@ class Sender:
     async def _parts_to_send(
         self, turn: Turn, post: Post, has_text: bool
     ) -> tuple[list[StoredPart], list[StoredPart]]:
-        """Return the turn's parts, and those of them that are not stored yet.
+        """Return the turn's parts, and those of them that are not stored as rendered yet.
 
         A turn is rendered once. Its first part takes over the message that shows its preview or
         its earlier text, and any further messages of that earlier text are removed.
@@ -141,7 +141,7 @@ class Sender:
         parts = [StoredPart(number, body=body) for number, body in enumerate(bodies)]
         if stored:
             parts[0] = replace(stored[0], body=bodies[0])
-        return parts, parts[1:]
+        return parts, parts
 
     async def _send(
         self,
@@ -171,11 +171,15 @@ class Sender:
             )
             create = file is not None if part.body.file_id else has_text
             delivery = Delivery(self._lease, self._adapter, self._listeners, turn, part, numbered)
+            later = unsaved[1:]
+            resumed = part.state == "posting" and not unsaved
             try:
-                await delivery.send(unsaved, create=create, last=last and refusal is None)
+                await delivery.send(
+                    later, create=create, last=last and refusal is None, resumed=resumed
+                )
             except Refused as error:
                 refusal = Refused(f"its file {file.name} was refused: {error}") if file else error
-                await delivery.record(replace(delivery.part, state="failed"), unsaved)
+                await delivery.record(replace(delivery.part, state="failed"), later)
             unsaved = []
         return refusal
 

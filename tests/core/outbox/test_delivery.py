@@ -47,16 +47,31 @@ async def test_a_failed_post_ends_as_one_copy(rig, faults):
     assert len(rig.model.requests) == 2
 
 
-async def test_a_copy_that_lands_late_is_removed(rig):
+@pytest.mark.parametrize("trouble", ["", "the look fails", "the store fails", "a crash"])
+async def test_a_copy_that_lands_late_is_removed(rig, trouble):
     await rig.start()
     board, find = rig.board, rig.board.find
     board.faults = [(TimeoutError(), True)]
+    errors = {"the look fails": [TimeoutError()] * 2, "the store fails": [StoreError("full")] * 3}
+    errors, looks = errors.get(trouble, []), []
 
     async def lagging(post, since, known):
-        return await find(post, since, known) if len(board.shown) > 1 else []
+        if len(board.shown) < 2:
+            return []
+        looks.append(post)
+        if errors:
+            raise errors.pop()
+        if trouble == "a crash" and len(looks) == 1:
+            await asyncio.Future()
+        return await find(post, since, known)
 
     board.find = lagging
-    assert await rig.ask("@analyst go") == ["analyst"]
+    await rig.say("@analyst go")
+    await until(lambda: looks)
+    if trouble == "a crash":
+        await rig.restart()
+    await rig.settled()
+    assert rig.speakers == ["analyst"]
 
 
 async def test_a_refused_post_is_reported_once_and_blocks_nothing(rig):
