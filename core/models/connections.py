@@ -1,6 +1,7 @@
 """The direct back end's HTTP connections, with the system's proxy and certificates."""
 
 from functools import cache, partial
+from types import SimpleNamespace
 from typing import TYPE_CHECKING
 from urllib.request import getproxies, proxy_bypass
 
@@ -32,12 +33,15 @@ class Connections:
         import aiohttp  # a chat of plain functions never needs it
 
         if self._session is None:
+            trace = aiohttp.TraceConfig()
+            trace.on_connection_reuseconn.append(_note_reuse)
             self._session = aiohttp.ClientSession(
                 # `limits.model_calls` bounds the connections, and the agent's `timeout` the call.
                 connector=aiohttp.TCPConnector(limit=0),
                 timeout=aiohttp.ClientTimeout(total=None, sock_connect=_CONNECT_SECONDS),
                 cookie_jar=aiohttp.DummyCookieJar(),
                 headers={"Content-Type": "application/json", "User-Agent": "panelist"},
+                trace_configs=[trace],
             )
         if api_base not in self._addresses:
             self._addresses[api_base] = self._locate(api_base)
@@ -48,14 +52,15 @@ class Connections:
         send = partial(
             self._session.post, url, data=data, headers=headers, proxy=proxy, ssl=context
         )
+        connection = {"reused": False}
         try:
-            return await send()
-        except aiohttp.ClientConnectorError:
-            raise
+            return await send(trace_request_ctx=connection)
         except (aiohttp.ClientOSError, aiohttp.ServerDisconnectedError):
             # A server may close a kept connection just as it is used again. llama.cpp does so
-            # after every stream.
-            return await send()
+            # after every stream. On a new connection, the server may have begun paid work.
+            if not connection["reused"]:
+                raise
+        return await send(trace_request_ctx={})
 
     async def close(self) -> None:
         session, self._session = self._session, None
@@ -72,6 +77,10 @@ class Connections:
         proxies = getproxies()
         proxy = proxies.get(url.scheme) or proxies.get("all")
         return url, f"http://{proxy}" if proxy and "://" not in proxy else proxy
+
+
+async def _note_reuse(session: object, context: SimpleNamespace, details: object) -> None:
+    context.trace_request_ctx["reused"] = True
 
 
 def _tls_context() -> "ssl.SSLContext":

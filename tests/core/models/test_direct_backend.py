@@ -108,6 +108,22 @@ async def test_a_kept_connection_that_the_server_closes_is_replaced_at_once(clie
     assert len(used) == 3
 
 
+async def test_a_request_that_a_new_connection_drops_is_sent_only_once(client):
+    requests = []
+
+    async def drop(request):
+        requests.append(await request.read())
+        request.transport.close()
+        return web.Response()
+
+    app = web.Application()
+    app.router.add_post("/v1/chat/completions", drop)
+    async with Server(app) as server:
+        with pytest.raises(ModelFailure):
+            await client.call(model="ours", api_base=str(server.make_url("/v1")))
+    assert len(requests) == 1
+
+
 async def test_a_password_in_the_address_is_sent(client, model):
     await client.call(model="openai/scripted", api_base=model.url.replace("//", "//me:secret@"))
     assert model.requests[0].headers["Authorization"] == "Basic bWU6c2VjcmV0"
