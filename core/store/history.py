@@ -69,6 +69,12 @@ SOURCES = (
    which its running discussion is posted.
 """
 
+IN_OTHER_PUBLIC_THREADS = """messages CROSS JOIN rooms WHERE rooms.key = messages.room
+    AND messages.channel = :channel AND messages.room <> messages.channel
+    AND messages.room <> :room AND rooms.public = 1"""
+"""This follows FROM. CROSS JOIN has SQLite start from the messages, since most threads have none.
+"""
+
 _UNFINISHED_TASKS = "SELECT id FROM tasks WHERE channel = :channel AND state <> 'done'"
 _SETTLED = f"(also_in IN ('', :room) OR task = :task OR task NOT IN ({_UNFINISHED_TASKS}))"
 """It leaves out the turns of discussions that are still running in other threads."""
@@ -153,9 +159,7 @@ class History(Queries):
         kinds = "'person', 'context'" if people_only else "'person', 'context', 'agent'"
         rows = await self._db.query(
             f"""SELECT rooms.key, rooms.fork, {COLUMNS}
-                FROM rooms JOIN messages ON messages.room = rooms.key
-                WHERE rooms.channel = :channel AND rooms.public = 1 AND rooms.position > :after
-                AND rooms.key NOT IN (:channel, :room) AND kind IN ({kinds})
+                FROM {IN_OTHER_PUBLIC_THREADS} AND kind IN ({kinds})
                 AND messages.position > :after AND messages.position > rooms.floor
                 AND messages.position <= :cutoff
                 ORDER BY messages.position DESC LIMIT :limit""",

@@ -263,7 +263,7 @@ class Rooms(Queries):
         """Forget the summaries that may retell the message at `position`."""
         await self._db.quick(
             """UPDATE rooms SET summary = '', summary_upto = 0
-               WHERE channel = :channel AND summary_upto >= :position""",
+               WHERE channel = :channel AND summary_upto > 0 AND summary_upto >= :position""",
             channel=channel,
             position=position,
         )

@@ -15,7 +15,14 @@ from typing import Any, NamedTuple
 
 from panelist.core.chat.messages import Room
 from panelist.core.store.drivers.database import Queries, placeholders
-from panelist.core.store.history import COLUMNS, SHOWN, SOURCES, Entry, visibility
+from panelist.core.store.history import (
+    COLUMNS,
+    IN_OTHER_PUBLIC_THREADS,
+    SHOWN,
+    SOURCES,
+    Entry,
+    visibility,
+)
 from panelist.core.store.rooms import RoomState
 
 _MAX_WORDS = 32
@@ -104,15 +111,16 @@ class Search(Queries):
         if state.audience != state.room.top:
             return False
         rows = await self._db.quick(
-            """SELECT 1 FROM rooms WHERE channel = :channel AND key <> :room AND position > :floor
-               AND (public = 1 AND position > fork OR key = :channel AND position > :fork)
-               AND EXISTS (SELECT 1 FROM messages WHERE room = rooms.key AND position > :floor
-                           AND (room <> :channel OR position > :fork AND also_in <> :room))
-               LIMIT 1""",
+            f"""SELECT 1 FROM messages WHERE :room <> :channel AND room = :channel
+                AND position > :unseen_after AND also_in <> :room
+                UNION ALL
+                SELECT 1 FROM {IN_OTHER_PUBLIC_THREADS}
+                AND messages.position > :floor AND rooms.position > rooms.fork
+                LIMIT 1""",
             channel=state.room.top.key,
             room=state.room.key,
             floor=state.floor,
-            fork=state.fork,
+            unseen_after=max(state.floor, state.fork),
         )
         return bool(rows)
 

@@ -89,8 +89,10 @@ class Tasks(Queries):
 
     async def open_in(self, room: Room) -> list[Task]:
         """Return the open tasks of the room's channel and its threads, in running order."""
+        # Asked for whole rows, SQLite would read every task of the channel, and not `tasks_open`.
         rows = await self._db.quick(
-            f"{_SELECT} WHERE {_OPEN} ORDER BY state DESC, sent_at, created_at",
+            f"""{_SELECT} WHERE id IN (SELECT id FROM tasks WHERE {_OPEN})
+                ORDER BY state DESC, sent_at, created_at""",
             channel=room.top.key,
         )
         return [_task(row) for row in rows]

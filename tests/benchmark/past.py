@@ -1,4 +1,4 @@
-"""Fills the benchmark's room with every row that earlier discussions would have left."""
+"""Fills a room with every row that earlier discussions would have left."""
 
 from dataclasses import replace
 
@@ -13,29 +13,38 @@ from tests.benchmark.subjects.run_panelist import ALICE, ROOM
 
 
 async def fill(database, messages):
-    """One task a minute until an hour ago, each with a reply from every agent."""
+    """Give the benchmark's room this many messages."""
     store = await Store.open(database)
-    tasks = messages // (1 + len(workload.AGENTS))
     try:
-        async with store.db.transaction(ROOM.key):
-            await store.rooms.ensure(ROOM, seen=True)
-            for number in range(tasks):
-                at = now() - (tasks - number + 60) * 60 * SECOND
-                await _discussion(store, number, at)
-            await store.rooms.heard(ROOM, at + SECOND, at, "", addressed=True)
+        await add_discussions(store, ROOM, messages // (1 + len(workload.AGENTS)))
     finally:
         await store.close()
 
 
-async def _discussion(store, number, at):
-    message = Message(ROOM, f"past-{number}", ALICE, workload.task(number), sent_at=at)
-    task = Task(new_id(), ROOM, ROOM, message.id, ALICE.id, sent_at=at, created_at=at)
+async def add_discussions(store, room, count, *, in_threads=False):
+    """One task a minute until an hour ago, each with a reply from every agent."""
+    async with store.db.transaction(room.key):
+        await store.rooms.ensure(room, seen=True)
+        for number in range(count):
+            at = now() - (count - number + 60) * 60 * SECOND
+            await _discussion(store, room, number, at, in_threads)
+        await store.rooms.heard(room, at + SECOND, at, "", addressed=True)
+
+
+async def _discussion(store, room, number, at, in_thread):
+    message = Message(room, f"past-{number}", ALICE, workload.task(number), sent_at=at)
+    place = replace(room, thread=message.id) if in_thread else room
+    task = Task(new_id(), room, place, message.id, ALICE.id, sent_at=at, created_at=at)
     await store.history.add(message, "person", at)
+    if in_thread:
+        await store.rooms.ensure(place, seen=True, public=True)
+        await store.rooms.heard(room, at, at, "", addressed=True)
+        await store.rooms.reserve(room, place, len(workload.AGENTS))
     await store.tasks.add(task)
     await store.tasks.end(task, "everyone has spoken")
     for index, name in enumerate(workload.AGENTS):
         text = workload.prose(f"past {number} {name}", workload.REPLY_CHARACTERS)
-        turn = Turn(new_id(), task.id, ROOM, ROOM, "reply", agent=name, position=at + 1 + index)
+        turn = Turn(new_id(), task.id, room, place, "reply", agent=name, position=at + 1 + index)
         turn = replace(
             turn, state="written", text=text, delivery="done", created_at=at, ended_at=at
         )

@@ -168,3 +168,11 @@ CREATE TABLE votes (
     note TEXT NOT NULL,
     PRIMARY KEY (decision, author)
 );
+
+-- With these, a task reads neither its channel's finished tasks nor all of its threads. The first
+-- holds the columns that its queries need, because SQLite would otherwise prefer tasks_by_channel.
+DROP INDEX tasks_open;
+CREATE INDEX tasks_open ON tasks (channel, room, reply_room, id, state) WHERE state <> 'done';
+CREATE INDEX tasks_by_message ON tasks (message, channel);
+CREATE INDEX messages_in_threads ON messages (channel, position) WHERE room <> channel;
+CREATE INDEX rooms_summarised ON rooms (channel, summary_upto) WHERE summary_upto > 0;
