@@ -3,16 +3,11 @@
 from typing import Any, Protocol
 
 from panelist.core.models.chunks import ChunkReader
-from panelist.core.models.table import Row
 from panelist.core.models.types import Usage
 
 
 class Backend(Protocol):
     """Calls one model at one address."""
-
-    @property
-    def row(self) -> Row | None:
-        """The model's row in litellm's table, if it has one."""
 
     async def stream(self, body: dict[str, Any], seconds: float, reader: ChunkReader) -> None:
         """Send a chat-completions body once, and give `reader` each chunk of the reply.

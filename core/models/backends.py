@@ -127,10 +127,6 @@ class _OpenAIBackend:
     direct: DirectBackend
     target: Target
 
-    @property
-    def row(self) -> Row | None:
-        return self.direct.row
-
     async def stream(self, body: dict[str, Any], seconds: float, reader: ChunkReader) -> None:
         direct = self.direct
         assert direct.row

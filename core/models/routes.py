@@ -21,7 +21,6 @@ from panelist.core.models.embedded.catalog import calls_tools
 from panelist.core.models.endings import conclude
 from panelist.core.models.failures import ModelFailure, without_quotations
 from panelist.core.models.litellm_backend import LitellmBackend
-from panelist.core.models.table import price_from
 from panelist.core.models.types import Completion, ModelRequest, OnText, Traits, Usage
 from panelist.core.support.secrets import protect
 from panelist.core.team import Agent
@@ -106,11 +105,6 @@ class Route:
             return self.backend.price(usage)
         prompt_price, reply_price = self.traits.prices
         return usage.prompt_tokens * prompt_price + usage.reply_tokens * reply_price
-
-    def estimate(self, usage: Usage) -> float | None:
-        """Return the dollars to reserve. litellm's own pricing is slow, and the request waits."""
-        row = self.backend.row if self.traits.prices and not self.stated_prices else None
-        return (price_from(row, usage) if row else 0) or self.price(usage)
 
     @property
     def reports_charges(self) -> bool:

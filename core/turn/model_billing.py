@@ -50,7 +50,7 @@ def amount_of(usage: Usage, dollars: float | None) -> Amount:
 
 def worst_case(route: Route, usage: Usage) -> Amount:
     """Return what to reserve for a call that uses at most this much."""
-    amount = amount_of(usage, route.estimate(usage))
+    amount = amount_of(usage, route.price(usage))
     if amount.unpriced_tokens and route.reports_charges:
         # With no price, the latest charge is the best guess. Any sum lets a spent budget refuse.
         return amount._replace(micros=max(1, ceil((route.learnt.last_charge or 0) * 1e6)))

@@ -227,13 +227,3 @@ async def test_the_providers_reason_is_kept_without_the_key_or_the_prompt(client
     with pytest.raises(ModelFailure) as caught:
         await client.call(request, **own.settings, api_key_env="OWN_KEY")
     assert "field x is odd near <[prompt]> for [secret]" in caught.value.detail
-
-
-@pytest.mark.slow
-@pytest.mark.parametrize(
-    "name", ["openai/gpt-5.4", "gemini/gemini-2.5-pro", "dashscope/qwen-flash"]
-)
-async def test_the_estimate_is_the_price_for_short_and_long_prompts(client, name):
-    route = await client.route(model=name)
-    for usage in (Usage(3000, 500), Usage(300_000, 500)):
-        assert route.estimate(usage) == pytest.approx(route.price(usage))
