@@ -7,8 +7,11 @@ from urllib.parse import quote, unquote
 from panelist.core.chat.options import TaskOptions
 from panelist.core.support.clock import now
 
+_CACHED_ROOMS = 1024
+"""Each task on Slack makes a new thread, so these caches always fill. Only busy rooms need them."""
 
-@lru_cache(maxsize=4096)
+
+@lru_cache(maxsize=_CACHED_ROOMS)
 def _key(*fields: str) -> str:
     return ":".join(quote(value, safe="") for value in fields)
 
@@ -30,7 +33,7 @@ class Room:
         return _key(self.platform, self.workspace, self.channel, self.thread)
 
     @staticmethod
-    @lru_cache(maxsize=4096)
+    @lru_cache(maxsize=_CACHED_ROOMS)
     def parse(key: str) -> "Room":
         return Room(*(unquote(value) for value in key.split(":")))
 
