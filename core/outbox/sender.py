@@ -84,8 +84,8 @@ class Sender:
             has_text = await self._has_text(turn)
             text = turn.text if has_text else _last_preview_text(turn)
             post = await self._posts.post_for(turn, text)
-            parts, unsaved = await self._parts_to_send(turn, post, has_text)
-            refusal = await self._send(turn, post, parts, unsaved, has_text)
+            parts, restored = await self._parts_to_send(turn, post, has_text)
+            refusal = await self._send(turn, post, parts, has_text, restored=restored)
         self._feed.drafts.pop(turn.id, None)
         settled_with_last_part = parts and parts[-1].body is not None and not refusal
         if not settled_with_last_part:
@@ -119,15 +119,15 @@ class Sender:
 
     async def _parts_to_send(
         self, turn: Turn, post: Post, has_text: bool
-    ) -> tuple[list[StoredPart], list[StoredPart]]:
-        """Return the turn's parts, and those of them that are not stored as rendered yet.
+    ) -> tuple[list[StoredPart], bool]:
+        """Return the turn's parts, and whether an earlier attempt rendered and stored them.
 
         A turn is rendered once. Its first part takes over the message that shows its preview or
         its earlier text, and any further messages of that earlier text are removed.
         """
         stored = await self._store.parts.of(turn)
         if any(part.body or part.state in ("posted", "failed") for part in stored):
-            return stored, []
+            return stored, True
         if len(stored) > 1:
             outdated = [part.platform_id for part in stored[1:] if part.platform_id]
             await remove_messages(self._adapter, turn.reply_room, outdated)
@@ -141,18 +141,14 @@ class Sender:
         parts = [StoredPart(number, body=body) for number, body in enumerate(bodies)]
         if stored:
             parts[0] = replace(stored[0], body=bodies[0])
-        return parts, parts
+        return parts, False
 
     async def _send(
-        self,
-        turn: Turn,
-        post: Post,
-        parts: list[StoredPart],
-        unsaved: list[StoredPart],
-        has_text: bool,
+        self, turn: Turn, post: Post, parts: list[StoredPart], has_text: bool, *, restored: bool
     ) -> Refused | None:
         """Return the refusal of any part. Without one, the last part's write settles the turn."""
         refusal = None
+        unsaved = [] if restored else parts[1:]
         text_parts = sum(not (part.body and part.body.file_id) for part in parts)
         for part in parts:
             if part.body is None:  # it was posted, or refused, before a restart
@@ -171,15 +167,14 @@ class Sender:
             )
             create = file is not None if part.body.file_id else has_text
             delivery = Delivery(self._lease, self._adapter, self._listeners, turn, part, numbered)
-            later = unsaved[1:]
-            resumed = part.state == "posting" and not unsaved
+            resumed = restored and part.state == "posting"
             try:
                 await delivery.send(
-                    later, create=create, last=last and refusal is None, resumed=resumed
+                    unsaved, create=create, last=last and refusal is None, resumed=resumed
                 )
             except Refused as error:
                 refusal = Refused(f"its file {file.name} was refused: {error}") if file else error
-                await delivery.record(replace(delivery.part, state="failed"), later)
+                await delivery.record(replace(delivery.part, state="failed"), unsaved)
             unsaved = []
         return refusal
 

@@ -11,6 +11,7 @@ from panelist.core.store.drivers.database import Queries
 from panelist.core.store.quotes import Quotes, without_quote
 from panelist.core.store.rooms import RoomState
 from panelist.core.store.tables import MESSAGE_TABLES
+from panelist.core.store.tasks import OPEN_TASK_IDS
 from panelist.core.store.tombstones import was_erased
 from panelist.core.store.turns import Turn
 from panelist.core.support.secrets import storable
@@ -75,8 +76,7 @@ IN_OTHER_PUBLIC_THREADS = """messages CROSS JOIN rooms WHERE rooms.key = message
 """This follows FROM. CROSS JOIN has SQLite start from the messages, since most threads have none.
 """
 
-_UNFINISHED_TASKS = "SELECT id FROM tasks WHERE channel = :channel AND state <> 'done'"
-_SETTLED = f"(also_in IN ('', :room) OR task = :task OR task NOT IN ({_UNFINISHED_TASKS}))"
+_SETTLED = f"(also_in IN ('', :room) OR task = :task OR task NOT IN ({OPEN_TASK_IDS}))"
 """It leaves out the turns of discussions that are still running in other threads."""
 
 
@@ -143,7 +143,7 @@ class History(Queries):
         That is a turn which is still to be written, or which `latest` hides from this task.
         """
         rows = await self._db.quick(
-            f"""SELECT min(position) FROM turns WHERE task IN ({_UNFINISHED_TASKS})
+            f"""SELECT min(position) FROM turns WHERE task IN ({OPEN_TASK_IDS})
                 AND room IN (:room, :channel) AND kind = 'reply'
                 AND (state = 'planned' OR task <> :task)""",
             channel=room.top.key,

@@ -261,6 +261,7 @@ class Rooms(Queries):
 
     async def drop_summaries(self, channel: str, position: int) -> None:
         """Forget the summaries that may retell the message at `position`."""
+        # SQLite uses the index `rooms_summarised` only if the query repeats its condition.
         await self._db.quick(
             """UPDATE rooms SET summary = '', summary_upto = 0
                WHERE channel = :channel AND summary_upto > 0 AND summary_upto >= :position""",

@@ -48,6 +48,7 @@ class Task:
 _NAMES = [column.name for column in fields(Task)]
 _SELECT = f"SELECT {', '.join(_NAMES)} FROM tasks"
 _OPEN = "channel = :channel AND state <> 'done'"
+OPEN_TASK_IDS = f"SELECT id FROM tasks WHERE {_OPEN}"
 
 
 def _task(row: Row) -> Task:
@@ -91,8 +92,7 @@ class Tasks(Queries):
         """Return the open tasks of the room's channel and its threads, in running order."""
         # Asked for whole rows, SQLite would read every task of the channel, and not `tasks_open`.
         rows = await self._db.quick(
-            f"""{_SELECT} WHERE id IN (SELECT id FROM tasks WHERE {_OPEN})
-                ORDER BY state DESC, sent_at, created_at""",
+            f"{_SELECT} WHERE id IN ({OPEN_TASK_IDS}) ORDER BY state DESC, sent_at, created_at",
             channel=room.top.key,
         )
         return [_task(row) for row in rows]

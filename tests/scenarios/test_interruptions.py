@@ -38,7 +38,8 @@ class Trial:
     async def run(self, database, platform_fault):
         """Return what the room shows at the end."""
         self.store = await Store.open(database)
-        async with self.server, self.process:
+        async with AsyncExitStack() as stack, self.server, self.process:
+            stack.push_async_callback(self.store.close)
             await self._start()
             if platform_fault:
                 self.server.fail_next(platform_fault)
@@ -46,7 +47,6 @@ class Trial:
                 await self.engine.inbox.receive(await self._ask())
                 self._watch_writes()
             await until(self._is_over)
-        await self.store.close()
         return [(*attributed(message), unfinished(message)) for message in self.server.seen()]
 
     async def _start(self):
