@@ -16,19 +16,25 @@ from tests.servers.slack.server import APP_TOKEN, BOT_TOKEN
 from tests.support import until
 
 
-async def test_it_reconnects_and_reads_what_it_missed(either, inbox):
-    async with listening(either, inbox) as adapter:
-        either.holds["apps.connections.open"] = allowed = asyncio.Event()
-        await either.drop_sockets()
-        await until(lambda: not adapter.ready and not either.delivery.sockets)
-        missed = await either.say("@analyst are you there?")
-        allowed.set()
-        await until(lambda: inbox.catch_ups == 2 and adapter.caught_up)
-        # The event that Slack repeats has its room read too, and the core drops the second copy.
-        assert {message.id for message in inbox.missed} == {missed}
-        assert (await heard(either, inbox, "again")).text == "again"
-        assert len(either.delivery.sockets) == 1
-    await until(lambda: not either.delivery.sockets)
+@pytest.mark.parametrize("harsh", [False, True])
+@pytest.mark.parametrize("repeats", [False, True])
+async def test_it_reconnects_and_reads_what_it_missed(inbox, harsh, repeats):
+    server = SlackServer(harsh=harsh, read_lag=0, redelivers_after_outage=repeats)
+    async with server as slack:
+        async with listening(slack, inbox) as adapter:
+            slack.holds["apps.connections.open"] = allowed = asyncio.Event()
+            await slack.drop_sockets()
+            await until(lambda: not adapter.ready and not slack.delivery.sockets)
+            missed = await slack.say("@analyst are you there?")
+            allowed.set()
+            await until(lambda: inbox.catch_ups == 2 and adapter.caught_up)
+            # An event that Slack repeats does not wait for the background read. It may have its
+            # room read once more, and the core drops the second copy.
+            expected = [[missed], [missed, missed]] if repeats else [[missed]]
+            assert [message.id for message in inbox.missed] in expected
+            assert (await heard(slack, inbox, "again")).text == "again"
+            assert len(slack.delivery.sockets) == 1
+        await until(lambda: not slack.delivery.sockets)
 
 
 @pytest.mark.slow
