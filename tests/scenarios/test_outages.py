@@ -210,6 +210,11 @@ async def test_a_refused_post_is_reported_and_blocks_no_other_channel(stage):
 
 
 async def test_a_finished_reply_and_a_missed_task_outlast_a_full_disk(stage):
+    async def blames_the_disk():
+        status, text = await stage.gateway.get("/readyz")
+        assert status == 503
+        return "disk" in text
+
     await stage.start()
     chat = stage.chat()
     go = chat.hold("analyst")
@@ -218,8 +223,8 @@ async def test_a_finished_reply_and_a_missed_task_outlast_a_full_disk(stage):
     with refusing_writes(stage.gateway):
         go.set()
         await chat.say("@writer meanwhile")
-        status, text = await stage.gateway.get("/readyz")
-        assert status == 503 and "disk" in text
+        # On Postgres, the first trial writes may fail on sessions that the outage ended.
+        await until(blames_the_disk)
         await asyncio.sleep(2)
         assert chat.replies == []
     await chat.answered(2)

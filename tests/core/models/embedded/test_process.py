@@ -74,9 +74,12 @@ async def test_a_dead_server_is_replaced_without_the_network(embedded, monkeypat
     (server,) = embedded.servers()
     server.kill()
     await until(lambda: not server.is_running())
-    second = await embedded.start()
-    assert second != first
-    await assert_sane(second)
+
+    async def replaced():
+        return await embedded.start() != first
+
+    await until(replaced)  # the thread that watches the server learns of its end a moment later
+    await assert_sane(await embedded.start())
 
 
 async def test_the_server_gets_a_copy_of_the_environment(embedded, unusable_live_environment):
