@@ -84,7 +84,9 @@ def _thinks_unasked(row: Row, model: str) -> bool:
 
 def price_from(row: Row, usage: Usage) -> float:
     """Return the dollars for a call, with cached tokens and long prompts at their own rates."""
-    tiers = [(int(found[2]) * 1000, found[1]) for key in row if (found := _TIER.fullmatch(key))]
+    # litellm fills a row with every tier that it knows, and gives the unused ones no rate.
+    matches = (_TIER.fullmatch(key) for key, value in row.items() if value)
+    tiers = [(int(found[2]) * 1000, found[1]) for found in matches if found]
     passed = [(start, suffix) for start, suffix in tiers if usage.prompt_tokens > start]
     _, suffix = max(passed, default=(0, ""))
 
